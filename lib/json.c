@@ -18,6 +18,14 @@ const char *json_nonempty(const json_t *string)
     return text && *text ? text : NULL;
 }
 
+json_t *json_find(const json_t *array, const char *field, const char *value)
+{
+    json_each(item, array)
+        if (value && text_is(json_text(item, field), value))
+            return item;
+    return NULL;
+}
+
 void json_place(json_t *json, json_t *value, const char *const *path)
 {
     for (; path[1]; path++) {

@@ -18,6 +18,9 @@ json_t *json_follow(const json_t *json, const char *const *path);
 #define json_text(json, ...) json_nonempty(json_at(json, __VA_ARGS__))
 const char *json_nonempty(const json_t *string);
 
+/* The first object of `array` whose `field` is the string `value`. */
+json_t *json_find(const json_t *array, const char *field, const char *value);
+
 /* json_put(patch, value, "spec", "queue") takes over `value` and makes the objects on the way. */
 #define json_put(json, value, ...) json_place(json, value, JSON_PATH(__VA_ARGS__))
 void json_place(json_t *json, json_t *value, const char *const *path);

@@ -112,14 +112,16 @@ bool cluster_synced(struct cluster *cluster)
 static const struct gang_capacity *measure_capacity(struct cluster *cluster, struct arena *arena)
 {
     ARENA(scratch);
-    struct resources total = {0};
-    struct list nodes = store_all(cluster->stores[KIND_NODES], scratch);
+    struct gang_capacity draft = {0};
+    struct list nodes = store_all(cluster->stores[KIND_NODES], arena);
     for (size_t i = 0; i < nodes.count; i++)
-        total = resources_add(scratch, total, 1,
-                              ((const struct cluster_node *)nodes.items[i])->allocatable);
+        gang_capacity_add_node(scratch, &draft,
+                               &((const struct cluster_node *)nodes.items[i])->allocatable);
     struct gang_capacity *capacity = ARENA_NEW(arena, struct gang_capacity);
     capacity->queues = store_all(cluster->stores[KIND_QUEUES], arena);
-    capacity->nodes = resources_copy(arena, total);
+    capacity->nodes = resources_copy(arena, draft.nodes);
+    for (size_t i = 0; i < draft.largest_nodes.count; i++)
+        list_append(arena, &capacity->largest_nodes, draft.largest_nodes.items[i]);
     return capacity;
 }
 
@@ -137,9 +139,9 @@ const struct gang_capacity *cluster_capacity(struct cluster *cluster, struct are
     }
     arena_hold(arena, cluster->capacity_arena);
     struct gang_capacity *capacity = ARENA_NEW(arena, struct gang_capacity);
+    if (nodes_listed)
+        *capacity = *cluster->capacity;
     capacity->queues = cluster->capacity->queues;
     capacity->queues_known = cluster->watched ? queues_listed : capacity->queues.count > 0;
-    if (nodes_listed)
-        capacity->nodes = cluster->capacity->nodes;
     return capacity;
 }

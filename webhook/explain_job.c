@@ -195,7 +195,10 @@ static void add_hint(struct arena *arena, struct explanation *self, struct spark
 /* Also makes `app` say just what its hints will, so that the plan is the one the webhook makes. */
 static void add_hints(struct arena *arena, struct explanation *self, struct spark_app *app)
 {
-
+    if (app->no_executor_pods) {
+        add_hint(arena, self, app, GANG_EXECUTORS_HINT, "0");
+        return;
+    }
     struct resources *executor = &app->roles[SPARK_EXECUTOR].requests;
     quantity cpu = resources_get(*executor, "cpu");
     quantity memory = resources_get(*executor, "memory");

@@ -226,7 +226,9 @@ static const struct gang_capacity *find_capacity(struct gang_view *facts)
     struct store *live = store_new(&cluster_kinds[KIND_QUEUES], NULL, NULL);
     if (list_into(view, live, &cluster_kinds[KIND_QUEUES].query)) {
         struct gang_capacity *capacity = ARENA_NEW(arena, struct gang_capacity);
-        *capacity = (struct gang_capacity){true, store_all(live, arena), view->capacity->nodes};
+        *capacity = *view->capacity;
+        capacity->queues_known = true;
+        capacity->queues = store_all(live, arena);
         view->capacity = capacity;
     }
     store_free(live);

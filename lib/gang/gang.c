@@ -17,11 +17,14 @@ static int compare(quantity a, quantity b)
     return (a > b) - (a < b);
 }
 
-/* The executor that is most likely not to fit, then one that is bound, then one that stays put. */
+/* A typical executor that can run; of those the largest, then one that is bound, then the oldest.
+ */
 static int compare_executors(const struct spark_pod *a, const struct spark_pod *b)
 {
     const int orders[] = {
         a->default_profile - b->default_profile,
+        b->resized - a->resized,
+        (b->gate != NULL) - (a->gate != NULL),
         compare(resources_get(a->requests, "memory"), resources_get(b->requests, "memory")),
         compare(resources_get(a->requests, "cpu"), resources_get(b->requests, "cpu")),
         a->bound - b->bound,
@@ -119,6 +122,15 @@ static const struct spark_pod *owner_of(const struct job *job, const struct spar
     return executor && executor->owner ? job->view->owner(job->view, executor) : NULL;
 }
 
+/* With Spark's statefulset and deployment allocators, only the application id ties the two. */
+static const struct spark_pod *driver_of(const struct job *job, const struct spark_pod *executor)
+{
+    if (executor->owner)
+        return owner_of(job, executor);
+    const struct spark_pod *driver = job->view->member(job->view, SPARK_DRIVER, job->key);
+    return spark_pod_is_live(driver) ? driver : NULL;
+}
+
 struct gang_plan gang_admit_pod(const struct gang_context *context, const struct spark_pod *pod,
                                 const json_t *json)
 {
@@ -135,7 +147,7 @@ struct gang_plan gang_admit_pod(const struct gang_context *context, const struct
     job.incoming = pod;
     job.incoming_json = json;
     job.executor = pod->role == SPARK_EXECUTOR ? pod : NULL;
-    job.driver = job.executor ? owner_of(&job, pod) : pod;
+    job.driver = job.executor ? driver_of(&job, pod) : pod;
     if (!choose_scheduler(&job, pod))
         return (struct gang_plan){.app = job.app};
 

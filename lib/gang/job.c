@@ -97,7 +97,9 @@ static struct executors hinted_executors(struct job *job)
         return executors;
     if (resources_get(requests, "memory"))
         executors.requests = requests;
-    else if (count && !job->executor)
+    else if (!count)
+        executors.no_pods = true;
+    else if (!job->executor)
         job_warn(job, "InvalidHint",
                  "%s has annotation %s but not %s, so its executors' size is unknown; "
                  "`spark-gang explain --conf ...` prints both",
@@ -114,5 +116,44 @@ struct executors job_executors(struct job *job)
         job_warn(job, "InvalidSparkSetting", "%s cannot be sized: %s", job_describe(job),
                  app->error);
     return (struct executors){app->roles[SPARK_EXECUTOR].requests, app->initial_executors,
-                              app->min_executors, true};
+                              app->min_executors, true, app->no_executor_pods};
+}
+
+int32_t executors_wanted(struct executors executors, enum gang_mode mode)
+{
+    if (executors.no_pods)
+        return 0;
+    int32_t count = mode == GANG_ELASTIC ? executors.minimum : executors.initial;
+    return count > 1 ? count : 1;
+}
+
+static const char *mode_of_pod(const struct job *job, const struct spark_pod *pod)
+{
+    /* A group is written before its pod is stored. Task groups are part of that very pod. */
+    bool believed = pod && (pod != job->incoming || !job->scheduler->groups);
+    return believed ? pairs_get(pod->marks.annotations, GANG_MODE_ANNOTATION) : NULL;
+}
+
+enum gang_mode job_mode(struct job *job, const char *queue_name)
+{
+    const struct gang_queue *queue = gang_queue_find(job->view->capacity(job->view), queue_name);
+    bool has_own_driver = job->driver && job->driver->role == SPARK_DRIVER;
+    const char *asked[] = {
+        job->app ? pairs_get(job->app->annotations, GANG_MODE_ANNOTATION) : NULL,
+        job->app ? pairs_get(job->app->roles[SPARK_DRIVER].marks.annotations, GANG_MODE_ANNOTATION)
+                 : NULL,
+        mode_of_pod(job, job->driver),
+        has_own_driver ? NULL : mode_of_pod(job, job->executor),
+        queue ? queue->mode : NULL,
+    };
+    for (size_t i = 0; i < COUNT(asked); i++) {
+        enum gang_mode mode = gang_mode_parse(asked[i]);
+        if (mode)
+            return mode;
+        if (asked[i])
+            job_warn(job, "InvalidReservation",
+                     "annotation %s is \"%s\" for %s and is ignored; set it to full or elastic",
+                     GANG_MODE_ANNOTATION, asked[i], job_describe(job));
+    }
+    return job->settings->reservation;
 }

@@ -65,7 +65,14 @@ struct executors {
     struct resources requests; /* Empty if nothing tells. */
     int32_t initial, minimum;
     bool declared; /* By an application or by hints. */
+    bool no_pods;  /* The job will never have any. */
 };
 
 /* What the job says that its executors will be. Hints that cannot be read cause a warning. */
 struct executors job_executors(struct job *job);
+
+/* How many a reservation should cover. Without one a driver can do nothing but hold its room. */
+int32_t executors_wanted(struct executors executors, enum gang_mode mode);
+
+/* The first that is asked for: by the application, its pods, `queue` (may be NULL), our flag. */
+enum gang_mode job_mode(struct job *job, const char *queue);

@@ -68,7 +68,9 @@ static void prepare(struct job *job)
         return;
 
     /* A second driver may be denied, but it is not believed while the first is alive. */
-    const struct spark_pod *driver = job->view->member(job->view, SPARK_DRIVER, job->key);
+    const struct spark_pod *driver = job->driver;
+    if (is_driver || job->incoming->owner)
+        driver = job->view->member(job->view, SPARK_DRIVER, job->key);
     bool driven = is_driver ? spark_pod_is_live(driver) : podgroup_has(job, driver);
     if (driven ? text_is(driver->run, job->incoming->run) : has_executors(job, group))
         return;

@@ -3,6 +3,8 @@
 #include "lib/json.h"
 #include "lib/text.h"
 
+#include <string.h>
+
 #define ROOT "root"
 
 /* Nothing stops queues from being each other's parents. */
@@ -15,6 +17,21 @@ const struct shape gang_queue_shape[] = {
     {"status", SHAPE({"state"})},
     {0},
 };
+
+/* Volcano enforces a zero for devices and the like. For cpu and memory it means no limit. */
+static struct list read_barred(struct arena *arena, json_t *capability)
+{
+    struct list barred = {0};
+    const char *name;
+    json_t *written;
+    json_object_foreach(capability, name, written) {
+        quantity value;
+        bool zero = quantity_from_json(written, &value) && !value;
+        if (zero && !text_is(name, "cpu") && !text_is(name, "memory"))
+            list_append(arena, &barred, arena_strdup(arena, name));
+    }
+    return barred;
+}
 
 struct gang_queue *gang_queue_read(struct arena *arena, const json_t *object)
 {
@@ -29,11 +46,20 @@ struct gang_queue *gang_queue_read(struct arena *arena, const json_t *object)
         .capability = resources_read(arena, json_at(spec, "capability")),
         .guarantee = resources_read(arena, json_at(spec, "guarantee", "resource")),
         .deserved = resources_read(arena, json_at(spec, "deserved")),
+        .barred = read_barred(arena, json_at(spec, "capability")),
         .reclaimable = !json_is_false(json_at(spec, "reclaimable")),
     };
     if (!text_is(name, ROOT))
         queue->parent = arena_strdup(arena, text_or(json_text(spec, "parent"), ROOT));
     return queue;
+}
+
+void gang_capacity_add_node(struct arena *arena, struct gang_capacity *capacity,
+                            const struct resources *allocatable)
+{
+    if (!capacity->nodes.count || !gang_fits_a_node(capacity, *allocatable))
+        list_append(arena, &capacity->largest_nodes, allocatable);
+    capacity->nodes = resources_add(arena, capacity->nodes, 1, *allocatable);
 }
 
 const struct gang_queue *gang_queue_find(const struct gang_capacity *capacity, const char *name)
@@ -95,13 +121,65 @@ static struct gang_ceiling ceiling_of(const struct gang_capacity *capacity, cons
         ceiling.value =
             quantity_clamp(ceiling.value - guaranteed_to_siblings(capacity, queue, resource));
     quantity capability = resources_get(queue->capability, resource);
-    if (capability && capability <= ceiling.value)
+    bool limited = capability || text_among(resource, queue->barred);
+    if (limited && capability <= ceiling.value)
         return (struct gang_ceiling){capability, queue->name};
     return ceiling;
+}
+
+/* minResources may also hold a ResourceQuota's keys, such as requests.cpu, which no node offers. */
+static bool counts_for_enqueue(const char *resource)
+{
+    if (text_starts(resource, "requests.") || text_starts(resource, "count/"))
+        return false;
+    return text_is(resource, "cpu") || text_is(resource, "memory") ||
+           text_is(resource, "ephemeral-storage") || text_starts(resource, "hugepages-") ||
+           strchr(resource, '/');
 }
 
 struct gang_ceiling gang_ceiling(const struct gang_capacity *capacity, const char *queue,
                                  const char *resource)
 {
+    if (!counts_for_enqueue(resource))
+        return (struct gang_ceiling){QUANTITY_MAX};
     return ceiling_of(capacity, queue, resource, 0);
+}
+
+struct gang_ceiling gang_queue_ceiling(const struct gang_capacity *capacity, const char *queue,
+                                       const char *resource)
+{
+    return gang_ceiling(&(struct gang_capacity){.queues = capacity->queues}, queue, resource);
+}
+
+bool gang_fits_a_node(const struct gang_capacity *capacity, struct resources requests)
+{
+    for (size_t i = 0; i < capacity->largest_nodes.count; i++)
+        if (resources_fit(requests, *(const struct resources *)capacity->largest_nodes.items[i]))
+            return true;
+    return !capacity->nodes.count;
+}
+
+int32_t gang_executors_within(struct amount room, struct resources driver,
+                              struct resources executor, int32_t count)
+{
+    quantity left = room.value - resources_get(driver, room.name);
+    quantity each = resources_get(executor, room.name);
+    if (left < 0)
+        return 0;
+    bool limited = room.value != QUANTITY_MAX && each && left / each < count;
+    return limited ? (int32_t)(left / each) : count;
+}
+
+int32_t gang_executors_within_nodes(const struct gang_capacity *capacity, const char *queue,
+                                    struct resources driver, struct resources executor,
+                                    int32_t count)
+{
+    if (!gang_fits_a_node(capacity, executor))
+        return 0;
+    for (size_t i = 0; i < executor.count; i++) {
+        const char *name = executor.items[i].name;
+        struct amount room = {name, gang_ceiling(capacity, queue, name).value};
+        count = gang_executors_within(room, driver, executor, count);
+    }
+    return count;
 }

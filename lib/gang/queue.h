@@ -14,6 +14,7 @@ struct gang_queue {
     const char *state;
     const char *mode; /* Its GANG_MODE_ANNOTATION. */
     struct resources capability, guarantee, deserved;
+    struct list barred; /* The names of the resources whose capability is zero. */
     bool reclaimable;
 };
 
@@ -23,8 +24,13 @@ struct gang_queue *gang_queue_read(struct arena *arena, const json_t *object);
 struct gang_capacity {
     bool queues_known; /* If not, as when `explain` is shown none, every queue is taken on trust. */
     struct list queues;
-    struct resources nodes; /* Allocatable, summed. Empty when there are no nodes to go by. */
+    struct resources nodes;    /* Allocatable, summed. Empty when there are no nodes to go by. */
+    struct list largest_nodes; /* Of struct resources: every node is within one of them. */
 };
+
+/* Counts a node that takes pods. Borrows `allocatable`. */
+void gang_capacity_add_node(struct arena *arena, struct gang_capacity *capacity,
+                            const struct resources *allocatable);
 
 const struct gang_queue *gang_queue_find(const struct gang_capacity *capacity, const char *name);
 
@@ -48,3 +54,19 @@ struct gang_ceiling {
  */
 struct gang_ceiling gang_ceiling(const struct gang_capacity *capacity, const char *queue,
                                  const char *resource);
+
+/* The same by the queues' capabilities alone, which no new node would lift. */
+struct gang_ceiling gang_queue_ceiling(const struct gang_capacity *capacity, const char *queue,
+                                       const char *resource);
+
+/* Whether some node could hold a pod of this size. True if there are no nodes to go by. */
+bool gang_fits_a_node(const struct gang_capacity *capacity, struct resources requests);
+
+/* How many of `count` executors fit beside the driver in `room` of one resource. */
+int32_t gang_executors_within(struct amount room, struct resources driver,
+                              struct resources executor, int32_t count);
+
+/* How many of them the present nodes could give to `queue` if nothing else ran. May be 0. */
+int32_t gang_executors_within_nodes(const struct gang_capacity *capacity, const char *queue,
+                                    struct resources driver, struct resources executor,
+                                    int32_t count);

@@ -10,30 +10,6 @@ struct demand {
     int32_t executors;
 };
 
-static enum gang_mode choose_mode(struct job *job, const char *queue_name)
-{
-    const struct gang_queue *queue = gang_queue_find(job->view->capacity(job->view), queue_name);
-    const struct spark_pod *first = job->driver ? job->driver : job->executor;
-    const char *asked[] = {
-        job->app ? pairs_get(job->app->annotations, GANG_MODE_ANNOTATION) : NULL,
-        job->app ? pairs_get(job->app->roles[SPARK_DRIVER].marks.annotations, GANG_MODE_ANNOTATION)
-                 : NULL,
-        first && first != job->incoming ? pairs_get(first->marks.annotations, GANG_MODE_ANNOTATION)
-                                        : NULL,
-        queue ? queue->mode : NULL,
-    };
-    for (size_t i = 0; i < COUNT(asked); i++) {
-        enum gang_mode mode = gang_mode_parse(asked[i]);
-        if (mode)
-            return mode;
-        if (asked[i])
-            job_warn(job, "InvalidReservation",
-                     "annotation %s is \"%s\" for %s and is ignored; set it to full or elastic",
-                     GANG_MODE_ANNOTATION, asked[i], job_describe(job));
-    }
-    return job->settings->reservation;
-}
-
 static bool app_role_joins(const struct job *job, enum spark_role role)
 {
     return job->app_asks || job_scheduler_is(job, job->app->roles[role].scheduler_name);
@@ -55,15 +31,15 @@ static struct demand find_demand(struct job *job, enum gang_mode mode,
     struct demand demand = {driver_size(job), declared.requests, .executors = declared.initial};
     const struct spark_pod *sample = job->executor;
     bool joined = podgroup_has(job, sample);
-    if (joined && sample != job->incoming && sample->default_profile)
+    if (joined && sample != job->incoming && sample->default_profile && !sample->resized)
         demand.executor = sample->requests;
     else if (running && running->basis.measured.count)
         demand.executor = running->basis.measured;
     else if (!joined && job->app && !app_role_joins(job, SPARK_EXECUTOR))
         demand.executor = (struct resources){0};
 
-    if (mode == GANG_ELASTIC && declared.declared)
-        demand.executors = declared.minimum > 1 ? declared.minimum : 1;
+    if (declared.declared)
+        demand.executors = executors_wanted(declared, mode);
     if (!demand.driver.count && !demand.executors)
         demand.executors = 1;
     if (!demand.executor.count)
@@ -138,7 +114,7 @@ static void report_shortfall(struct job *job, const char *queue, const struct de
 struct reservation reservation_decide(struct job *job, const char *queue,
                                       const struct gang_group *running)
 {
-    enum gang_mode mode = choose_mode(job, queue);
+    enum gang_mode mode = job_mode(job, queue);
     struct demand demand = find_demand(job, mode, running);
 
     /* A running job keeps the count that it started with, until the mode is changed. */

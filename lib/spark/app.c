@@ -8,8 +8,8 @@ static const struct shape container[] = {{"name"}, {"resources"}, {"restartPolic
 static const struct shape pod_template[] = {
     {"metadata", SHAPE({"labels"}, {"annotations"})},
     {"spec", SHAPE({"containers", container}, {"initContainers", container}, {"resources"},
-                   {"overhead"}, {"schedulerName"}, {"nodeSelector"}, {"tolerations"}, {"affinity"},
-                   {"topologySpreadConstraints"})},
+                   {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeSelector"},
+                   {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"})},
     {0},
 };
 
@@ -24,6 +24,7 @@ static const struct shape kubeflow_role[] = {
     {"labels"},
     {"annotations"},
     {"schedulerName"},
+    {"priorityClassName"},
     {"nodeSelector"},
     {"tolerations"},
     {"affinity"},
@@ -110,6 +111,7 @@ static struct spark_app_role role_of(struct arena *arena, const struct spark_pre
         .requests = resources_copy(arena, pod->requests),
         .marks = spark_marks_read(arena, pod->metadata),
         .scheduler_name = arena_strdup(arena, json_text(pod->spec, "schedulerName")),
+        .priority_class = arena_strdup(arena, json_text(pod->spec, "priorityClassName")),
         .placement = placement_of(arena, pod->spec),
     };
 }
@@ -159,6 +161,7 @@ struct spark_app *spark_app_of(struct arena *arena, const json_t *object,
                   role_of(arena, &prediction->pods[SPARK_EXECUTOR])},
         .initial_executors = prediction->executors.initial,
         .min_executors = prediction->executors.minimum,
+        .no_executor_pods = prediction->executors.no_pods,
         .client_mode = submission->client_mode,
         .feature_step = has_feature_step(conf),
         .phase = phase_of(object, state, suspended),

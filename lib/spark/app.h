@@ -16,7 +16,8 @@ struct spark_app_role {
     struct resources requests; /* The whole pod. Empty if the role cannot be sized. */
     struct spark_marks marks;
     const char *scheduler_name; /* NULL if the application sets none, batchScheduler aside. */
-    const char *placement;      /* JSON text with spark_placement_fields, or NULL for none. */
+    const char *priority_class;
+    const char *placement; /* JSON text with spark_placement_fields, or NULL for none. */
 };
 
 struct spark_app {
@@ -30,9 +31,10 @@ struct spark_app {
     struct spark_app_role roles[SPARK_ROLES];
     int32_t initial_executors;
     int32_t min_executors; /* Dynamic allocation's minimum, or 0 without it. */
-    bool client_mode;      /* There is no driver pod. */
-    bool feature_step;     /* VolcanoFeatureStep is on for the driver. */
-    const char *error;     /* Why Spark would refuse it, naming the field; otherwise NULL. */
+    bool no_executor_pods;
+    bool client_mode;  /* There is no driver pod. */
+    bool feature_step; /* VolcanoFeatureStep is on for the driver. */
+    const char *error; /* Why Spark would refuse it, naming the field; otherwise NULL. */
 
     enum spark_app_phase phase;
     bool suspended;                 /* By its spec, whatever the status says yet. */

@@ -11,11 +11,14 @@
 #define PLACEHOLDER_LABEL "placeholder"
 #define PROFILE_LABEL "spark-exec-resourceprofile-id"
 
+/* Volcano lifts this gate itself once the pod's group is enqueued, so it must not delay that. */
+#define VOLCANO_GATE "scheduling.volcano.sh/queue-allocation-gate"
+
 const char *const spark_placement_fields[] = {"nodeSelector", "tolerations", "affinity",
                                               "topologySpreadConstraints", NULL};
 
 #define MARKS                                                                                      \
-    {"scheduling.*"}, {"spark-gang/*"}, {"yunikorn.apache.org/*"}, {"volcano.sh/preemptable"},     \
+    {"scheduling.*"}, {"spark-gang/*"}, {"yunikorn.apache.org/*"}, {"volcano.sh/*"},               \
     {                                                                                              \
         "queue"                                                                                    \
     }
@@ -37,12 +40,13 @@ const struct shape spark_pod_shape[] = {
     {"metadata",
      SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels", labels_shape},
            {"annotations", annotations_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
-           {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})})},
+           {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
+           {"managedFields", SHAPE({"subresource"})})},
     {"spec",
      SHAPE({"containers", container_shape}, {"initContainers", container_shape}, {"resources"},
            {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},
-           {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"})},
-    {"status", SHAPE({"phase"})},
+           {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"}, {"schedulingGates"})},
+    {"status", SHAPE({"phase"}, {"conditions", SHAPE({"reason"})})},
     {0},
 };
 
@@ -170,6 +174,14 @@ static enum spark_role read_role(const json_t *metadata)
     return SPARK_NO_ROLE;
 }
 
+static const char *read_gate(const json_t *spec)
+{
+    json_each(gate, json_at(spec, "schedulingGates"))
+        if (!text_is(json_text(gate, "name"), VOLCANO_GATE))
+            return json_text(gate, "name");
+    return NULL;
+}
+
 struct spark_pod *spark_pod_read(struct arena *arena, const json_t *pod)
 {
     const json_t *metadata = json_at(pod, "metadata");
@@ -190,20 +202,20 @@ struct spark_pod *spark_pod_read(struct arena *arena, const json_t *pod)
         .submission = arena_strdup(arena, json_text(labels, SUBMISSION_LABEL)),
         .scheduler_name = arena_strdup(arena, json_text(spec, "schedulerName")),
         .priority_class = arena_strdup(arena, json_text(spec, "priorityClassName")),
+        .gate = arena_strdup(arena, read_gate(spec)),
         .marks = spark_marks_read(arena, metadata),
         .requests = spark_pod_requests(arena, spec),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .default_profile = text_is(text_or(json_text(labels, PROFILE_LABEL), "0"), "0"),
+        .resized = json_find(json_at(metadata, "managedFields"), "subresource", "resize") != NULL,
         .bound = json_text(spec, "nodeName") != NULL,
+        .unschedulable =
+            json_find(json_at(pod, "status", "conditions"), "reason", "Unschedulable") != NULL,
         .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
         .terminating = json_text(metadata, "deletionTimestamp") != NULL,
     };
-    json_each(owner, json_at(metadata, "ownerReferences")) {
-        if (text_is(json_text(owner, "kind"), "Pod")) {
-            self->owner = arena_strdup(arena, json_text(owner, "name"));
-            self->owner_uid = arena_strdup(arena, json_text(owner, "uid"));
-            break;
-        }
-    }
+    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
+    self->owner = arena_strdup(arena, json_text(owner, "name"));
+    self->owner_uid = arena_strdup(arena, json_text(owner, "uid"));
     return self;
 }

@@ -49,12 +49,14 @@ struct spark_pod {
 
     const char *owner, *owner_uid; /* The Pod that owns it: an executor's driver. */
     const char *scheduler_name, *priority_class;
+    const char *gate; /* A scheduling gate that keeps it from its scheduler. */
     struct spark_marks marks;
     struct resources requests;
 
     time_t created;
     bool default_profile; /* Not an executor of a custom resource profile. */
-    bool bound;
+    bool resized;         /* In place, so its requests say nothing about its fellows'. */
+    bool bound, unschedulable;
     bool finished, terminating;
 };
 

@@ -139,8 +139,10 @@ static void apply_additions(const struct draft *draft, const json_t *additions)
     extend(draft->spec, "tolerations", json_at(additions, "tolerations"));
     if (json_at(additions, "affinity"))
         json_object_set(draft->spec, "affinity", json_at(additions, "affinity"));
-    if (json_text(additions, "schedulerName"))
-        json_object_set(draft->spec, "schedulerName", json_at(additions, "schedulerName"));
+    static const char *const names[] = {"schedulerName", "priorityClassName"};
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (json_text(additions, names[i]))
+            json_object_set(draft->spec, names[i], json_at(additions, names[i]));
 
     const char *gpu = json_text(additions, "gpu", "name");
     json_t *count = json_at(additions, "gpu", "quantity");

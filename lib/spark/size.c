@@ -272,8 +272,22 @@ static struct spark_executors dynamic_executors(struct spark_conf *conf,
     return executors;
 }
 
+/* The setting that sends the work somewhere other than to executor pods, or NULL. */
+static const struct spark_setting *master_without_pods(const struct spark_conf *conf)
+{
+    const struct spark_setting *master = spark_conf_find(conf, "spark.master");
+    const char *url = master ? spark_trim(conf->arena, master->value) : NULL;
+    if (text_starts(url, "local") || text_starts(url, "spark://"))
+        return master;
+    master = spark_conf_find(conf, "spark.kubernetes.driver.master");
+    return master && text_starts(spark_trim(conf->arena, master->value), "local") ? master : NULL;
+}
+
 struct spark_executors spark_count_executors(struct spark_conf *conf)
 {
+    const struct spark_setting *master = master_without_pods(conf);
+    if (master)
+        return (struct spark_executors){.rule = master->field, .no_pods = true};
     struct spark_setting *instances = spark_conf_find(conf, "spark.executor.instances");
     if (spark_conf_bool(conf, spark_conf_find(conf, "spark.dynamicAllocation.enabled")))
         return dynamic_executors(conf, instances);

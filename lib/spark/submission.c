@@ -130,6 +130,8 @@ static void read_kubeflow(struct spark_submission *submission, const json_t *app
     if (!text_is(json_string_value(json_at(spec.json, "memoryOverheadFactor")), ""))
         pass_field(conf, spec, "memoryOverheadFactor", "spark.kubernetes.", "memoryOverheadFactor");
     pass_map(conf, enter(conf, spec, "sparkConf"), "", "");
+    /* The operator passes --master, which beats spark.master. */
+    spark_conf_set(conf, (struct spark_setting){"spark.master", "k8s://", spec.field});
     read_kubeflow_role(submission, application, spec, SPARK_DRIVER);
     read_kubeflow_role(submission, application, spec, SPARK_EXECUTOR);
     pass_map(conf, enter(conf, spec, "nodeSelector"), "spark.kubernetes.", "node.selector.");
