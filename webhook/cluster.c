@@ -15,9 +15,15 @@ struct cluster {
 
     /* Summing thousands of nodes for every plan would be slow, so it is done once per change. */
     atomic_bool capacity_changed;
-    pthread_mutex_t lock; /* Guards the rest. */
+    pthread_mutex_t lock; /* Guards these two. */
     struct arena *capacity_arena;
     const struct gang_capacity *capacity;
+
+    /* The turns take a pass over every group, so they are worked out for all jobs at once. */
+    pthread_mutex_t turns_lock; /* Guards the rest. */
+    struct arena *turns_arena;
+    struct list turns;
+    millis turns_taken;
 };
 
 static void on_record(void *context, const struct store_kind *store_kind, const void *record)
@@ -33,8 +39,10 @@ static void on_record(void *context, const struct store_kind *store_kind, const 
 struct cluster *cluster_new(cluster_listener *listener, void *context)
 {
     struct cluster *cluster = must(malloc(sizeof *cluster));
-    *cluster = (struct cluster){
-        .listener = listener, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *cluster = (struct cluster){.listener = listener,
+                                .context = context,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .turns_lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
         cluster->stores[kind] = store_new(&cluster_kinds[kind], on_record, cluster);
     return cluster;
@@ -51,6 +59,7 @@ void cluster_free(struct cluster **cluster)
     for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
         store_free(self->stores[kind]);
     arena_release(&self->capacity_arena);
+    arena_release(&self->turns_arena);
     free(self);
     *cluster = NULL;
 }
@@ -103,8 +112,10 @@ struct store *cluster_store(struct cluster *cluster, enum cluster_kind kind)
 
 bool cluster_synced(struct cluster *cluster)
 {
+    /* Quotas only say sooner why a group is refused, so nothing waits for the right to list them.
+     */
     for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
-        if (!store_synced(cluster->stores[kind]))
+        if (kind != KIND_QUOTAS && !store_synced(cluster->stores[kind]))
             return false;
     return true;
 }
@@ -144,4 +155,52 @@ const struct gang_capacity *cluster_capacity(struct cluster *cluster, struct are
     capacity->queues = cluster->capacity->queues;
     capacity->queues_known = cluster->watched ? queues_listed : capacity->queues.count > 0;
     return capacity;
+}
+
+static bool pods_are_leaving(struct cluster *cluster, time_t now)
+{
+    ARENA(arena);
+    for (enum spark_role role = SPARK_DRIVER; role < SPARK_NO_ROLE; role++) {
+        struct list pods = store_all(cluster->stores[kind_of_pods(role)], arena);
+        for (size_t i = 0; i < pods.count; i++) {
+            const struct spark_pod *pod = pods.items[i];
+            /* One that is overdue is on a node that no longer answers. */
+            if (pod->bound && !pod->finished && now < pod->gone_by)
+                return true;
+        }
+    }
+    return false;
+}
+
+static struct list find_turns(struct cluster *cluster, struct arena *arena)
+{
+    struct gang_ledger_input input = {.now = time(NULL)};
+    bool any_waits = false;
+    for (int kind = 0; kind < GANG_GROUP_KINDS; kind++) {
+        struct list groups =
+            store_all(cluster->stores[kind_of_groups((enum gang_scheduler)kind)], arena);
+        for (size_t i = 0; i < groups.count; i++) {
+            list_append(arena, &input.groups, groups.items[i]);
+            any_waits |= gang_ledger_may_lower(groups.items[i]);
+        }
+    }
+    if (!any_waits)
+        return (struct list){0};
+    input.capacity = cluster_capacity(cluster, arena);
+    input.quotas = store_all(cluster->stores[KIND_QUOTAS], arena);
+    input.pods_are_leaving = pods_are_leaving(cluster, input.now);
+    return gang_ledger_turns(arena, &input);
+}
+
+struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis max_age)
+{
+    LOCK(&cluster->turns_lock);
+    if (!cluster->turns_arena || clock_now() - cluster->turns_taken >= max_age) {
+        arena_release(&cluster->turns_arena);
+        cluster->turns_arena = arena_new();
+        cluster->turns = find_turns(cluster, cluster->turns_arena);
+        cluster->turns_taken = clock_now();
+    }
+    arena_hold(arena, cluster->turns_arena);
+    return cluster->turns;
 }

@@ -25,3 +25,7 @@ struct store *cluster_store(struct cluster *cluster, enum cluster_kind kind);
 bool cluster_synced(struct cluster *cluster);
 
 const struct gang_capacity *cluster_capacity(struct cluster *cluster, struct arena *arena);
+
+/* gang_ledger_turns for the cache as it was no more than `max_age` ago. */
+struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis max_age);
+#define TURNS_MAX_AGE SECOND /* Good enough to tell whether a job needs a closer look. */

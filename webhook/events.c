@@ -111,7 +111,7 @@ bool events_emit(struct events *events, const struct gang_plan *plan,
     uint64_t id = text_hash(TEXT_HASH_SEED, subject.namespace);
     id = text_hash(id, plan->app ? plan->app->uid : NULL);
     id = text_hash(id, plan->pod ? plan->pod->run : NULL);
-    id = text_hash(id, notice->reason);
+    id = text_hash(id, notice->reason) + (uint64_t)notice->instance;
     if (find(events, id, id))
         return true;
     if (events->backend->audit)

@@ -9,7 +9,7 @@ struct events *events_new(const struct backend *backend);
 void events_free(struct events *events);
 
 /*
- * Puts an Event on the plan's application, else on its pod. Each reason is reported once for each
+ * Puts an Event on the plan's application, else on its pod. Each notice is reported once for each
  * run, however many replicas there are and however often they restart. Thread-safe.
  */
 bool events_emit(struct events *events, const struct gang_plan *plan,

@@ -1,5 +1,6 @@
 #include "webhook/kinds.h"
 
+#include "lib/gang/quota.h"
 #include "lib/text.h"
 
 #define UNFINISHED "status.phase!=Succeeded,status.phase!=Failed"
@@ -44,6 +45,13 @@ static const void *read_app(struct arena *arena, const json_t *object, struct st
     const struct spark_app *app = spark_app_read(arena, object);
     *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
     return app;
+}
+
+static const void *read_quota(struct arena *arena, const json_t *object, struct store_keys *keys)
+{
+    const struct gang_quota *quota = gang_quota_read(arena, object);
+    *keys = (struct store_keys){quota->namespace, .keys = {quota->name}};
+    return quota;
 }
 
 static const void *read_queue(struct arena *arena, const json_t *object, struct store_keys *keys)
@@ -125,6 +133,9 @@ const struct store_kind cluster_kinds[CLUSTER_KINDS] = {
                           {RESOURCE("/apis/spark.apache.org/v1", "sparkapplications"),
                            .shape = spark_app_shape},
                           read_app},
+    [KIND_QUOTAS] = {"resourcequotas",
+                     {RESOURCE("/api/v1", "resourcequotas"), .shape = gang_quota_shape},
+                     read_quota},
     [KIND_QUEUES] = {"queues",
                      {RESOURCE("/apis/" GANG_VOLCANO_API, "queues"), .shape = gang_queue_shape},
                      read_queue},
@@ -144,6 +155,7 @@ enum cluster_kind cluster_kind_of(const char *api_version, const char *kind)
         [KIND_DRIVERS] = {"v1", "Pod"},
         [KIND_KUBEFLOW_APPS] = {"sparkoperator.k8s.io/", "SparkApplication"},
         [KIND_APACHE_APPS] = {"spark.apache.org/", "SparkApplication"},
+        [KIND_QUOTAS] = {"v1", "ResourceQuota"},
         [KIND_QUEUES] = {"scheduling.volcano.sh/", "Queue"},
         [KIND_NODES] = {"v1", "Node"},
         [KIND_NAMESPACES] = {"v1", "Namespace"},

@@ -11,6 +11,7 @@ enum cluster_kind {
     KIND_EXECUTORS, /* One for each run, never one for each executor. */
     KIND_KUBEFLOW_APPS,
     KIND_APACHE_APPS,
+    KIND_QUOTAS,
     KIND_QUEUES, /* From here on they have no namespace. */
     KIND_NODES,
     KIND_NAMESPACES,

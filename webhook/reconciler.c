@@ -38,6 +38,7 @@ struct reconciler {
     struct census census;
 
     atomic_bool started;
+    atomic_bool turns_due;  /* A group may be waiting for its turn to step down, or have lost it. */
     atomic_bool survey_due; /* Something changed that any job might depend on. */
     pthread_t workers[WORKERS], sweeper, surveyor;
 };
@@ -82,6 +83,8 @@ static void notice_group(struct reconciler *reconciler, const struct gang_group 
     struct cluster *cluster = reconciler->backend->cluster;
     struct gang_key key = gang_group_key(arena, group);
     workqueue_add(reconciler->jobs, key, 0);
+    if (gang_ledger_may_lower(group))
+        reconciler->turns_due = true;
 
     /* A run with no driver may be alive though its sampled executor has gone. Only a list tells. */
     struct store *groups = cluster_store(cluster, kind_of_groups(group->scheduler));
@@ -104,7 +107,7 @@ void reconciler_notice(void *context, enum cluster_kind kind, const void *record
         notice_pod(reconciler, record);
     } else if (kind == KIND_KUBEFLOW_APPS || kind == KIND_APACHE_APPS) {
         notice_app(reconciler, record);
-    } else {
+    } else if (kind != KIND_QUOTAS) {
         reconciler->survey_due = true;
     }
 }
@@ -139,9 +142,7 @@ static void note_write(struct task *task)
     static const char *const verbs[] = {
         [GANG_CREATE] = "created", [GANG_UPDATE] = "corrected", [GANG_DELETE] = "deleted"};
     const struct gang_write *write = &task->plan.write;
-    /* Completing a holding group is how every plain job starts, and our own notes are no news. */
-    if ((write->stored && write->stored->held_since) ||
-        (write->action == GANG_UPDATE && !json_at(write->body, "spec")))
+    if (write->routine)
         return;
     struct gang_notice *notice = ARENA_NEW(task->arena, struct gang_notice);
     *notice = (struct gang_notice){reasons[write->action],
@@ -278,6 +279,27 @@ static void survey(struct reconciler *reconciler)
     }
 }
 
+/* Whose turn it is depends on other jobs, so no change to a job's own objects announces it. */
+static void notice_turns(struct reconciler *reconciler)
+{
+    ARENA(arena);
+    struct cluster *cluster = reconciler->backend->cluster;
+    struct list turns = cluster_turns(cluster, arena, 0);
+    for (size_t i = 0; i < turns.count; i++)
+        notice_group(reconciler, ((const struct gang_turn *)turns.items[i])->group);
+    for (int kind = 0; kind < GANG_GROUP_KINDS; kind++) {
+        struct list groups =
+            store_all(cluster_store(cluster, kind_of_groups((enum gang_scheduler)kind)), arena);
+        for (size_t i = 0; i < groups.count; i++) {
+            const struct gang_group *group = groups.items[i];
+            if (group->stepping_since)
+                notice_group(reconciler, group);
+            else if (gang_ledger_may_lower(group))
+                reconciler->turns_due = true;
+        }
+    }
+}
+
 static void *keep_surveying(void *context)
 {
     struct reconciler *reconciler = context;
@@ -287,8 +309,14 @@ static void *keep_surveying(void *context)
     reconciler->started = true;
     reconciler->survey_due = true;
     millis last = clock_now() - SURVEY_PAUSE;
+    millis last_turns = 0;
     bool surveying = false;
     do {
+        if (clock_now() - last_turns >= TURNS_MAX_AGE &&
+            atomic_exchange(&reconciler->turns_due, false)) {
+            notice_turns(reconciler);
+            last_turns = clock_now();
+        }
         size_t depth = workqueue_depth(reconciler->jobs);
         metric_set(&backlog, NULL, NULL, (double)(depth + workqueue_depth(reconciler->deletions)));
         if (surveying && !depth)

@@ -242,12 +242,19 @@ static const char *find_namespace_queue(struct gang_view *facts, const char *nam
     return record ? record->queue : NULL;
 }
 
+static struct list find_turns(struct gang_view *facts)
+{
+    struct view *view = view_of(facts);
+    return cluster_turns(view->backend->cluster, view->context.arena,
+                         view->mode == VIEW_LIVE ? 0 : TURNS_MAX_AGE);
+}
+
 void view_open(struct view *view, const struct backend *backend, struct arena *arena,
                enum view_mode mode, millis deadline)
 {
     *view = (struct view){
         .facts = {find_app, find_owner, find_member, find_group, find_capacity,
-                  find_namespace_queue},
+                  find_namespace_queue, find_turns},
         .context = {arena, &backend->settings, &view->facts, time(NULL)},
         .backend = backend,
         .mode = mode,

@@ -1,6 +1,7 @@
 /* What a job's group should be, and the write that gets it there. */
 #include "lib/gang/podgroups.h"
 
+#include "lib/gang/pod_settings.h"
 #include "lib/text.h"
 
 const char *gang_attempt(const struct job *job)
@@ -27,21 +28,50 @@ static struct gang_owner choose_owner(const struct job *job)
     return (struct gang_owner){GANG_NO_OWNER};
 }
 
-struct desired desired_group(struct job *job, const struct gang_group *running)
+/* Moving a running group would move its accounting at once, past the enqueue check. */
+static void keep_place(struct job *job, struct placing *placing, const struct gang_group *running)
 {
-    struct desired desired = {placing_decide(job), .owner = choose_owner(job)};
-    if (running) {
-        /* Moving a running group would move its accounting at once, past the enqueue check. */
-        if (!text_is(desired.placing.queue, running->queue))
-            job_warn(job, "QueueNotChanged",
-                     "%s is already running in queue \"%s\", so \"%s\" (%s) applies from its next "
-                     "run",
-                     job_describe(job), running->queue, desired.placing.queue,
-                     desired.placing.source);
-        desired.placing.queue = running->queue;
-        desired.placing.priority_class = running->priority_class;
-    }
-    desired.reservation = reservation_decide(job, desired.placing.queue, running);
+    if (!text_is(placing->queue, running->queue))
+        job_warn(job, "QueueNotChanged",
+                 "%s is already running in queue \"%s\", so \"%s\" (%s) applies from its next run",
+                 job_describe(job), running->queue, placing->queue, placing->source);
+    placing->queue = running->queue;
+    placing->priority_class = text_or(running->priority_class, placing->priority_class);
+}
+
+static bool is_gated(struct job *job)
+{
+    const struct spark_pod *first = job_pod(job, podgroup_first_role(job));
+    if (!first || first == job->incoming || !first->gate)
+        return false;
+    job_advise(job, "SchedulingGated",
+               "%s waits behind scheduling gate %s, and reserves nothing until that is lifted",
+               job_describe(job), first->gate);
+    return true;
+}
+
+struct desired desired_group(struct job *job, const struct gang_group *stored, bool running)
+{
+    struct desired desired = {placing_decide(job), .owner = choose_owner(job), .running = running};
+    const struct group_style *style = job->scheduler->groups;
+    if (stored && running)
+        keep_place(job, &desired.placing, stored);
+    if (stored && !text_is(stored->queue, desired.placing.queue))
+        stored = NULL; /* What held for one queue says nothing about another. */
+    if (style->has_queues)
+        desired.pod_settings =
+            pod_settings_find(job, stored && running ? stored->pod_settings : NULL);
+
+    desired.gated = !running && is_gated(job);
+    if (desired.gated)
+        return desired;
+    if (stored && !running)
+        desired.stepping = stepping_decide(job, stored);
+    desired.reservation =
+        reservation_decide(job, desired.placing.queue, stored, running, desired.stepping.step);
+    /* The check would be repeated for a replacement executor, which needs only its own room. */
+    if (running && !style->reserves)
+        desired.reservation.total = (struct resources){0};
     return desired;
 }
 
@@ -101,11 +131,13 @@ static void change_basis(struct arena *arena, json_t *changes, struct gang_basis
                          struct gang_basis new)
 {
     /* A group that is right is not written to merely so that it has these notes. */
-    if (!old.mode && !json_object_size(changes))
+    if (!old.mode && !new.reduction && !json_object_size(changes))
         return;
     change_note(changes, GANG_MODE_NOTE, gang_mode_name(old.mode), gang_mode_name(new.mode));
     change_note(changes, GANG_EXECUTORS_NOTE, count_note(arena, old), count_note(arena, new));
     change_note(changes, GANG_MEASURED_NOTE, measured_note(arena, old), measured_note(arena, new));
+    change_note(changes, GANG_REDUCED_NOTE, gang_reduction_name(old.reduction),
+                gang_reduction_name(new.reduction));
 }
 
 /* Volcano checks quota only on the way from Pending, so a moved or grown group has to return. */
@@ -127,12 +159,15 @@ json_t *desired_changes(const struct job *job, const struct desired *desired,
     change_text(changes, stored->queue, desired->placing.queue, JSON_PATH("spec", "queue"));
     change_text(changes, stored->priority_class, desired->placing.priority_class,
                 JSON_PATH("spec", "priorityClassName"));
-    json_int_t members = desired->held_since ? GANG_HOLDING_MEMBERS : 1;
+    json_int_t members = desired->held_since || desired->gated ? GANG_HOLDING_MEMBERS : 1;
     if (stored->min_member != members)
         json_put(changes, json_integer(members), "spec", "minMember");
     change_resources(changes, stored->min_resources, desired->reservation.total);
-    if (must_enqueue_again(desired, stored))
+    pod_settings_change(changes, stored->pod_settings, desired->pod_settings);
+    if (job->scheduler->groups->reserves && must_enqueue_again(desired, stored))
         json_put(changes, json_string("Pending"), "status", "phase");
+    if (desired->stepping.ask_again && stored->refused)
+        json_put(changes, json_null(), "status", "conditions");
 
     /* An owner from a file has no UID, which is no reason to drop the one that the group has. */
     bool other_uid = desired->owner.uid && !text_is(desired->owner.uid, stored->owner.uid);
@@ -144,6 +179,10 @@ json_t *desired_changes(const struct job *job, const struct desired *desired,
     change_note(changes, GANG_HELD_NOTE, time_note(arena, stored->held_since),
                 time_note(arena, desired->held_since));
     change_note(changes, GANG_PREPARED_NOTE, stored->prepared_after, desired->prepared_after);
+    change_note(changes, GANG_STEPPING_NOTE, time_note(arena, stored->stepping_since),
+                time_note(arena, desired->stepping.since));
+    change_note(changes, GANG_GATED_NOTE, stored->gated ? "true" : NULL,
+                desired->gated ? "true" : NULL);
     change_basis(arena, changes, stored->basis, desired->reservation.basis);
     return json_object_size(changes) ? changes : NULL;
 }
@@ -180,11 +219,18 @@ void desired_write(struct job *job, const struct desired *desired, const struct 
     struct gang_write *write = start_write(job, stored ? GANG_UPDATE : GANG_CREATE, stored, why);
     write->body = body;
     write->holding = desired->held_since != 0;
+    /* Completing a holding group is how every plain job starts, and our own notes are no news. */
+    write->routine = stored && (stored->held_since || stored->gated || desired->gated ||
+                                desired->stepping.step || !json_at(body, "spec") ||
+                                (desired->running && desired->reservation.basis.mode &&
+                                 !job->scheduler->groups->reserves));
 }
 
 void desired_delete(struct job *job, const struct gang_group *stored, const char *why)
 {
-    start_write(job, GANG_DELETE, stored, why)->body =
+    struct gang_write *write = start_write(job, GANG_DELETE, stored, why);
+    write->routine = stored->held_since != 0;
+    write->body =
         arena_json(job->arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", stored->uid,
                                          "resourceVersion", stored->version));
 }

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "lib/gang/group.h"
-#include "lib/gang/queue.h"
+#include "lib/gang/ledger.h"
 #include "lib/spark/app.h"
 
 struct gang_settings {
@@ -35,6 +34,7 @@ struct gang_view {
                                       const char *namespace, const char *name);
     const struct gang_capacity *(*capacity)(struct gang_view *); /* Never NULL. */
     const char *(*namespace_queue)(struct gang_view *, const char *namespace);
+    struct list (*turns)(struct gang_view *); /* As gang_ledger_turns gives them. */
 };
 
 /* Whether `a` says more about its job than `b`, a pod of the same role. */
@@ -57,13 +57,16 @@ struct gang_write {
     const struct gang_group *stored;
     const json_t *body; /* The group, a merge patch, or delete options, preconditions included. */
     bool holding;
+    bool releases; /* It takes the reservation from a group whose job is over. */
+    bool routine;  /* Nothing was wrong, or a notice already says what it does. */
     const char *why;
 };
 
 /* Something the job's owner should know: an admission warning, an Event or a line of `explain`. */
 struct gang_notice {
     const char *reason, *message;
-    bool advice; /* Nothing is wrong, but it could be better. */
+    bool advice;      /* Nothing is wrong, but it could be better. */
+    int64_t instance; /* Tells apart the notices of one reason that a run can get. */
 };
 
 struct gang_plan {

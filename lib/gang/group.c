@@ -7,14 +7,12 @@
 #include <string.h>
 
 const struct shape gang_group_shape[] = {
-    {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
-           {"deletionTimestamp"}, {"ownerReferences"},
-           {"labels", SHAPE({GANG_MANAGED_LABEL}, {GANG_HOLDING_LABEL})},
-           {"annotations", SHAPE({GANG_MODE_NOTE}, {GANG_EXECUTORS_NOTE}, {GANG_MEASURED_NOTE},
-                                 {GANG_RUN_NOTE}, {GANG_HELD_NOTE}, {GANG_PREPARED_NOTE})})},
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
+                       {"deletionTimestamp"}, {"ownerReferences"},
+                       {"labels", SHAPE({GANG_MANAGED_LABEL}, {GANG_HOLDING_LABEL})},
+                       {"annotations", SHAPE({"spark-gang/*"})})},
     {"spec", SHAPE({"queue"}, {"priorityClassName"}, {"minMember"}, {"minResources"})},
-    {"status", SHAPE({"phase"})},
+    {"status", SHAPE({"phase"}, {"conditions", SHAPE({"type"})})},
     {0},
 };
 
@@ -32,6 +30,21 @@ enum gang_mode gang_mode_parse(const char *name)
     return GANG_NO_MODE;
 }
 
+const char *gang_reduction_name(enum gang_reduction reduction)
+{
+    static const char *const names[] = {
+        [GANG_FEWER_EXECUTORS] = "fewer-executors", [GANG_NOTHING_RESERVED] = "nothing"};
+    return names[reduction];
+}
+
+static enum gang_reduction parse_reduction(const char *name)
+{
+    if (!name)
+        return GANG_WHOLE;
+    bool nothing = text_is(name, gang_reduction_name(GANG_NOTHING_RESERVED));
+    return nothing ? GANG_NOTHING_RESERVED : GANG_FEWER_EXECUTORS;
+}
+
 static struct gang_owner read_owner(struct arena *arena, const json_t *reference)
 {
     struct gang_owner owner = {GANG_OTHER_OWNER, arena_strdup(arena, json_text(reference, "name")),
@@ -39,6 +52,8 @@ static struct gang_owner read_owner(struct arena *arena, const json_t *reference
     const char *kind = json_text(reference, "kind");
     if (text_is(kind, "Pod"))
         owner.kind = GANG_POD_OWNER;
+    else if (text_is(kind, "Job"))
+        owner.kind = GANG_JOB_OWNER;
     else if (text_is(kind, "SparkApplication") && json_is_true(json_at(reference, "controller")) &&
              text_starts(json_text(reference, "apiVersion"), "sparkoperator.k8s.io/"))
         owner.kind = GANG_APP_OWNER;
@@ -70,7 +85,8 @@ static struct gang_basis read_basis(struct arena *arena, const json_t *annotatio
     struct error ignored;
     json_auto_t *measured = text ? pick(text, strlen(text), NULL, &ignored) : NULL;
     return (struct gang_basis){gang_mode_parse(json_text(annotations, GANG_MODE_NOTE)),
-                               (int32_t)executors, resources_read(arena, measured)};
+                               (int32_t)executors, resources_read(arena, measured),
+                               parse_reduction(json_text(annotations, GANG_REDUCED_NOTE))};
 }
 
 struct gang_group *gang_group_read(struct arena *arena, enum gang_scheduler scheduler,
@@ -95,11 +111,16 @@ struct gang_group *gang_group_read(struct arena *arena, enum gang_scheduler sche
         .run = arena_strdup(arena, json_text(annotations, GANG_RUN_NOTE)),
         .held_since = clock_parse_time(json_text(annotations, GANG_HELD_NOTE)),
         .prepared_after = arena_strdup(arena, json_text(annotations, GANG_PREPARED_NOTE)),
+        .pod_settings = arena_strdup(arena, json_text(annotations, GANG_SETTINGS_NOTE)),
+        .stepping_since = clock_parse_time(json_text(annotations, GANG_STEPPING_NOTE)),
+        .gated = json_text(annotations, GANG_GATED_NOTE) != NULL,
+        .phase = arena_strdup(arena, json_text(object, "status", "phase")),
+        .refused =
+            json_find(json_at(object, "status", "conditions"), "type", "Unschedulable") != NULL,
     };
     if (scheduler == GANG_VOLCANO) {
         group->queue = arena_strdup(arena, text_or(json_text(spec, "queue"), GANG_DEFAULT_QUEUE));
         group->priority_class = arena_strdup(arena, json_text(spec, "priorityClassName"));
-        group->phase = arena_strdup(arena, json_text(object, "status", "phase"));
     }
     read_owners(arena, json_at(metadata, "ownerReferences"), group);
     return group;
@@ -108,4 +129,10 @@ struct gang_group *gang_group_read(struct arena *arena, enum gang_scheduler sche
 bool gang_group_is_ours(const struct gang_group *group)
 {
     return group->managed || group->owner.kind == GANG_APP_OWNER;
+}
+
+bool gang_group_is_automatic(const char *name)
+{
+    return text_starts(name, "podgroup-") &&
+           strlen(name) == strlen("podgroup-00000000-0000-0000-0000-000000000000");
 }

@@ -26,6 +26,12 @@ enum gang_mode gang_mode_parse(const char *name);
 #define GANG_HOLDING_LABEL "spark-gang/holding"
 enum { GANG_HOLDING_MEMBERS = 1000000 };
 
+/* How a reservation falls short of what its job wants. While the job waits it does not recover. */
+enum gang_reduction { GANG_WHOLE, GANG_FEWER_EXECUTORS, GANG_NOTHING_RESERVED };
+
+/* As GANG_REDUCED_NOTE spells it. NULL for GANG_WHOLE. */
+const char *gang_reduction_name(enum gang_reduction reduction);
+
 /*
  * What a group's size was worked out from. It is stored on the group, so that a running job's
  * reservation does not drift when nodes, its application or its executors come and go.
@@ -34,12 +40,13 @@ struct gang_basis {
     enum gang_mode mode;
     int32_t executors;         /* GANG_DICTATED for batchSchedulerOptions.resources. */
     struct resources measured; /* A stored executor's size, if it was not the predicted one. */
+    enum gang_reduction reduction;
 };
 
 enum { GANG_DICTATED = -1 };
 
 struct gang_owner {
-    enum { GANG_NO_OWNER, GANG_APP_OWNER, GANG_POD_OWNER, GANG_OTHER_OWNER } kind;
+    enum { GANG_NO_OWNER, GANG_APP_OWNER, GANG_POD_OWNER, GANG_JOB_OWNER, GANG_OTHER_OWNER } kind;
     const char *name, *uid;
 };
 
@@ -56,11 +63,15 @@ struct gang_group {
     const char *queue, *priority_class, *phase;
     json_int_t min_member;
     struct resources min_resources;
+    bool refused; /* Volcano has looked at it, and could not start it. */
 
     struct gang_basis basis;
     const char *run;            /* The application id, where the name could not spell it. */
     time_t held_since;          /* 0 unless it is a holding group. */
     const char *prepared_after; /* See gang_attempt(). */
+    const char *pod_settings;   /* What it took over from its pods; see pod_settings.h. */
+    time_t stepping_since;      /* When it became its turn to step down; see ledger.h. */
+    bool gated;                 /* Like a holding group, until its first pod's gate is lifted. */
 };
 
 extern const struct shape gang_group_shape[];
@@ -70,10 +81,17 @@ struct gang_group *gang_group_read(struct arena *arena, enum gang_scheduler sche
 /* Ours to write: we created it, or it is controlled by a SparkApplication. */
 bool gang_group_is_ours(const struct gang_group *group);
 
-/* The annotations that hold the last four fields. Later releases must keep reading them. */
+/* Volcano's controller puts a pod that names no group into "podgroup-<its owner's UID>". */
+bool gang_group_is_automatic(const char *name);
+
+/* The annotations that hold the fields from `basis` on. Later releases must keep reading them. */
 #define GANG_MODE_NOTE "spark-gang/reserved-mode"
 #define GANG_EXECUTORS_NOTE "spark-gang/reserved-executors"
 #define GANG_MEASURED_NOTE "spark-gang/executor-requests"
 #define GANG_RUN_NOTE "spark-gang/run"
 #define GANG_HELD_NOTE "spark-gang/held-since"
 #define GANG_PREPARED_NOTE "spark-gang/prepared-after"
+#define GANG_REDUCED_NOTE "spark-gang/reduced-to"
+#define GANG_SETTINGS_NOTE "spark-gang/pod-settings"
+#define GANG_STEPPING_NOTE "spark-gang/stepping-since"
+#define GANG_GATED_NOTE "spark-gang/gated"

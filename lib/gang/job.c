@@ -23,20 +23,22 @@ const char *job_describe(const struct job *job)
 }
 
 PRINTF(4, 0)
-static void add_notice(struct job *job, bool advice, const char *reason, const char *format,
-                       va_list arguments)
+static struct gang_notice *add_notice(struct job *job, bool advice, const char *reason,
+                                      const char *format, va_list arguments)
 {
     struct gang_notice *notice = ARENA_NEW(job->arena, struct gang_notice);
     *notice = (struct gang_notice){reason, arena_vprintf(job->arena, format, arguments), advice};
     list_append(job->arena, &job->plan.notices, notice);
+    return notice;
 }
 
-void job_warn(struct job *job, const char *reason, const char *format, ...)
+struct gang_notice *job_warn(struct job *job, const char *reason, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    add_notice(job, false, reason, format, arguments);
+    struct gang_notice *notice = add_notice(job, false, reason, format, arguments);
     va_end(arguments);
+    return notice;
 }
 
 void job_advise(struct job *job, const char *reason, const char *format, ...)
@@ -47,9 +49,17 @@ void job_advise(struct job *job, const char *reason, const char *format, ...)
     va_end(arguments);
 }
 
+bool job_has_lasted(struct job *job, time_t since, millis duration)
+{
+    time_t due = since + (time_t)((duration + SECOND - 1) / SECOND);
+    if (job->now < due)
+        job->plan.again_at = due;
+    return job->now >= due;
+}
+
 const char *job_annotation(const struct job *job, enum spark_role role, const char *key)
 {
-    const struct spark_pod *pod = role == SPARK_DRIVER ? job->driver : job->executor;
+    const struct spark_pod *pod = job_pod(job, role);
     const char *value = job->app ? pairs_get(job->app->roles[role].marks.annotations, key) : NULL;
     return value || !pod ? value : pairs_get(pod->marks.annotations, key);
 }

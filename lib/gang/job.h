@@ -30,6 +30,8 @@ struct group_style {
     const char *key, *alias;     /* The alias looks like a reference but makes no pod a member. */
     const char *prefix, *suffix; /* Around an application's name, as the operator does it. */
     bool has_queues;
+    /* minResources holds room for pods to come. Otherwise it is a check of free room for each. */
+    bool reserves;
 };
 
 struct scheduler {
@@ -46,6 +48,11 @@ struct scheduler {
 
 extern const struct scheduler volcano, coscheduling, yunikorn;
 
+static inline const struct spark_pod *job_pod(const struct job *job, enum spark_role role)
+{
+    return role == SPARK_DRIVER ? job->driver : job->executor;
+}
+
 /* Whether `name` is one that the job's scheduler goes by. */
 bool job_scheduler_is(const struct job *job, const char *name);
 
@@ -55,8 +62,12 @@ void job_mark(struct job *job, const char *map, const char *key, const char *val
 /* "SparkApplication data/nightly", or "pod data/report-driver". */
 const char *job_describe(const struct job *job);
 
-void job_warn(struct job *job, const char *reason, const char *format, ...) PRINTF(3, 4);
+struct gang_notice *job_warn(struct job *job, const char *reason, const char *format, ...)
+    PRINTF(3, 4);
 void job_advise(struct job *job, const char *reason, const char *format, ...) PRINTF(3, 4);
+
+/* If not, the plan asks to be made again when it has. */
+bool job_has_lasted(struct job *job, time_t since, millis duration);
 
 /* An annotation of one role: as the application declares it, else as that role's pod has it. */
 const char *job_annotation(const struct job *job, enum spark_role role, const char *key);

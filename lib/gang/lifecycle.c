@@ -11,19 +11,10 @@
 /* From a driver's admission until it is stored, with much to spare. */
 #define SUBMISSION_TIME MINUTE
 
-/* If not, the plan asks to be made again when it has. */
-static bool has_lasted(struct job *job, time_t since, millis duration)
-{
-    time_t due = since + (time_t)((duration + SECOND - 1) / SECOND);
-    if (job->now < due)
-        job->plan.again_at = due;
-    return job->now >= due;
-}
-
 static const char *if_unclaimed(struct job *job, time_t since, millis patience)
 {
     patience = patience < job->settings->orphan_age ? patience : job->settings->orphan_age;
-    return has_lasted(job, since, patience) ? "no pod ever came for it" : NULL;
+    return job_has_lasted(job, since, patience) ? "no pod ever came for it" : NULL;
 }
 
 static const char *if_orphaned(struct job *job, time_t since)
@@ -86,9 +77,12 @@ static void release(struct job *job, const struct gang_group *group)
     const char *why = why_done(job, group);
     if (!why)
         return;
-    struct desired emptied = {{group->queue, group->priority_class}, .running = true};
-    if (group->min_resources.count)
+    struct desired emptied = {{group->queue, group->priority_class},
+                              .pod_settings = group->pod_settings,
+                              .running = true};
+    if (group->min_resources.count || group->basis.reduction)
         desired_write(job, &emptied, group, why);
+    job->plan.write.releases = true;
 
     /* Pods that linger would be stranded without it, and a rerun is about to use it again. */
     bool rerun = job->key.app && job->app && job->app->phase == APP_RERUNNING &&
@@ -118,7 +112,8 @@ static void sweep_spark_group(struct job *job, const struct gang_group *group)
     bool replaced = named && !text_is(named, group->name);
     bool applied = replaced && text_is(group->owner.uid, driver->uid);
     bool abandoned = !group->owner.kind && is_generated_id(job->key.run);
-    if (applied || (replaced && abandoned && has_lasted(job, driver->created, SPARK_APPLY_TIME)))
+    if (applied ||
+        (replaced && abandoned && job_has_lasted(job, driver->created, SPARK_APPLY_TIME)))
         desired_delete(job, group, "Spark made it, and the job's pods are in another group");
     else if (!replaced && abandoned && if_orphaned(job, group->created))
         desired_delete(job, group, "Spark made it, and no pod ever came for it");
@@ -158,9 +153,8 @@ static void align(struct job *job, const struct gang_group *group)
         return;
     bool bound = (podgroup_has(job, job->driver) && job->driver->bound) ||
                  (podgroup_has(job, job->executor) && job->executor->bound);
-    struct desired desired =
-        desired_group(job, bound && group && !group->held_since ? group : NULL);
-    desired.running = bound;
+    bool started = group && !group->held_since;
+    struct desired desired = desired_group(job, started ? group : NULL, bound);
     const char *problem = NULL;
     if (!group || !text_is(desired.placing.queue, group->queue))
         problem = placing_problem(job, desired.placing);

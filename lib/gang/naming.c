@@ -72,16 +72,21 @@ const char *podgroup_named(const struct group_style *style, struct spark_marks m
     return pairs_get(style->by_label ? marks.labels : marks.annotations, style->key);
 }
 
-static const char *asked_for(const struct group_style *style, struct spark_marks marks)
+static const char *asked_for(const struct job *job, struct spark_marks marks)
 {
-    const char *alias = style->alias ? pairs_get(marks.annotations, style->alias) : NULL;
-    return text_or(podgroup_named(style, marks), alias);
+    const struct group_style *style = job->scheduler->groups;
+    const char *name = podgroup_named(style, marks);
+    if (name || !style->alias)
+        return name;
+    /* The scheduler ignores the alias, so without us a missing group would hold nothing up. */
+    const char *alias = pairs_get(marks.annotations, style->alias);
+    return podgroup_stored(job, alias) ? alias : NULL;
 }
 
 const char *podgroup_declared(const struct job *job)
 {
     for (int role = 0; job->app && role < SPARK_ROLES; role++) {
-        const char *name = asked_for(job->scheduler->groups, job->app->roles[role].marks);
+        const char *name = asked_for(job, job->app->roles[role].marks);
         /* Spark fills in {{APP_ID}}, so only the pod knows such a name. */
         if (name && !strstr(name, "{{"))
             return name;
@@ -98,18 +103,31 @@ static const char *app_group_name(const struct job *job)
 static const char *own_group(const struct job *job)
 {
     const char *declared = podgroup_declared(job);
-    const char *name = asked_for(job->scheduler->groups, job->incoming->marks);
+    const char *name = asked_for(job, job->incoming->marks);
     if (declared || !name)
         return declared;
     bool ours = text_is(name, app_group_name(job)) || text_is(name, podgroup_name(job, job->key));
     return ours ? NULL : name;
 }
 
+/* Executors follow their stored driver, so that installing us in mid-job splits nothing. */
+static const char *drivers_group(const struct job *job)
+{
+    const char *name = podgroup_named(job->scheduler->groups, job->driver->marks);
+    if (!gang_group_is_automatic(name))
+        return name;
+    /* Nobody chose that group, and it was sized for a notebook or a server alone. */
+    if (job->driver->role != SPARK_DRIVER)
+        return NULL;
+    const char *queue = pairs_get(job->incoming->marks.annotations, GANG_QUEUE_ANNOTATION);
+    const struct gang_group *group = queue ? podgroup_stored(job, name) : NULL;
+    return group && !text_is(group->queue, queue) ? NULL : name;
+}
+
 bool podgroup_choose(struct job *job)
 {
-    /* The stored driver comes first, so that installing us in mid-job splits nothing. */
     if (job->incoming == job->executor && job->driver)
-        job->plan.group = podgroup_named(job->scheduler->groups, job->driver->marks);
+        job->plan.group = drivers_group(job);
     if (!job->plan.group)
         job->plan.group = own_group(job);
     if (job->plan.group)
@@ -125,6 +143,12 @@ bool podgroup_has(const struct job *job, const struct spark_pod *pod)
     return spark_pod_is_live(pod) &&
            (pod == job->incoming ||
             text_is(podgroup_named(job->scheduler->groups, pod->marks), job->plan.group));
+}
+
+enum spark_role podgroup_first_role(const struct job *job)
+{
+    bool driver_is_outside = job->executor && !podgroup_has(job, job->driver);
+    return driver_is_outside ? SPARK_EXECUTOR : SPARK_DRIVER;
 }
 
 const struct gang_group *podgroup_stored(const struct job *job, const char *name)

@@ -59,8 +59,9 @@ static struct placing choose_queue(const struct job *job, struct placing templat
 {
     if (job->app && job->app->queue)
         return (struct placing){job->app->queue, .source = "spec.batchSchedulerOptions.queue"};
-    for (enum spark_role role = SPARK_DRIVER; role < SPARK_NO_ROLE; role++) {
-        struct placing annotated = annotated_queue(job, role);
+    const enum spark_role roles[] = {podgroup_first_role(job), SPARK_DRIVER, SPARK_EXECUTOR};
+    for (size_t i = 0; i < COUNT(roles); i++) {
+        struct placing annotated = annotated_queue(job, roles[i]);
         if (annotated.queue)
             return annotated;
     }
@@ -71,6 +72,14 @@ static struct placing choose_queue(const struct job *job, struct placing templat
         return (struct placing){queue,
                                 .source = "the namespace's " GANG_QUEUE_ANNOTATION " annotation"};
     return (struct placing){GANG_DEFAULT_QUEUE, .source = by_default};
+}
+
+static const char *priority_of(const struct job *job, enum spark_role role)
+{
+    const struct spark_pod *pod = job_pod(job, role);
+    if (pod && pod != job->incoming)
+        return pod->priority_class;
+    return job->app ? job->app->roles[role].priority_class : NULL;
 }
 
 struct placing placing_decide(struct job *job)
@@ -84,8 +93,10 @@ struct placing placing_decide(struct job *job)
         placing.priority_class = template.priority_class;
         placing.unverified |= template.unverified;
     }
-    if (!placing.priority_class && !job->app && job->driver)
-        placing.priority_class = job->driver->priority_class;
+    /* Volcano takes a job's priority from its group alone, whatever its pods have. */
+    if (!placing.priority_class)
+        placing.priority_class =
+            text_or(priority_of(job, podgroup_first_role(job)), priority_of(job, SPARK_DRIVER));
     return placing;
 }
 

@@ -4,6 +4,7 @@
  *     naming.c       which group a job's pods belong to
  *     placing.c      its queue and priority class
  *     reservation.c  its size
+ *     stepping.c     when a refused group asks for less
  *     desired.c      all of that as one value, and the write that gets a group there
  *     prepare.c      before a pod is stored: admission, and previews
  *     lifecycle.c    after: the reconciler
@@ -41,6 +42,9 @@ bool podgroup_choose(struct job *job);
 /* Whether `pod` is in the job's group, or as the incoming pod is about to be. */
 bool podgroup_has(const struct job *job, const struct spark_pod *pod);
 
+/* The role that the group is first made for: the executors, if the driver runs outside it. */
+enum spark_role podgroup_first_role(const struct job *job);
+
 const struct gang_group *podgroup_stored(const struct job *job, const char *name);
 
 /* Whether the operator made `group` for the application's present attempt. */
@@ -69,24 +73,41 @@ struct reservation {
     struct gang_basis basis;
 };
 
-/* `running` is the job's group once a pod is bound, and NULL until then. */
+/*
+ * `stored` is the group as this run has had it so far, or NULL. With `step`, the reservation is to
+ * be lower than that one's.
+ */
 struct reservation reservation_decide(struct job *job, const char *queue,
-                                      const struct gang_group *running);
+                                      const struct gang_group *stored, bool running,
+                                      const struct gang_turn *step);
+
+/* stepping.c */
+
+struct stepping {
+    time_t since;                 /* 0 unless it is the group's turn. */
+    bool ask_again;               /* Volcano's refusal is to be wiped, so that a new one shows. */
+    const struct gang_turn *step; /* NULL unless the reservation is to be lowered now. */
+};
+
+struct stepping stepping_decide(struct job *job, const struct gang_group *stored);
 
 /* desired.c */
 
 struct desired {
     struct placing placing;
     struct reservation reservation;
+    struct stepping stepping;
+    const char *pod_settings;
     struct gang_owner owner;
+    bool gated;
     time_t held_since; /* Not 0 for a holding group. */
     const char *prepared_after;
     bool running; /* A pod is bound, so the group never goes back through enqueue. */
     bool new_run;
 };
 
-/* The complete group for the job as it stands. */
-struct desired desired_group(struct job *job, const struct gang_group *running);
+/* The complete group for the job as it stands. `stored` is NULL for a run that is only starting. */
+struct desired desired_group(struct job *job, const struct gang_group *stored, bool running);
 
 /* A merge patch that makes `stored` as desired, or NULL if it already is. */
 json_t *desired_changes(const struct job *job, const struct desired *desired,

@@ -75,7 +75,7 @@ static void prepare(struct job *job)
     if (driven ? text_is(driver->run, job->incoming->run) : has_executors(job, group))
         return;
 
-    struct desired desired = desired_group(job, NULL);
+    struct desired desired = desired_group(job, NULL, false);
     const char *problem = placing_problem(job, desired.placing);
     if (problem && is_driver)
         job->plan.denial = problem;
@@ -110,7 +110,7 @@ void podgroup_admit_group(struct job *job, const struct gang_group *group)
     if (podgroup_declared(job))
         return;
     job->plan.group = group->name;
-    struct desired desired = desired_group(job, NULL);
+    struct desired desired = desired_group(job, NULL, false);
     desired.prepared_after = gang_attempt(job);
     if (!is_sized(job, &desired))
         hold(job, &desired, group);
@@ -125,7 +125,7 @@ void podgroup_preview(struct job *job, struct gang_preview *preview)
                   !job->app->client_mode;
     if (!ours || sparks)
         return;
-    struct desired desired = desired_group(job, NULL);
+    struct desired desired = desired_group(job, NULL, false);
     if (job->key.run && job->driver)
         desired.owner = (struct gang_owner){GANG_POD_OWNER, job->driver->name};
     job->plan.denial = placing_problem(job, desired.placing);

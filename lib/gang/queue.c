@@ -7,9 +7,6 @@
 
 #define ROOT "root"
 
-/* Nothing stops queues from being each other's parents. */
-enum { MAX_ANCESTORS = 32 };
-
 const struct shape gang_queue_shape[] = {
     {"metadata",
      SHAPE({"name"}, {"resourceVersion"}, {"annotations", SHAPE({GANG_MODE_ANNOTATION})})},
@@ -112,7 +109,7 @@ static struct gang_ceiling ceiling_of(const struct gang_capacity *capacity, cons
                                       const char *resource, int depth)
 {
     const struct gang_queue *queue = gang_queue_find(capacity, name);
-    if (!queue || depth > MAX_ANCESTORS)
+    if (!queue || depth > GANG_QUEUE_DEPTH)
         return (struct gang_ceiling){
             capacity->nodes.count ? resources_get(capacity->nodes, resource) : QUANTITY_MAX};
 
@@ -149,6 +146,18 @@ struct gang_ceiling gang_queue_ceiling(const struct gang_capacity *capacity, con
                                        const char *resource)
 {
     return gang_ceiling(&(struct gang_capacity){.queues = capacity->queues}, queue, resource);
+}
+
+struct gang_excess gang_excess(const struct gang_capacity *capacity, gang_ceiling_finder *ceiling,
+                               const char *queue, struct resources total)
+{
+    for (size_t i = 0; i < total.count; i++) {
+        struct gang_excess excess = {&total.items[i],
+                                     ceiling(capacity, queue, total.items[i].name)};
+        if (excess.need->value > excess.ceiling.value)
+            return excess;
+    }
+    return (struct gang_excess){0};
 }
 
 bool gang_fits_a_node(const struct gang_capacity *capacity, struct resources requests)

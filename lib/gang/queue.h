@@ -6,7 +6,11 @@
 
 #define GANG_QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
 #define GANG_MODE_ANNOTATION "spark-gang/reservation"
+#define GANG_PREEMPTABLE "volcano.sh/preemptable"
 #define GANG_DEFAULT_QUEUE "default"
+
+/* How far up the tree anything looks. Nothing stops queues from being each other's parents. */
+enum { GANG_QUEUE_DEPTH = 32 };
 
 struct gang_queue {
     const char *name;
@@ -58,6 +62,17 @@ struct gang_ceiling gang_ceiling(const struct gang_capacity *capacity, const cha
 /* The same by the queues' capabilities alone, which no new node would lift. */
 struct gang_ceiling gang_queue_ceiling(const struct gang_capacity *capacity, const char *queue,
                                        const char *resource);
+
+/* The first resource of `total` that is above its ceiling. `need` is NULL if there is none. */
+struct gang_excess {
+    const struct amount *need;
+    struct gang_ceiling ceiling;
+};
+
+typedef struct gang_ceiling gang_ceiling_finder(const struct gang_capacity *, const char *queue,
+                                                const char *resource);
+struct gang_excess gang_excess(const struct gang_capacity *capacity, gang_ceiling_finder *ceiling,
+                               const char *queue, struct resources total);
 
 /* Whether some node could hold a pod of this size. True if there are no nodes to go by. */
 bool gang_fits_a_node(const struct gang_capacity *capacity, struct resources requests);

@@ -1,7 +1,5 @@
 #include "lib/gang/podgroups.h"
 
-#define PREEMPTABLE "volcano.sh/preemptable"
-
 static const struct group_style style = {
     .api_version = GANG_VOLCANO_API,
     .key = "scheduling.k8s.io/group-name",
@@ -9,6 +7,7 @@ static const struct group_style style = {
     .prefix = "spark-",
     .suffix = "-pg",
     .has_queues = true,
+    .reserves = true,
 };
 
 static void admit(struct job *job)
@@ -20,9 +19,9 @@ static void admit(struct job *job)
 
     /* Pods are preemptable by default, and minMember does not say which pod is to be spared. */
     struct spark_marks marks = job->incoming->marks;
-    if (job->settings->protect_drivers && !pairs_get(marks.annotations, PREEMPTABLE) &&
-        !pairs_get(marks.labels, PREEMPTABLE))
-        job_mark(job, "annotations", PREEMPTABLE, "false");
+    if (job->settings->protect_drivers && !pairs_get(marks.annotations, GANG_PREEMPTABLE) &&
+        !pairs_get(marks.labels, GANG_PREEMPTABLE))
+        job_mark(job, "annotations", GANG_PREEMPTABLE, "false");
 }
 
 static void preview(struct job *job, struct gang_preview *result)

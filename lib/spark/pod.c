@@ -206,6 +206,7 @@ struct spark_pod *spark_pod_read(struct arena *arena, const json_t *pod)
         .marks = spark_marks_read(arena, metadata),
         .requests = spark_pod_requests(arena, spec),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
+        .gone_by = clock_parse_time(json_text(metadata, "deletionTimestamp")),
         .default_profile = text_is(text_or(json_text(labels, PROFILE_LABEL), "0"), "0"),
         .resized = json_find(json_at(metadata, "managedFields"), "subresource", "resize") != NULL,
         .bound = json_text(spec, "nodeName") != NULL,

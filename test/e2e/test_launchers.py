@@ -176,3 +176,59 @@ def test_an_application_that_only_sets_scheduler_name_gets_one_sized_group(webho
     name = run.pod["metadata"]["annotations"][GROUP_NAME]
     eventually(lambda: expect.one_group(ns, name, "myqueue", expect.pods(2)))
     expect.member(ns.create(run.executor(run.pod)), name)
+
+
+def in_automatic_group(ns, pod, queue="default"):
+    """What Volcano's controller does with a stored pod that names no group."""
+    group = ns.create(build.group(f"podgroup-{pod['metadata']['uid']}", queue=queue))
+    name = group["metadata"]["name"]
+    return ns.api.patch(pod, {"metadata": {"annotations": {GROUP_NAME: name}}}), name
+
+
+def test_executors_of_a_server_in_an_automatic_group_get_the_queue_they_ask_for(webhook, ns):
+    marks = ({"spark-role": "connect-server"}, {QUEUE_NAME: "other"})
+    server = ns.create(build.pod("server", *marks, schedulerName="volcano"))
+    server, _ = in_automatic_group(ns, server, "other")
+    run = jobs.plain_run(annotations=jobs.hints(3, "2"))
+    expect.member(ns.create(run.executor(server, cpu="2")), run.native_group)
+    reserves = expect.size(6, "4224Mi")
+    eventually(lambda: expect.group_is(ns.groups()[run.native_group], "myqueue", reserves, server))
+
+
+@pytest.mark.parametrize("queue", [None, "default", "myqueue"])
+def test_executors_leave_their_drivers_automatic_group_only_for_another_queue(serve, ns, queue):
+    run = jobs.start(ns, Run(None, "volcano"))
+    driver, automatic = in_automatic_group(ns, run.pod)
+    serve()
+    executor = ns.create(run.executor(driver, annotations={QUEUE_NAME: queue}))
+    if queue == "myqueue":
+        expect.member(executor, run.native_group)
+        eventually(lambda: expect.group_is(ns.groups()[run.native_group], "myqueue"))
+    else:
+        expect.member(executor, automatic)
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "ReplicaSet"])
+def test_executors_that_their_driver_does_not_own_still_join_it(webhook, ns, kind):
+    ns.create(build.group("team", queue="other"))
+    run = jobs.start(ns, Run(None, "volcano"), annotations={GROUP_NAME: "team"})
+    allocator = {"apiVersion": "apps/v1", "kind": kind, "name": "executors", "controller": True}
+    owners = [{**allocator, "uid": str(uuid.uuid4())}]
+    executor = build.merge(run.executor(), {"metadata": {"ownerReferences": owners}})
+    expect.member(ns.create(executor), "team")
+    webhook.settle()
+    assert list(ns.groups()) == ["team"]
+
+
+def test_a_group_takes_from_its_driver_what_volcanos_own_would(webhook, ns):
+    carried = {"volcano.sh/cooldown-time": "600s", "volcano.sh/jdb-min-available": "2"}
+    topology = {
+        "volcano.sh/network-topology-mode": "soft",
+        "volcano.sh/network-topology-highest-tier": "2",
+    }
+    run = jobs.start(ns, jobs.plain_run(), annotations=carried | topology)
+    group = eventually(lambda: expect.one_group(ns, run.native_group))
+    assert group["spec"]["networkTopology"] == {"mode": "soft", "highestTierAllowed": 2}
+    annotations = group["metadata"]["annotations"].items()
+    assert {key: value for key, value in annotations if key.startswith("volcano.sh/")} == carried
+    assert run.pod["metadata"]["annotations"]["volcano.sh/preemptable"] == "false"

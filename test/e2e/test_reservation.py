@@ -2,7 +2,7 @@
 
 import pytest
 from harness import build, expect, jobs
-from harness.api import GROUP
+from harness.api import GROUP, path_of
 from harness.build import Run, application
 from harness.jobs import APP_GROUP
 from harness.process import eventually
@@ -28,7 +28,7 @@ def test_every_recorded_application_reserves_what_spark_requests(room_for_every_
         app = ns.create(build.merge(row["application"], {"spec": on_volcano}))
         ns.create(jobs.driver_of_row(Run(app), row))
         driver, executor = row["whole"]["driver"], row["whole"]["executor"]
-        count = row["initialExecutors"]
+        count = max(row["initialExecutors"], 1)
         total = {k: driver.get(k, 0) + count * executor.get(k, 0) for k in driver | executor}
         group = ns.get(GROUP, f"spark-{row['name']}-pg")
         if expect.reserved(group) != {k: amount for k, amount in total.items() if amount}:
@@ -150,3 +150,23 @@ def test_a_size_that_cannot_be_parsed_denies_nothing(webhook, ns):
     expect.member(run.pod, APP_GROUP)
     eventually(lambda: expect.one_group(ns, APP_GROUP))
     eventually(lambda: expect.event(ns, run.app, "2Gi"))
+
+
+def test_an_executor_that_is_resized_in_place_is_not_multiplied(webhook, ns):
+    run = jobs.launch(ns, application(executor=TEN))
+    ns.api.bind(run.pod, "big")
+    executor = ns.create(run.executor(run.pod))
+    ns.api.bind(executor, "big")
+    larger = build.container("spark-kubernetes-executor", memory="9Gi")
+    path = path_of(executor) + "/resize"
+    change = {"spec": {"containers": [{key: larger[key] for key in ("name", "resources")}]}}
+    ns.api.request("PATCH", path, change, "application/strategic-merge-patch+json")
+    webhook.settle()
+    expect.one_group(ns, APP_GROUP, reserves=expect.pods(11))
+
+
+@pytest.mark.parametrize("master", ["local[4]", "spark://standalone:7077"])
+def test_a_job_with_no_executor_pods_reserves_its_driver(webhook, ns, master):
+    conf = {"spark.kubernetes.scheduler.name": "volcano", "spark.master": master}
+    run = jobs.start(ns, Run(ns.create(build.apache_application(conf=conf)), "volcano"))
+    eventually(lambda: expect.one_group(ns, run.native_group, "default", expect.pods(1)))

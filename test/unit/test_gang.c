@@ -122,9 +122,11 @@ START_TEST(plans_as_the_case_says_and_writes_only_once)
 
     if (plan.write.action == GANG_CREATE || plan.write.action == GANG_UPDATE) {
         store(cluster, merged(json_at(by_name, plan.write.name), plan.write.body));
+        cluster_turns(cluster, arena, 0);
         plan = plan_for(test, cluster);
-        ck_assert_msg(!plan.write.action, "%s\nwrites again: %s", name,
-                      json_format(arena, describe(&plan)));
+        const json_t *then = json_at(test, "then");
+        ck_assert_msg(then ? is_as_expected(then, describe(&plan)) : !plan.write.action,
+                      "%s\nthen: %s", name, json_format(arena, describe(&plan)));
     }
 }
 

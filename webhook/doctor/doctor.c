@@ -84,7 +84,7 @@ static bool check_survey(const struct survey *survey, const char *scope, struct 
 {
     bool examined = false;
     for (enum cluster_kind kind = 0; kind <= KIND_QUEUES; kind++)
-        examined |= kind != KIND_EXECUTORS && !survey->refusals[kind];
+        examined |= kind != KIND_EXECUTORS && kind != KIND_QUOTAS && !survey->refusals[kind];
     if (!examined)
         return fail(error,
                     "you may list neither pods, PodGroups nor SparkApplications in %s; name a "

@@ -10,8 +10,6 @@
 
 #include "lib/text.h"
 
-enum { MAX_DEPTH = 32 }; /* Nothing stops queues from being each other's parents. */
-
 /* Of a queue and everything below it. */
 struct usage {
     const struct gang_queue *queue;
@@ -87,7 +85,7 @@ static void enter(const struct ledger *ledger, const struct roster *roster)
     struct resources reserved = reserved_by(arena, roster);
     struct resources elastic = elastic_of(arena, roster);
     struct usage *usage = usage_of(ledger, group->queue);
-    for (int depth = 0; usage && depth < MAX_DEPTH; usage = usage->parent, depth++) {
+    for (int depth = 0; usage && depth < GANG_QUEUE_DEPTH; usage = usage->parent, depth++) {
         usage->allocated = resources_add(arena, usage->allocated, 1, roster->allocated);
         usage->reserved = resources_add(arena, usage->reserved, 1, reserved);
         usage->elastic = resources_add(arena, usage->elastic, 1, elastic);
@@ -121,7 +119,7 @@ static struct shortage find_shortage(const struct ledger *ledger, const struct g
 {
     struct shortage found = {0};
     const struct usage *usage = usage_of(ledger, group->queue);
-    for (int depth = 0; usage && depth < MAX_DEPTH; usage = usage->parent, depth++) {
+    for (int depth = 0; usage && depth < GANG_QUEUE_DEPTH; usage = usage->parent, depth++) {
         for (size_t i = 0; i < group->min_resources.count; i++) {
             const struct amount *need = &group->min_resources.items[i];
             struct shortage shortage = {
@@ -165,7 +163,7 @@ static const char *arithmetic(struct arena *arena, struct shortage shortage)
 
 static bool is_below(const struct usage *usage, const struct usage *ancestor)
 {
-    for (int depth = 0; usage && depth < MAX_DEPTH; usage = usage->parent, depth++)
+    for (int depth = 0; usage && depth < GANG_QUEUE_DEPTH; usage = usage->parent, depth++)
         if (usage->parent == ancestor)
             return true;
     return false;

@@ -34,6 +34,13 @@ static const char *find_namespace_queue(struct gang_view *facts, const char *nam
     return inquiry->cached.namespace_queue(facts, namespace);
 }
 
+/* Stepping down is the webhook's business, and no fault in a group. */
+static struct list find_no_turns(struct gang_view *facts)
+{
+    (void)facts;
+    return (struct list){0};
+}
+
 void inquiry_open(struct inquiry *inquiry, struct exam *exam, struct arena *arena)
 {
     *inquiry = (struct inquiry){
@@ -46,6 +53,7 @@ void inquiry_open(struct inquiry *inquiry, struct exam *exam, struct arena *aren
     inquiry->view.facts.app = find_app;
     inquiry->view.facts.owner = find_owner;
     inquiry->view.facts.namespace_queue = find_namespace_queue;
+    inquiry->view.facts.turns = find_no_turns;
 }
 
 /* How each of the planner's notices is reported. The last entry takes the rest. */
@@ -120,12 +128,6 @@ const char *object_of_job(struct arena *arena, const struct spark_pod *pod)
         return object_name(arena, "Spark job", pod->namespace, pod->run);
     return object_name(arena, "Pod", pod->namespace,
                        pod->role == SPARK_EXECUTOR ? text_or(pod->owner, pod->name) : pod->name);
-}
-
-bool group_is_automatic(const char *name)
-{
-    return text_starts(name, "podgroup-") &&
-           strlen(name) == strlen("podgroup-00000000-0000-0000-0000-000000000000");
 }
 
 bool exam_covers(const struct exam *exam, const struct roster *roster)

@@ -69,9 +69,6 @@ const char *object_name(struct arena *arena, const char *kind, const char *names
 const char *object_of_group(struct arena *arena, const struct gang_group *group);
 const char *object_of_job(struct arena *arena, const struct spark_pod *pod);
 
-/* Volcano's controller puts a pod that names no group into "podgroup-<its owner's UID>". */
-bool group_is_automatic(const char *name);
-
 /* Whether a roster's stored group is a Spark job's, and one that the user asked about. */
 bool exam_covers(const struct exam *exam, const struct roster *roster);
 

@@ -112,7 +112,7 @@ static void report_changes(const struct inquiry *inquiry, const struct gang_grou
                patch_command(inquiry, group, changes));
     if (json_integer_value(json_at(changes, "spec", "minMember")) == 1 && group->min_member > 1)
         report_min_member(inquiry, group, changes);
-    if (resized && !group->held_since)
+    if (resized && !group->held_since && !group->gated)
         report_size(inquiry, group, changes);
 }
 
@@ -135,7 +135,7 @@ static void report_write(const struct inquiry *inquiry, const struct gang_plan *
         report_missing(inquiry, plan);
     else if (write->action == GANG_DELETE)
         report_left_over(inquiry, check, write->stored, write->why, NULL);
-    else if (releases_quota(write->body))
+    else if (write->action == GANG_UPDATE && write->releases)
         report_left_over(inquiry, check, write->stored, write->why, write->body);
     else if (write->action == GANG_UPDATE)
         report_changes(inquiry, write->stored, write->body);
@@ -204,7 +204,7 @@ static void check_empty(struct inquiry *inquiry, const struct gang_group *group,
             arena_printf(inquiry->arena, "it was made for %s, whose pods are in %s", job, named),
             NULL);
     else if (driver->finished &&
-             (group->owner.kind == GANG_POD_OWNER || group_is_automatic(group->name)) &&
+             (group->owner.kind == GANG_POD_OWNER || gang_group_is_automatic(group->name)) &&
              roster_quota(inquiry->arena, roster_of(inquiry, group)).count)
         report_left_over(inquiry, CHECK_FINISHED_GROUP, group, "its driver has finished", NULL);
 }
@@ -234,7 +234,7 @@ static void check_rest(struct exam *exam, const struct roster *roster)
         report(&inquiry, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, group,
                arena_printf(arena, "its queue \"%s\" %s", group->queue, problem.cause),
                problem.fix);
-    if (!survey_knows(&exam->survey, KIND_PODS) || group->held_since)
+    if (!survey_knows(&exam->survey, KIND_PODS) || group->held_since || group->gated)
         return;
 
     if (!roster->members) {

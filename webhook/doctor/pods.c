@@ -4,8 +4,6 @@
 #include "lib/gang/task_groups.h"
 #include "lib/text.h"
 
-#define PREEMPTABLE "volcano.sh/preemptable"
-
 /* A pod, and the plan that it would get if it were created now. */
 struct review {
     struct inquiry *inquiry;
@@ -27,7 +25,7 @@ static void report(const struct review *review, enum check check, enum severity 
 static const struct spark_pod *as_submitted(struct arena *arena, const struct spark_pod *pod)
 {
     const char *group = gang_group_named(GANG_VOLCANO, pod->marks);
-    if (!group_is_automatic(group))
+    if (!gang_group_is_automatic(group))
         return pod;
     struct pairs stored = pod->marks.annotations;
     struct pair *kept = arena_alloc(arena, stored.count, sizeof *kept);
@@ -111,7 +109,9 @@ static void check_split(const struct review *review)
     struct gang_view *view = &review->inquiry->view.facts;
     const struct spark_pod *driver = review->pod->owner ? view->owner(view, review->pod) : NULL;
     const char *drivers = driver ? gang_group_named(review->scheduler, driver->marks) : NULL;
-    if (drivers && !text_is(drivers, review->group))
+    /* The executors of a notebook or a server are meant to leave its automatic group. */
+    bool as_planned = text_is(review->group, review->plan.group);
+    if (drivers && !text_is(drivers, review->group) && !as_planned)
         report(review, CHECK_DUPLICATE_GROUP, SEVERITY_WARNING,
                arena_printf(review->inquiry->arena,
                             "its driver is in PodGroup %s and its executors are in %s, so they are "
@@ -144,10 +144,10 @@ static void check_protection(const struct review *review)
 {
     struct exam *exam = review->inquiry->exam;
     const struct spark_pod *pod = review->pod;
-    if (!planned_annotation(review, PREEMPTABLE) || !volcano_may_evict(&exam->volcano) ||
+    if (!planned_annotation(review, GANG_PREEMPTABLE) || !volcano_may_evict(&exam->volcano) ||
         !text_is(pod->scheduler_name, review->plan.scheduler))
         return;
-    const char *annotation = PREEMPTABLE "=false";
+    const char *annotation = GANG_PREEMPTABLE "=false";
     findings_add(
         &exam->findings,
         (struct finding){

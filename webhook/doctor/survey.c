@@ -215,7 +215,7 @@ static bool read_kinds(struct survey *survey, enum cluster_kind last, struct err
     sem_t answered;
     sem_init(&answered, 0, 0);
     for (enum cluster_kind kind = 0; kind <= last; kind++) {
-        if (kind == KIND_EXECUTORS)
+        if (kind == KIND_EXECUTORS || kind == KIND_QUOTAS)
             continue;
         ARENA(arena);
         arena_hold(survey->arena, arena);

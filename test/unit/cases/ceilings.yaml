@@ -45,7 +45,7 @@ expect:
   create: {spec: {minResources: {cpu: "4"}}}
   ReservationReduced: ... the cluster can give at most 4
 ---
-case: guarantees beyond the cluster leave nothing, and one executor is still reserved
+case: guarantees beyond the cluster leave nothing, so the driver alone is reserved
 stored:
   - app: {}
   - node: {}
@@ -54,8 +54,8 @@ stored:
   - queue: {metadata: {name: greedier}, spec: {guarantee: {resource: {cpu: 8Ei}}}}
 admit: {new_driver: {}}
 expect:
-  create: {spec: {minResources: {cpu: "2"}}}
-  TooLargeToRun: ... at most 0
+  create: {spec: {minResources: {cpu: "1"}}}
+  ReservationReduced: ... at most 0
 ---
 case: guarantees take nothing from a cluster of unknown size
 stored: [app: {}, queue: {}, queue: {metadata: {name: greedy}, spec: {guarantee: {resource: {cpu: 8Ei}}}}]
@@ -89,12 +89,83 @@ expect:
   create: {spec: {minResources: {cpu: "3"}}}
   ReservationReduced: ... at most 3
 ---
-case: a device that no node has is reported
+case: executors that need a device that no node has are left out, so that the driver starts
 stored: [app: {spec: {executor: {gpu: {name: example.com/gpu, quantity: 1}}}}, node: {}]
 admit: {new_driver: {}}
 expect:
+  create: {spec: {minResources: {cpu: "1", memory: 1Gi, example.com/gpu: untouched}}}
+  ReservationReduced: ... (cpu 1, example.com/gpu 1, memory 1Gi) that no present node can hold
+---
+case: so are executors that are larger than any one node, under elastic too
+stored:
+  - app: {metadata: {annotations: {spark-gang/reservation: elastic}}, spec: {executor: {memory: 120g}}}
+  - node: {}
+  - node: {metadata: {name: second}}
+admit: {new_driver: {}}
+expect:
+  create: {spec: {minResources: {cpu: "1", memory: 1Gi}}}
+  ReservationReduced: ... it runs once such a node is added
+---
+case: one node has to have all that an executor needs
+stored:
+  - app: {spec: {executor: {cores: 8, memory: 50g}}}
+  - node: {status: {allocatable: {cpu: 64, memory: 8Gi}}}
+  - node: {metadata: {name: second}, status: {allocatable: {cpu: 4, memory: 900Gi}}}
+admit: {new_driver: {}}
+expect:
+  create: {spec: {minResources: {cpu: "1"}}}
+  ReservationReduced: ... that no present node can hold
+---
+case: a driver that fits no node reserves nothing
+stored: [app: {spec: {driver: {cores: 12}}}, node: {}]
+admit: {new_driver: {}}
+expect:
+  create: {spec: {minMember: 1, minResources: untouched}}
+  ReservationReduced: ... has a driver (cpu 12, memory 1Gi) that no present node can hold
+---
+case: a node with room for the driver alone still starts it
+stored: [app: {}, node: {status: {allocatable: {cpu: 1500m}}}]
+admit: {new_driver: {}}
+expect:
+  create: {spec: {minResources: {cpu: "1"}}}
+  ReservationReduced: ... more can start as nodes are added
+---
+case: a queue that has a capability of zero for a device keeps the job waiting, whatever the nodes
+stored:
+  - app: {spec: {executor: {gpu: {name: example.com/gpu, quantity: 1}}}}
+  - queue: {spec: {capability: {cpu: 10, example.com/gpu: 0}}}
+  - node: {}
+admit: {new_driver: {}}
+expect:
   create: {spec: {minResources: {cpu: "2", example.com/gpu: "1"}}}
-  TooLargeToRun: ... example.com/gpu
+  TooLargeToRun: ... needs example.com/gpu 1, but queue "q" can give at most 0
+---
+case: Volcano reads a capability of zero cpu or memory as no limit
+stored: [app: {}, queue: {spec: {capability: {cpu: 0, memory: 0}}}]
+admit: {new_driver: {}}
+expect: {create: {spec: {minResources: {cpu: "5"}}}}
+---
+case: a quota's keys in dictated resources are kept, and are held against no node
+stored:
+  - app: {spec: {batchSchedulerOptions: {resources: {cpu: 7, requests.cpu: 70, limits.memory: 1Ti, count/pods: 5, pods: 5}}}}
+  - node: {}
+admit: {new_driver: {}}
+expect: {create: {spec: {minResources: {cpu: "7", requests.cpu: "70", count/pods: "5", memory: untouched}}}}
+---
+case: dynamic allocation with no minimum still reserves one executor
+stored: [app: {spec: {executor: {instances: null}, dynamicAllocation: {enabled: true}}}]
+admit: {new_driver: {}}
+expect: {create: {spec: {minResources: {cpu: "2", memory: 2Gi}}}}
+---
+case: a job that does its work in the driver reserves no executor
+stored: [app: {spec: {sparkConf: {spark.kubernetes.driver.master: "local[4]"}}}]
+admit: {new_driver: {}}
+expect: {create: {spec: {minResources: {cpu: "1", memory: 1Gi}}}}
+---
+case: the operator's --master beats spark.master, so such a job does have executors
+stored: [app: {spec: {sparkConf: {spark.master: "local[4]"}}}]
+admit: {new_driver: {}}
+expect: {create: {spec: {minResources: {cpu: "5"}}}}
 ---
 case: dictated resources that could never be enqueued give way to the pods' own size
 stored: [app: {spec: {batchSchedulerOptions: {resources: {cpu: 50}}}}, node: {}]

@@ -52,6 +52,12 @@ admit: {new_driver: {}}
 expect: {group: spark-pi-pg}
 ---
 case: the annotation that Volcano ignores is turned into the one that it reads
+stored: [sparks_group: {metadata: {name: mine}}]
 admit: {plain: {metadata: {annotations: {scheduling.volcano.sh/group-name: mine}}}}
 expect:
   pod: {metadata: {annotations: {scheduling.k8s.io/group-name: mine, scheduling.volcano.sh/group-name: null}}}
+---
+case: but not if that group is missing, since the job would have run without us
+stored: [app: {}]
+admit: {new_driver: {metadata: {annotations: {scheduling.volcano.sh/group-name: mine}}}}
+expect: {group: spark-pi-pg, create: {}}

@@ -7,6 +7,7 @@
 #   expect:     create, update or delete (the body that is sent), denial, again, and each notice by
 #               its reason: what is not listed must not happen. Optionally group, and pod (the
 #               changes to it).
+#   then:       the same, for the plan after that write. Without it nothing is written again.
 #
 # An expected mapping may leave fields out. `untouched` is a field that must be absent, and
 # "... text" is any string that contains the text. The time is 2026-01-01T12:00:00Z.
@@ -90,3 +91,26 @@ node:
   kind: Node
   metadata: {name: node}
   status: {allocatable: {cpu: 10, memory: 100Gi}}
+quota:
+  apiVersion: v1
+  kind: ResourceQuota
+  metadata: {name: team}
+
+# Volcano has looked at the group, and has not enqueued it.
+refused_group:
+  like: {group: {status: {phase: Pending, conditions: [{type: Unschedulable, status: "True"}]}}}
+stepping_group:
+  like: {refused_group: {metadata: {annotations: {spark-gang/stepping-since: "2026-01-01T11:59:50Z"}}}}
+other_job:
+  like:
+    group:
+      metadata: {namespace: elsewhere, name: other-podgroup, creationTimestamp: "2026-01-01T11:00:00Z"}
+      status: {phase: Running}
+service:
+  like:
+    other_job:
+      metadata:
+        name: podgroup-00000000-0000-0000-0000-000000000000
+        labels: null
+        annotations: null
+        ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]

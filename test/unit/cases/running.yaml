@@ -118,3 +118,74 @@ case: an application from a file has no UID, and its group keeps the one that it
 stored: [running_app: {metadata: {uid: null}}, driver: {}, group: {}]
 reconcile: {app: pi}
 expect: {}
+---
+case: an executor that was resized in place says nothing about the others
+stored:
+  - running_app: {}
+  - bound_driver: {}
+  - executor: {metadata: {managedFields: [{subresource: resize}]}, spec: {overhead: {cpu: 8}}}
+  - group: {}
+reconcile: {app: pi}
+expect: {}
+---
+case: a waiting job's reduced reservation does not grow when a node is added
+stored:
+  - running_app: {}
+  - driver: {}
+  - node: {}
+  - group:
+      metadata: {annotations: {spark-gang/reserved-executors: "2", spark-gang/reduced-to: fewer-executors}}
+      spec: {minResources: {cpu: 3, memory: 3Gi}}
+reconcile: {app: pi}
+expect: {}
+---
+case: a job that started with its driver alone stays so
+stored:
+  - running_app: {}
+  - bound_driver: {}
+  - executor: {}
+  - group:
+      metadata: {annotations: {spark-gang/reserved-executors: "0", spark-gang/reduced-to: fewer-executors}}
+      spec: {minResources: {cpu: 1, memory: 1Gi}}
+reconcile: {app: pi}
+expect: {}
+---
+case: a reduction does not follow a waiting job into another queue
+stored:
+  - running_app: {spec: {batchSchedulerOptions: {queue: other}}}
+  - driver: {}
+  - group:
+      metadata: {annotations: {spark-gang/reserved-executors: "2", spark-gang/reduced-to: fewer-executors}}
+      spec: {minResources: {cpu: 3, memory: 3Gi}}
+reconcile: {app: pi}
+expect:
+  update:
+    metadata: {annotations: {spark-gang/reduced-to: null}}
+    spec: {queue: other, minResources: {cpu: "5"}}
+---
+case: a gated driver reserves nothing, and cannot start when the gate is lifted
+stored: [running_app: {}, driver: {spec: {schedulingGates: [{name: example.com/approval}]}}, group: {}]
+reconcile: {app: pi}
+expect:
+  update: {metadata: {annotations: {spark-gang/gated: "true"}}, spec: {minMember: 1000000, minResources: null}}
+  SchedulingGated: ... example.com/approval
+---
+case: until its group has been through enqueue
+stored:
+  - running_app: {}
+  - driver: {}
+  - group: {metadata: {annotations: {spark-gang/gated: "true"}}, spec: {minMember: 1000000, minResources: null}}
+reconcile: {app: pi}
+expect:
+  update:
+    metadata: {annotations: {spark-gang/gated: null}}
+    spec: {minMember: 1, minResources: {cpu: "5"}}
+    status: {phase: Pending}
+---
+case: Volcano's own gate is lifted only for a group that is enqueued, so it holds nothing back
+stored:
+  - running_app: {}
+  - driver: {spec: {schedulingGates: [{name: scheduling.volcano.sh/queue-allocation-gate}]}}
+  - group: {}
+reconcile: {app: pi}
+expect: {}

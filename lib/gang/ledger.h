@@ -1,0 +1,34 @@
+/*
+ * Which waiting groups should ask for less.
+ *
+ * A group that its scheduler refuses normally waits for other jobs to end. But the room may be
+ * held by what never ends: DaemonSets, services, or the job's own driver under a ResourceQuota.
+ * Then its reservation has to step down. Of the groups that are short of the same room only the
+ * oldest does, so that it starts as large as it can and the others then wait for it.
+ */
+#pragma once
+
+#include "lib/gang/group.h"
+#include "lib/gang/queue.h"
+
+/* Why it is a group's turn to step down. */
+struct gang_turn {
+    const struct gang_group *group;
+    enum { SHORT_OF_QUOTA, SHORT_OF_QUEUE, SHORT_OF_NODES } shortage;
+    const char *limit; /* The ResourceQuota's or the queue's name. */
+    struct amount
+        room; /* What that limit leaves. For the nodes it is not known, and has no name. */
+};
+
+struct gang_ledger_input {
+    const struct gang_capacity *capacity;
+    struct list groups, quotas; /* All that are stored, of every scheduler. */
+    bool pods_are_leaving;      /* Spark pods are terminating, and will soon free their nodes. */
+    time_t now;
+};
+
+/* A list of struct gang_turn. It borrows from the input. */
+struct list gang_ledger_turns(struct arena *arena, const struct gang_ledger_input *input);
+
+/* Whether the group waits for its scheduler with a reservation that is ours to lower. */
+bool gang_ledger_may_lower(const struct gang_group *group);
