@@ -128,6 +128,8 @@ reconcile: {app: pi}
 expect:
   update: {spec: {minResources: {cpu: "3"}}}
   ReservationReduced: ... shares queue "q" with pods that belong to no job and leave cpu 3
+then:
+  update: {metadata: {annotations: {spark-gang/stepping-since: null}}, spec: untouched}
 ---
 case: a job that exactly fits its quota gives up what its driver is counted twice for
 stored:
@@ -140,6 +142,8 @@ reconcile: {app: pi}
 expect:
   update: {spec: {minResources: {cpu: "4"}}}
   ReservationReduced: ... ResourceQuota "team", which has cpu 4 left
+then:
+  update: {metadata: {annotations: {spark-gang/stepping-since: null}}, spec: untouched}
 ---
 case: it waits instead if a job of its own namespace holds the quota
 stored:
