@@ -12,6 +12,9 @@ enum { LONGEST_ANNOTATION = 256 * 1024 };
 
 enum { MOST_VALUES = 4096 };
 
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
+
 static bool check_types(const json_t *group, struct error *error)
 {
     static const struct {
@@ -148,4 +151,47 @@ void task_group_place(json_t *group, const json_t *real, const json_t *declared)
 {
     add_constraints(group, real);
     add_constraints(group, declared);
+}
+
+static void copy_label(json_t *group, const json_t *labels, const char *key)
+{
+    json_t *value = key ? json_at(labels, key) : NULL;
+    if (json_is_string(value))
+        json_put(group, json_incref(value), "labels", key);
+}
+
+/* `term` is an affinity term or a spread constraint. They select pods in the same way. */
+static void copy_selected_labels(json_t *group, const json_t *labels, const json_t *term)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(json_at(term, "labelSelector", "matchLabels"), key, value)
+        copy_label(group, labels, key);
+    json_each(expression, json_at(term, "labelSelector", "matchExpressions"))
+        copy_label(group, labels, json_text(expression, "key"));
+    json_each(name, json_at(term, "matchLabelKeys"))
+        copy_label(group, labels, json_string_value(name));
+}
+
+void task_group_label(json_t *group, const json_t *groups, const json_t *labels, bool keep_apart)
+{
+    json_each(selecting, groups) {
+        const json_t *affinity = json_at(selecting, "affinity");
+        json_each(term, json_at(selecting, "topologySpreadConstraints"))
+            copy_selected_labels(group, labels, term);
+        json_each(term, json_at(affinity, "podAffinity", REQUIRED))
+            copy_selected_labels(group, labels, term);
+        json_each(term, json_at(affinity, "podAffinity", PREFERRED))
+            copy_selected_labels(group, labels, json_at(term, "podAffinityTerm"));
+        json_each(term, json_at(affinity, "podAntiAffinity", PREFERRED))
+            copy_selected_labels(group, labels, json_at(term, "podAffinityTerm"));
+        json_each(term, keep_apart ? json_at(affinity, "podAntiAffinity", REQUIRED) : NULL)
+            copy_selected_labels(group, labels, term);
+    }
+    /* Spark's driver takes any pod with these two labels for one of its executors. */
+    if (json_at(group, "labels", SPARK_RUN_LABEL) &&
+        text_is(json_text(group, "labels", SPARK_ROLE_LABEL), spark_role_name(SPARK_EXECUTOR))) {
+        json_object_del(json_at(group, "labels"), SPARK_ROLE_LABEL);
+        json_object_del(json_at(group, "affinity"), "podAffinity");
+    }
 }

@@ -24,3 +24,11 @@ void task_group_resize(struct arena *arena, json_t *group, struct resources size
  * `declared` is what its application adds, perhaps not until after us. Either may be NULL.
  */
 void task_group_place(json_t *group, const json_t *real, const json_t *declared);
+
+/*
+ * Gives the placeholders those of their pods' `labels` that an affinity or a spread constraint of
+ * any of `groups` selects by. Other labels would only make Services and operators take them for
+ * real pods. With `keep_apart`, a required anti-affinity counts as well: it then holds between
+ * placeholders, but also keeps each real pod off its placeholder's node.
+ */
+void task_group_label(json_t *group, const json_t *groups, const json_t *labels, bool keep_apart);

@@ -12,6 +12,14 @@
 
 #define QUEUE_KEY "yunikorn.apache.org/queue"
 #define OLD_QUEUE_LABEL "queue"
+#define NO_GANG "[]" /* As task groups, in the application or on the first pod. */
+
+/*
+ * YuniKorn waits 15 minutes for placeholders that taints, other pods or a quota may never allow,
+ * and we cannot take them back. So a gang that the job owes to us alone soon gives way.
+ */
+#define POLICY_ANNOTATION "yunikorn.apache.org/schedulingPolicyParameters"
+#define BRIEF_POLICY "placeholderTimeoutInSeconds=20 gangSchedulingStyle=Soft"
 
 /* As the operator names them. */
 static const char *const group_names[SPARK_ROLES] = {"spark-driver", "spark-executor"};
@@ -102,15 +110,20 @@ struct need {
     const json_t *real, *declared; /* See task_group_place. */
 };
 
+static json_t *load(const struct job *job, const char *text)
+{
+    return text ? arena_json(job->arena, json_loads(text, 0, NULL)) : NULL;
+}
+
 static struct need find_need(struct job *job, enum spark_role role, struct executors executors)
 {
     const struct spark_app_role *planned = job->app ? &job->app->roles[role] : NULL;
     const json_t *spec = json_at(job->incoming_json, "spec");
-    struct need need = {executors.requests, executors.initial};
+    struct need need = {executors.requests};
     if (role == SPARK_DRIVER)
         need = (struct need){planned ? planned->requests : (struct resources){0}, 1};
-    if (planned && planned->placement)
-        need.declared = arena_json(job->arena, json_loads(planned->placement, 0, NULL));
+    if (planned)
+        need.declared = load(job, planned->placement);
 
     if (role == job->incoming->role) {
         /* The operator's webhook may add sidecars after us, so neither size alone is enough. */
@@ -142,6 +155,76 @@ static void set_exactly(struct job *job, json_t *groups, enum spark_role role, s
     task_group_place(group, need.real, need.declared);
 }
 
+static void report_reduction(struct job *job, const char *reserved, int32_t wanted)
+{
+    job_warn(job, "ReservationReduced",
+             "%s reserves placeholders for %s of %d executors, since the present nodes could hold "
+             "no more; the others start as room appears",
+             job_describe(job), reserved, wanted);
+}
+
+/* Notes on the pod if the nodes allow fewer than the job wants, for the reconciler to report. */
+static int32_t count_executors(struct job *job, struct executors executors, struct resources driver,
+                               struct resources executor)
+{
+    if (job->app && job->app->error)
+        return executors.initial;
+    int32_t wanted = executors_wanted(executors, job_mode(job, NULL));
+    int32_t fitting =
+        gang_executors_within_nodes(job->view->capacity(job->view), NULL, driver, executor, wanted);
+    if (fitting < wanted) {
+        const char *reserved = arena_printf(job->arena, "%d", fitting);
+        job_mark(job, "annotations", GANG_EXECUTORS_NOTE, reserved);
+        report_reduction(job, reserved, wanted);
+    }
+    return fitting;
+}
+
+/* The labels that a role's pods have, or for executors that do not exist yet, will have. */
+static const json_t *labels_of(const struct job *job, enum spark_role role)
+{
+    json_t *incoming = json_at(job->incoming_json, "metadata", "labels");
+    if (role == job->incoming->role && incoming)
+        return incoming;
+    json_t *labels = arena_json(job->arena, json_object());
+    const char *key;
+    json_t *value;
+    json_object_foreach(incoming, key, value)
+        if (text_starts(key, "spark")) /* Spark and the operators give theirs to both roles. */
+            json_object_set(labels, key, value);
+    if (job->app)
+        json_object_update(labels, load(job, job->app->roles[role].labels));
+    json_put(labels, json_string(spark_role_name(role)), SPARK_ROLE_LABEL);
+    return labels;
+}
+
+/* Makes `groups`, which are the operator's or still empty, exactly what the job needs. */
+static void set_all_exactly(struct job *job, json_t *groups, struct executors executors)
+{
+    bool had_executors = task_groups_find(groups, group_names[SPARK_EXECUTOR]);
+    struct need driver = {0};
+    if (job->incoming->role == SPARK_DRIVER) {
+        driver = find_need(job, SPARK_DRIVER, executors);
+        set_exactly(job, groups, SPARK_DRIVER, driver);
+    }
+    struct need executor = find_need(job, SPARK_EXECUTOR, executors);
+    executor.members = count_executors(job, executors, driver.size, executor.size);
+    set_exactly(job, groups, SPARK_EXECUTOR, executor);
+
+    const char *policy = annotation(job->incoming, POLICY_ANNOTATION);
+    bool is_our_gang = !had_executors && task_groups_find(groups, group_names[SPARK_EXECUTOR]);
+    if (is_our_gang && !policy) {
+        policy = BRIEF_POLICY;
+        job_mark(job, "annotations", POLICY_ANNOTATION, policy);
+    }
+    /* Placeholders that keep their own pods away are tolerable only if they soon go. */
+    for (enum spark_role role = job->incoming->role; role < SPARK_NO_ROLE; role++) {
+        json_t *group = task_groups_find(groups, group_names[role]);
+        if (group)
+            task_group_label(group, groups, labels_of(job, role), text_is(policy, BRIEF_POLICY));
+    }
+}
+
 static void raise_to_fit(struct job *job, json_t *group, struct need need)
 {
     if (group)
@@ -165,6 +248,11 @@ static bool asks_for_gang(const struct job *job)
 /* Returns the task groups as the incoming pod, the job's first, will carry them. */
 static const json_t *write_groups(struct job *job)
 {
+    if (text_is(job_annotation(job, job->incoming->role, TASK_GROUPS_ANNOTATION), NO_GANG)) {
+        /* The operator overwrites the application's annotation with its own groups. */
+        job_mark(job, "annotations", TASK_GROUPS_ANNOTATION, NO_GANG);
+        return NULL;
+    }
     bool present = annotation(job->incoming, TASK_GROUPS_ANNOTATION);
     if (!present && !asks_for_gang(job))
         return NULL;
@@ -175,9 +263,8 @@ static const json_t *write_groups(struct job *job)
         return NULL;
 
     json_auto_t *before = json_deep_copy(groups);
-    bool exact = !present || is_operators_work(job, groups);
-    for (enum spark_role role = job->incoming->role; exact && role < SPARK_NO_ROLE; role++)
-        set_exactly(job, groups, role, find_need(job, role, executors));
+    if (!present || is_operators_work(job, groups))
+        set_all_exactly(job, groups, executors);
     /* Even after that, since one role may name the other's entry. */
     for (enum spark_role role = job->incoming->role; role < SPARK_NO_ROLE; role++)
         raise_to_fit(job, group_of(job, groups, role), find_need(job, role, executors));
@@ -210,8 +297,7 @@ static const char *later_executors_group(struct job *job)
         return name;
     if (job->driver)
         return name_in(job, read_groups(job, job->driver));
-    return job->app->initial_executors && !app_declares_groups(job) ? group_names[SPARK_EXECUTOR]
-                                                                    : NULL;
+    return app_declares_groups(job) ? NULL : group_names[SPARK_EXECUTOR];
 }
 
 static void admit(struct job *job)
@@ -234,7 +320,8 @@ static void check_fit(struct job *job, const json_t *groups, const struct spark_
 {
     const json_t *group = task_groups_find(groups, annotation(pod, TASK_GROUP_NAME_ANNOTATION));
     struct resources placeholder = task_group_size(job->arena, group);
-    if (!group || !pod->default_profile || resources_fit(pod->requests, placeholder))
+    if (!group || !pod->default_profile || pod->resized ||
+        resources_fit(pod->requests, placeholder))
         return;
     const char *fix = "raise " GANG_CPU_HINT " and " GANG_MEMORY_HINT
                       ", or minResource in " TASK_GROUPS_ANNOTATION;
@@ -248,15 +335,40 @@ static void check_fit(struct job *job, const json_t *groups, const struct spark_
              resources_describe(job->arena, placeholder), fix);
 }
 
+/* YuniKorn words both of its objections to a gang as "queue Q cannot ...", cut at a colon. */
+static void report_rejection(struct job *job, const struct spark_pod *first)
+{
+    const char *cause = NULL;
+    if (strstr(first->rejection, "cannot fit application"))
+        cause = "is above the maximum of its queue; reserve fewer executors with the "
+                "annotation " GANG_MODE_ANNOTATION "=elastic, or raise that maximum";
+    else if (strstr(first->rejection, "task group request"))
+        cause = "is in a queue that does not sort applications by FIFO; use one that does";
+    if (cause)
+        job_warn(job, "GangRejected",
+                 "YuniKorn rejected %s because its gang %s; or run it with no gang by giving its "
+                 "%s the annotation " TASK_GROUPS_ANNOTATION "=" NO_GANG "; then submit it again",
+                 job_describe(job), cause, spark_role_name(first->role));
+}
+
 static void reconcile(struct job *job)
 {
     bool driver_first = job->driver && text_is(job->driver->run, job->key.run) &&
                         job_scheduler_is(job, job->driver->scheduler_name);
     const struct spark_pod *first = driver_first ? job->driver : job->executor;
-    if (!job->key.run || !spark_pod_is_live(first) || !job_scheduler_is(job, first->scheduler_name))
+    if (!job->key.run || !first || !job_scheduler_is(job, first->scheduler_name))
         return;
-    if (asks_for_gang(job) || annotation(first, TASK_GROUPS_ANNOTATION))
-        job_executors(job); /* For what it has to say about the hints or the application. */
+    if (first->rejection)
+        report_rejection(job, first);
+    if (!spark_pod_is_live(first))
+        return;
+    if (asks_for_gang(job) || annotation(first, TASK_GROUPS_ANNOTATION)) {
+        /* These two also report hints, settings and modes that cannot be read. */
+        int32_t wanted = executors_wanted(job_executors(job), job_mode(job, NULL));
+        const char *reserved = annotation(first, GANG_EXECUTORS_NOTE);
+        if (reserved)
+            report_reduction(job, reserved, wanted);
+    }
     const json_t *groups = read_groups(job, first);
     if (driver_first)
         check_fit(job, groups, job->driver);
@@ -277,7 +389,6 @@ static void preview(struct job *job, struct gang_preview *result)
         if (group == group_of(job, result->task_groups, SPARK_EXECUTOR))
             result->executors = members;
     }
-    result->mode = result->task_groups ? GANG_FULL : GANG_NO_MODE;
 }
 
 const struct scheduler yunikorn = {

@@ -105,14 +105,30 @@ static const char *placement_of(struct arena *arena, const json_t *spec)
     return json_object_size(placement) ? json_format(arena, placement) : NULL;
 }
 
-static struct spark_app_role role_of(struct arena *arena, const struct spark_predicted_pod *pod)
+static bool may_select_pods(const struct spark_prediction *prediction)
 {
+    for (int role = 0; role < SPARK_ROLES; role++) {
+        const json_t *spec = prediction->pods[role].spec;
+        if (json_at(spec, "affinity", "podAffinity") ||
+            json_at(spec, "affinity", "podAntiAffinity") ||
+            json_at(spec, "topologySpreadConstraints"))
+            return true;
+    }
+    return false;
+}
+
+static struct spark_app_role role_of(struct arena *arena, const struct spark_prediction *prediction,
+                                     enum spark_role role)
+{
+    const struct spark_predicted_pod *pod = &prediction->pods[role];
+    const json_t *labels = json_at(pod->metadata, "labels");
     return (struct spark_app_role){
         .requests = resources_copy(arena, pod->requests),
         .marks = spark_marks_read(arena, pod->metadata),
         .scheduler_name = arena_strdup(arena, json_text(pod->spec, "schedulerName")),
         .priority_class = arena_strdup(arena, json_text(pod->spec, "priorityClassName")),
         .placement = placement_of(arena, pod->spec),
+        .labels = labels && may_select_pods(prediction) ? json_format(arena, labels) : NULL,
     };
 }
 
@@ -157,8 +173,8 @@ struct spark_app *spark_app_of(struct arena *arena, const json_t *object,
         .name = arena_strdup(arena, json_text(metadata, "name")),
         .uid = arena_strdup(arena, json_text(metadata, "uid")),
         .annotations = spark_marks_read(arena, metadata).annotations,
-        .roles = {role_of(arena, &prediction->pods[SPARK_DRIVER]),
-                  role_of(arena, &prediction->pods[SPARK_EXECUTOR])},
+        .roles = {role_of(arena, prediction, SPARK_DRIVER),
+                  role_of(arena, prediction, SPARK_EXECUTOR)},
         .initial_executors = prediction->executors.initial,
         .min_executors = prediction->executors.minimum,
         .no_executor_pods = prediction->executors.no_pods,

@@ -25,20 +25,11 @@ const char *const spark_placement_fields[] = {"nodeSelector", "tolerations", "af
 
 static const struct shape marks_shape[] = {MARKS, {0}};
 static const struct shape annotations_shape[] = {MARKS, {"internal." PLACEHOLDER_ANNOTATION}, {0}};
-static const struct shape labels_shape[] = {{SPARK_ROLE_LABEL},
-                                            {SPARK_RUN_LABEL},
-                                            {SPARK_KUBEFLOW_LABEL},
-                                            {SPARK_APACHE_LABEL},
-                                            {SUBMISSION_LABEL},
-                                            {PROFILE_LABEL},
-                                            {PLACEHOLDER_LABEL},
-                                            MARKS,
-                                            {0}};
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
 
 const struct shape spark_pod_shape[] = {
     {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels", labels_shape},
+     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
            {"annotations", annotations_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
            {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
            {"managedFields", SHAPE({"subresource"})})},
@@ -46,7 +37,7 @@ const struct shape spark_pod_shape[] = {
      SHAPE({"containers", container_shape}, {"initContainers", container_shape}, {"resources"},
            {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},
            {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"}, {"schedulingGates"})},
-    {"status", SHAPE({"phase"}, {"conditions", SHAPE({"reason"})})},
+    {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
     {0},
 };
 
@@ -215,6 +206,8 @@ struct spark_pod *spark_pod_read(struct arena *arena, const json_t *pod)
         .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
         .terminating = json_text(metadata, "deletionTimestamp") != NULL,
     };
+    if (text_is(json_text(pod, "status", "reason"), "ApplicationRejected"))
+        self->rejection = arena_strdup(arena, json_text(pod, "status", "message"));
     const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
     self->owner = arena_strdup(arena, json_text(owner, "name"));
     self->owner_uid = arena_strdup(arena, json_text(owner, "uid"));

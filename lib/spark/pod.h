@@ -52,6 +52,7 @@ struct spark_pod {
     const char *gate; /* A scheduling gate that keeps it from its scheduler. */
     struct spark_marks marks;
     struct resources requests;
+    const char *rejection; /* Why YuniKorn failed it, if it rejected the whole job. */
 
     time_t created;
     time_t gone_by;       /* The end of its grace period if it is terminating, otherwise 0. */
@@ -66,7 +67,7 @@ static inline bool spark_pod_is_live(const struct spark_pod *pod)
     return pod && !pod->finished && !pod->terminating;
 }
 
-/* The fields that spark_pod_read looks at. */
+/* The fields that spark_pod_read looks at, and every label, since an affinity may select any. */
 extern const struct shape spark_pod_shape[];
 
 /* Copies what it keeps. YuniKorn's placeholders get SPARK_NO_ROLE, whatever their labels. */

@@ -72,12 +72,12 @@ def test_a_sync_has_no_key_or_bundle_to_fight_over(mode):
     assert first == second
     objects = load_yaml(first)
     assert not of_kind("Secret", objects)
-    assert [set(hook["clientConfig"]) for hook in hooks(objects)] == [{"service"}] * 3
+    assert [set(hook["clientConfig"]) for hook in hooks(objects)] == [{"service"}] * 4
 
 
 def test_a_users_own_ca_reaches_every_hook():
     bundles = [hook["clientConfig"]["caBundle"] for hook in hooks(render(EVERYTHING))]
-    assert bundles == [base64.b64encode(PEM.encode()).decode()] * 3
+    assert bundles == [base64.b64encode(PEM.encode()).decode()] * 4
 
 
 def test_cert_manager_issues_what_is_mounted_and_injected():
@@ -118,6 +118,21 @@ def test_values_that_cannot_work_are_refused(values, hint):
     helm = template(values)
     assert helm.returncode != 0
     assert hint in helm.stderr
+
+
+@pytest.mark.parametrize(
+    ("values", "kubernetes", "timeouts"),
+    [
+        ({}, "1.34.0", [2]),
+        ({"webhook": {"timeoutSeconds": 1}}, "1.34.0", [1]),
+        ({}, "1.27.0", []),
+    ],
+)
+def test_the_hook_for_yunikorns_executors_is_brief_and_only_where_needed(
+    values, kubernetes, timeouts
+):
+    rendered = hooks(render(values, kubernetes=kubernetes))
+    assert [h["timeoutSeconds"] for h in rendered if h["name"].startswith("executors.")] == timeouts
 
 
 def test_old_clusters_get_no_field_they_lack():

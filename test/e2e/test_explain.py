@@ -88,7 +88,7 @@ def test_requests_and_placeholders_are_what_spark_built(row, recorded):
     wanted = {}
     for role, count in (
         ("driver", int(bool(row["driver"]))),
-        ("executor", row["initialExecutors"]),
+        ("executor", max(row["initialExecutors"], 1)),
     ):
         assert amounts(result[role]["requests"]) == whole_pod(row, role)
         if count:

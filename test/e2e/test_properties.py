@@ -27,7 +27,11 @@ OUR_MARKS = {
         | {"spark-gang/template-queue", "spark-gang/template-priority-class"},
     ),
     "scheduler-plugins-scheduler": ({POD_GROUP}, set()),
-    "yunikorn": ({YUNIKORN_QUEUE, "queue"}, {YUNIKORN_QUEUE, TASK_GROUPS, TASK_GROUP_NAME}),
+    "yunikorn": (
+        {YUNIKORN_QUEUE, "queue"},
+        {YUNIKORN_QUEUE, TASK_GROUPS, TASK_GROUP_NAME}
+        | {"yunikorn.apache.org/schedulingPolicyParameters", "spark-gang/reserved-executors"},
+    ),
 }
 
 

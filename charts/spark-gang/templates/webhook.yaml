@@ -1,8 +1,7 @@
-{{- /* What the three hooks share. Unless the user supplies the CA there is no caBundle field, not
+{{- /* What the hooks share. Unless the user supplies the CA there is no caBundle field, not
 even an empty one: whoever injects it owns it, and no upgrade or sync can blank it. */}}
 {{- define "spark-gang.hook" -}}
 admissionReviewVersions: [v1]
-timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
 clientConfig:
   service:
     name: {{ include "spark-gang.name" . }}
@@ -17,6 +16,16 @@ namespaceSelector:
     - key: kubernetes.io/metadata.name
       operator: {{ ternary "NotIn" "In" (empty .Values.namespaces) }}
       values: {{ .Values.namespaces | default (include "spark-gang.systemNamespaces" . | fromJsonArray) | toJson }}
+{{- end }}
+
+{{- /* A CEL expression: the pod's metadata shows that it may want a batch scheduler. */}}
+{{- define "spark-gang.isMarked" -}}
+has(object.metadata.labels) && object.metadata.labels.exists(key, key in [
+"sparkoperator.k8s.io/app-name", "spark.operator/spark-app-name", "scheduling.x-k8s.io/pod-group"])
+|| has(object.metadata.annotations) && object.metadata.annotations.exists(key, key in [
+"scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
+"yunikorn.apache.org/task-groups", "yunikorn.apache.org/task-group-name"]
+|| key.startsWith("spark-gang/"))
 {{- end }}
 
 {{- $name := include "spark-gang.name" . }}
@@ -44,6 +53,7 @@ metadata:
 webhooks:
   - name: pods.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     failurePolicy: {{ include "spark-gang.podFailurePolicy" . }}
     sideEffects: NoneOnDryRun
     {{- /* The operator's own webhook may add sidecars or set the scheduler after us. */}}
@@ -60,16 +70,12 @@ webhooks:
       - name: may-want-a-batch-scheduler
         expression: >-
           has(object.spec.schedulerName) && object.spec.schedulerName in {{ toJson $schedulers }}
-          || has(object.metadata.labels) && object.metadata.labels.exists(key, key in [
-          "sparkoperator.k8s.io/app-name", "spark.operator/spark-app-name", "scheduling.x-k8s.io/pod-group"])
-          || has(object.metadata.annotations) && object.metadata.annotations.exists(key, key in [
-          "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
-          "yunikorn.apache.org/task-groups", "yunikorn.apache.org/task-group-name"]
-          || key.startsWith("spark-gang/"))
+          || {{ include "spark-gang.isMarked" . | nindent 10 | trim }}
     {{- end }}
 
   - name: podgroups.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     failurePolicy: Ignore
     sideEffects: NoneOnDryRun
     reinvocationPolicy: IfNeeded
@@ -92,6 +98,7 @@ webhooks:
 
   - name: applications.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     failurePolicy: Ignore
     sideEffects: None
     rules:
@@ -100,3 +107,26 @@ webhooks:
         resources: [sparkapplications]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+  {{- if $hasMatchConditions }}
+
+  {{- /* YuniKorn's admission controller names its scheduler after our turn, and a hook that was
+  skipped is not reinvoked. So this one takes the executors that the pods hook skips, and fails
+  open. Conditions are tested again for the second call, so YuniKorn's names must still match. */}}
+  {{- $others := concat .Values.schedulerNames.volcano .Values.schedulerNames.coscheduling }}
+
+  - name: executors.spark-gang.internal
+    {{- include "spark-gang.hook" . | nindent 4 }}
+    timeoutSeconds: {{ min 2 .Values.webhook.timeoutSeconds }}
+    failurePolicy: Ignore
+    sideEffects: NoneOnDryRun
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+    objectSelector:
+      matchLabels: {spark-role: executor}
+    matchConditions:
+      - name: yunikorn-may-claim-it
+        expression: >-
+          !(has(object.spec.schedulerName) && object.spec.schedulerName in {{ toJson $others }}
+          || {{ include "spark-gang.isMarked" . | nindent 10 | trim }})
+  {{- end }}

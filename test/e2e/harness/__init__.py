@@ -15,4 +15,5 @@ relay          forwards connections, as a Service or a proxy would
 release        a real Helm release
 spark_operator what the operator's webhook needs to start
 webhook        `spark-gang serve`
+yunikorn       a stand-in for YuniKorn's admission controller
 """
