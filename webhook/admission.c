@@ -219,11 +219,13 @@ static void answer(struct case_file *file)
     }
 
     struct verdict verdict = {file->plan.denial, &patch, file->plan.notices};
-    if (audit && (verdict.denial || patch.length)) {
+    /* Changing to audit mode must not strand a job that started before, so its pods are patched. */
+    bool only_report = audit && !file->plan.job_needs_us;
+    if (only_report && (verdict.denial || patch.length)) {
         audit_count(verdict.denial ? "deny" : "patch");
         log_decision(file, verdict.denial ? "audit: would deny" : "audit: would patch");
     }
-    if (audit)
+    if (only_report)
         verdict = (struct verdict){0};
     const char *result = verdict.patch && patch.length ? "patched" : NULL;
     result = verdict.denial ? "denied" : result;

@@ -4,4 +4,5 @@
 int command_serve(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_hand_back(int argc, char **argv);
 int command_certs(int argc, char **argv);

@@ -11,6 +11,7 @@ static const struct command {
     {"serve", "Run the admission webhook and its reconciler.", command_serve},
     {"explain", "Show what Spark jobs will request and reserve, and why.", command_explain},
     {"doctor", "Say what is wrong with a cluster's Spark scheduling.", command_doctor},
+    {"hand-back", "Leave every job able to finish without spark-gang.", command_hand_back},
     {"certs", "Write a CA and a server certificate for local use.", command_certs},
 };
 
@@ -21,7 +22,7 @@ static void print_usage(FILE *out)
           "are.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-11s%s\n", commands[i].name, commands[i].summary);
     fputs(
         "\n`spark-gang COMMAND --help` has the options and examples; --version has the version.\n",
         out);

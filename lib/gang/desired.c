@@ -75,6 +75,13 @@ struct desired desired_group(struct job *job, const struct gang_group *stored, b
     return desired;
 }
 
+struct desired desired_empty(const struct gang_group *stored)
+{
+    return (struct desired){{stored->queue, stored->priority_class},
+                            .pod_settings = stored->pod_settings,
+                            .running = true};
+}
+
 /* blockOwnerDeletion stays unset: on OpenShift it needs rights over the owner's finalizers. */
 static json_t *owner_references(struct gang_owner owner, const char *others)
 {

@@ -214,6 +214,26 @@ struct gang_plan gang_admit_group(const struct gang_context *context,
     return job.plan;
 }
 
+struct gang_plan gang_restore_group(const struct gang_context *context,
+                                    enum gang_scheduler scheduler, const struct spark_pod *pod)
+{
+    struct job job = job_new(context, (struct gang_key){pod->namespace});
+    job.scheduler = schedulers[scheduler];
+    job.app = app_of(&job, pod);
+    hand_back_restore(&job, pod);
+    return job.plan;
+}
+
+struct gang_plan gang_release_group(const struct gang_context *context,
+                                    const struct gang_group *listed)
+{
+    struct job job = job_new(context, gang_group_key(context->arena, listed));
+    job.scheduler = schedulers[listed->scheduler];
+    find_stored(&job);
+    hand_back_release(&job, podgroup_stored(&job, listed->name));
+    return job.plan;
+}
+
 struct gang_key gang_group_key(struct arena *arena, const struct gang_group *group)
 {
     return podgroup_key(arena, schedulers[group->scheduler]->groups, group);

@@ -78,6 +78,9 @@ struct gang_plan {
     struct list notices;
     time_t again_at; /* When time alone will change the plan, or 0. */
 
+    /* The pod is an executor of a job that we have already changed, and it may hang without us. */
+    bool job_needs_us;
+
     /* The job, as far as it is stored. */
     const struct spark_app *app;
     const struct spark_pod *pod;
@@ -94,6 +97,15 @@ struct gang_plan gang_admit_group(const struct gang_context *context,
 /* Looks only at stored objects. A key stands for one group of each scheduler. */
 struct gang_plan gang_reconcile(const struct gang_context *context, enum gang_scheduler scheduler,
                                 struct gang_key key);
+
+/*
+ * These two let a job finish without us. The first creates the group that the stored `pod` named
+ * before we changed it. The second takes from a group of ours what could hold the job back.
+ */
+struct gang_plan gang_restore_group(const struct gang_context *context,
+                                    enum gang_scheduler scheduler, const struct spark_pod *pod);
+struct gang_plan gang_release_group(const struct gang_context *context,
+                                    const struct gang_group *listed);
 
 /* The key whose plan decides about `group`. Both names are NULL if it is not a Spark job's. */
 struct gang_key gang_group_key(struct arena *arena, const struct gang_group *group);

@@ -77,9 +77,7 @@ static void release(struct job *job, const struct gang_group *group)
     const char *why = why_done(job, group);
     if (!why)
         return;
-    struct desired emptied = {{group->queue, group->priority_class},
-                              .pod_settings = group->pod_settings,
-                              .running = true};
+    struct desired emptied = desired_empty(group);
     if (group->min_resources.count || group->basis.reduction)
         desired_write(job, &emptied, group, why);
     job->plan.write.releases = true;

@@ -8,6 +8,7 @@
  *     desired.c      all of that as one value, and the write that gets a group there
  *     prepare.c      before a pod is stored: admission, and previews
  *     lifecycle.c    after: the reconciler
+ *     hand_back.c    letting a job finish without us
  */
 #pragma once
 
@@ -20,6 +21,16 @@ void podgroup_reconcile(struct job *job);
 void podgroup_preview(struct job *job, struct gang_preview *preview);
 
 void podgroup_admit_group(struct job *job, const struct gang_group *group);
+
+/* hand_back.c */
+
+/* Notes on the incoming pod which group it named, if that is not the one that it gets. */
+void hand_back_remember_group(struct job *job);
+
+/* See job_needs_us in struct gang_plan, gang_restore_group and gang_release_group. */
+bool hand_back_job_needs_us(const struct job *job);
+void hand_back_restore(struct job *job, const struct spark_pod *pod);
+void hand_back_release(struct job *job, const struct gang_group *group);
 
 /* naming.c */
 
@@ -108,6 +119,9 @@ struct desired {
 
 /* The complete group for the job as it stands. `stored` is NULL for a run that is only starting. */
 struct desired desired_group(struct job *job, const struct gang_group *stored, bool running);
+
+/* `stored` where it is, but reserving nothing and holding no pod back. */
+struct desired desired_empty(const struct gang_group *stored);
 
 /* A merge patch that makes `stored` as desired, or NULL if it already is. */
 json_t *desired_changes(const struct job *job, const struct desired *desired,

@@ -103,6 +103,8 @@ void podgroup_admit(struct job *job)
     job_mark(job, style->by_label ? "labels" : "annotations", style->key, job->plan.group);
     if (style->alias && pairs_get(job->incoming->marks.annotations, style->alias))
         job_mark(job, "annotations", style->alias, NULL);
+    hand_back_remember_group(job);
+    job->plan.job_needs_us = hand_back_job_needs_us(job);
 }
 
 void podgroup_admit_group(struct job *job, const struct gang_group *group)

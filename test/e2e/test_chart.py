@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 from harness import build
-from harness.api import WEBHOOK_CONFIGURATION, ApiError
+from harness.api import POD, WEBHOOK_CONFIGURATION, ApiError
 from harness.chart import Chart
 from harness.control_plane import load_yaml
 from harness.process import REPO, eventually, require
@@ -155,7 +155,27 @@ def test_our_pods_meet_the_restricted_profile(api, ns, chart):
     api.patch(ns.object, {"metadata": {"labels": restricted}})
     eventually(lambda: "PodSecurity" in refusal(ns, build.pod("careless")))
     assert not refusal(ns, own_pod(chart))
-    assert not refusal(ns, of_kind("Pod", render({}))[0])
+    objects = render({})
+    assert not refusal(ns, of_kind("Pod", objects)[0])
+    hand_back = of_kind("Job", objects)[0]["spec"]["template"]
+    assert not refusal(ns, build.resource(POD, "hand-back", spec=hand_back["spec"]))
+
+
+def test_the_hand_back_job_has_its_own_way_out_and_few_rights():
+    objects = render(EVERYTHING)
+    hook = [obj for obj in objects if obj["metadata"]["name"].endswith("-handback")]
+    (job,), (policy,), (role,) = (of_kind(kind, hook) for kind in ("Job", "NetworkPolicy", "Role"))
+    (usual,) = (obj for obj in of_kind("NetworkPolicy", objects) if obj is not policy)
+    labels = job["spec"]["template"]["metadata"]["labels"].items()
+    assert policy["spec"]["podSelector"]["matchLabels"].items() <= labels
+    assert policy["spec"]["egress"] == usual["spec"]["egress"]
+    assert not of_kind("Service", objects)[0]["spec"]["selector"].items() <= labels
+    assert not of_kind("ClusterRole", hook)
+    assert {rule["resources"][0]: rule["verbs"] for rule in role["rules"]} == {
+        "pods": ["get", "list"],
+        "sparkapplications": ["get", "list"],
+        "podgroups": ["get", "list", "create", "patch"],
+    }
 
 
 def refusal(ns, obj):

@@ -4,8 +4,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import build
-from harness.api import POD, SECRET, ApiError, Kind
+from harness import build, expect, jobs
+from harness.api import GROUP, POD, SECRET, ApiError, Kind
 from harness.control_plane import load_yaml, openssl
 from harness.process import eventually
 from harness.release import Release, run_the_main_job
@@ -39,16 +39,22 @@ def test_an_upgrade_keeps_the_ca_and_applies_new_values(release, ns):
         assert trust(release) == before
 
 
-def test_uninstalling_blocks_no_pod_and_harms_no_job(release, ns, api):
-    release.install(namespaces=[ns.name])
+@pytest.mark.parametrize("limited", [False, True], ids=["all-namespaces", "one-namespace"])
+def test_uninstalling_hands_jobs_back_and_leaves_nothing_of_its_own(release, ns, api, limited):
+    release.install(namespaces=[ns.name] if limited else [], networkPolicy={"enabled": True})
     installed = load_yaml(release.helm("get", "manifest", release.name).stdout)
+    installed += load_yaml(release.helm("get", "hooks", release.name).stdout)
     with release.replica():
-        run, driver = run_the_main_job(ns)
-        groups, pods = ns.groups(), api.list(POD, ns.name)
-        release.helm("uninstall", release.name)
+        run = jobs.start_with_feature_step(ns, ns.create(build.application()))
+        eventually(lambda: expect.one_group(ns, jobs.APP_GROUP, reserves=expect.pods(2)))
+        pods = api.list(POD, ns.name)
+        printed = release.uninstall()
     assert [obj["kind"] for obj in installed if api.reread(obj)] == []
-    assert (ns.groups(), api.list(POD, ns.name)) == (groups, pods)
-    eventually(lambda: ns.create(run.executor(driver)))
+    assert api.list(POD, ns.name) == pods
+    assert f"{ns.name}/{run.native_group}: created" in printed
+    expect.group_is(ns.get(GROUP, run.native_group), reserves={}, owner=run.pod)
+    expect.group_is(ns.get(GROUP, jobs.APP_GROUP), reserves={}, owner=run.app)
+    expect.member(eventually(lambda: ns.create(run.executor(run.pod))), run.native_group)
     assert ns.create(build.Run(scheduler="volcano").driver())
 
     release.install()
@@ -56,12 +62,21 @@ def test_uninstalling_blocks_no_pod_and_harms_no_job(release, ns, api):
         run_the_main_job(ns, "after-reinstalling")
 
 
+def test_a_hand_back_that_fails_still_uninstalls_and_leaves_only_its_job(release, ns, api):
+    release.install()
+    installed = load_yaml(release.helm("get", "manifest", release.name).stdout)
+    installed += load_yaml(release.helm("get", "hooks", release.name).stdout)
+    # Nothing runs the Job, as when its image cannot be pulled.
+    assert release.helm("uninstall", release.name, "--timeout=2s", check=False).returncode != 0
+    assert [obj["kind"] for obj in installed if api.reread(obj)] == ["Job"]
+
+
 @pytest.mark.slow
 def test_the_ca_is_collected_after_uninstalling(release, ns):
     release.install()
     with release.replica():
         assert ns.get(SECRET, f"{release.name}-ca")
-        release.helm("uninstall", release.name)
+        release.uninstall()
     ns.cluster.start_controller_manager()
     try:
         eventually(lambda: ns.api.list(SECRET, ns.name) == [], timeout=60)

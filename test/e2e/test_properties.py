@@ -15,6 +15,7 @@ JOBS = 150
 POD_GROUP = "scheduling.x-k8s.io/pod-group"
 GROUP_ALIAS = "scheduling.volcano.sh/group-name"
 PREEMPTABLE = "volcano.sh/preemptable"
+REPLACED_GROUP = "spark-gang/replaced-group"
 TASK_GROUPS = "yunikorn.apache.org/task-groups"
 TASK_GROUP_NAME = "yunikorn.apache.org/task-group-name"
 YUNIKORN_QUEUE = "yunikorn.apache.org/queue"
@@ -23,10 +24,10 @@ YUNIKORN_QUEUE = "yunikorn.apache.org/queue"
 OUR_MARKS = {
     "volcano": (
         set(),
-        {GROUP_NAME, GROUP_ALIAS, PREEMPTABLE}
+        {GROUP_NAME, GROUP_ALIAS, PREEMPTABLE, REPLACED_GROUP}
         | {"spark-gang/template-queue", "spark-gang/template-priority-class"},
     ),
-    "scheduler-plugins-scheduler": ({POD_GROUP}, set()),
+    "scheduler-plugins-scheduler": ({POD_GROUP}, {REPLACED_GROUP}),
     "yunikorn": (
         {YUNIKORN_QUEUE, "queue"},
         {YUNIKORN_QUEUE, TASK_GROUPS, TASK_GROUP_NAME}

@@ -1,3 +1,17 @@
+{{- define "spark-gang.egress" -}}
+- ports:
+    {{- range .Values.networkPolicy.apiServerPorts }}
+    - port: {{ . }}
+    {{- end }}
+  {{- with .Values.networkPolicy.apiServerTo }}
+  to: {{ toJson . }}
+  {{- end }}
+{{- /* Some platforms give pods the API server's name, not its address. */}}
+- ports:
+    - {port: 53, protocol: UDP}
+    - {port: 53, protocol: TCP}
+{{- end }}
+
 {{- if .Values.networkPolicy.enabled -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -20,15 +34,5 @@ spec:
       from: {{ toJson . }}
       {{- end }}
   egress:
-    - ports:
-        {{- range .Values.networkPolicy.apiServerPorts }}
-        - port: {{ . }}
-        {{- end }}
-      {{- with .Values.networkPolicy.apiServerTo }}
-      to: {{ toJson . }}
-      {{- end }}
-    {{- /* Some platforms give pods the API server's name, not its address. */}}
-    - ports:
-        - {port: 53, protocol: UDP}
-        - {port: 53, protocol: TCP}
+    {{- include "spark-gang.egress" . | nindent 4 }}
 {{- end }}

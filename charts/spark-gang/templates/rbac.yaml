@@ -56,9 +56,10 @@
 {{- /* A role with the rules of the named template, and its binding; cluster-wide without a namespace. */}}
 {{- define "spark-gang.grant" }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
-{{- $account := include "spark-gang.name" .root }}
+{{- $account := .account | default (include "spark-gang.name" .root) }}
 {{- $metadata := dict "name" (print $account .suffix) "labels" (include "spark-gang.labels" .root | fromYaml) }}
 {{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+{{- with .annotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import build
@@ -13,6 +14,7 @@ from .process import REPO, Process, eventually, free_port, require
 from .webhook import BINARY, SANITIZER_REPORT
 
 DEPLOYMENT = Kind("apps/v1", "Deployment")
+JOB = Kind("batch/v1", "Job")
 SERVICE = Kind("v1", "Service")
 NO_SIGNAL = 0
 
@@ -46,7 +48,7 @@ class Release:
 
     def __exit__(self, *_):
         if self.configuration():
-            self.helm("uninstall", self.name)
+            self.helm("uninstall", self.name, "--no-hooks")
 
     def helm(self, *arguments, check=True):
         where = [f"--kubeconfig={self.cluster.kubeconfig}", f"--namespace={self.ns.name}"]
@@ -70,6 +72,42 @@ class Release:
 
     def upgrade(self, **values):
         self._deploy("upgrade", values)
+
+    def uninstall(self):
+        """Returns what the chart's hand-back Job printed."""
+        with ThreadPoolExecutor() as background:
+            helm = background.submit(self.helm, "uninstall", self.name, "--timeout=60s")
+            job = eventually(lambda: self.ns.get(JOB, f"{self.name}-handback"), 60)
+            done = self._run_job(job)
+            self._end_job(job, succeeded=done.returncode == 0)
+            assert (done.returncode, done.stderr) == (0, ""), done
+            helm.result()
+        return done.stdout
+
+    def _run_job(self, job):
+        pod = job["spec"]["template"]["spec"]
+        token = self.cluster.token(self.ns.name, pod["serviceAccountName"])
+        kubeconfig = self.cluster.write_kubeconfig(job["metadata"]["name"], token)
+        return subprocess.run(
+            [BINARY, *pod["containers"][0]["args"]],
+            env={**os.environ, "KUBECONFIG": os.fspath(kubeconfig)},
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
+        )
+
+    def _end_job(self, job, succeeded):
+        """Writes the status that the Job controller would."""
+        created = job["metadata"]["creationTimestamp"]
+        if succeeded:
+            conditions = ("SuccessCriteriaMet", "Complete")
+            status = {"succeeded": 1, "completionTime": created}
+        else:
+            conditions = ("FailureTarget", "Failed")
+            status = {"failed": 1}
+        status["conditions"] = [{"type": name, "status": "True"} for name in conditions]
+        self.cluster.api.set_status(job, startTime=created, **status)
 
     def _deploy(self, verb, values):
         self.values = build.merge(self.values, values)
