@@ -14,6 +14,7 @@ imagePullSecrets: []
 # Empty means all, except that no hook applies to kube-system and kube-node-lease.
 namespaces: []
 # Change and deny nothing; log and count what would have been done.
+# Only jobs that were changed before this was turned on still get their executors put in their group.
 audit: false
 # full: reserve the driver and its initial executors. elastic: the driver and its minimum executors.
 reservation: full
