@@ -20,17 +20,18 @@ def pytest_addoption(parser):
 
 def pytest_sessionstart():
     if not peers.volcano_releases():
-        pytest.exit(f"{peers.PEERS} has no volcano-VERSION directory; see docs/reclaim.md", 2)
+        pytest.exit(f"{peers.PEERS} has no volcano-VERSION directory; see docs/scenarios.md", 2)
     try:
         network.isolate()
     except OSError as error:
-        pytest.exit(f"cannot create a network namespace: {error}; see docs/reclaim.md", 2)
+        pytest.exit(f"cannot create a network namespace: {error}; see docs/scenarios.md", 2)
 
 
 @pytest.fixture(scope="session", params=peers.volcano_releases())
 def release(request, tmp_path_factory):
     """The arguments of a Site."""
-    with ControlPlane(tmp_path_factory.mktemp("volcano"), crds=()) as cluster:
+    directory = tmp_path_factory.mktemp("volcano")
+    with ControlPlane(directory, crds=["apache"], controllers="resourcequota") as cluster:
         operator = peers.Operator(cluster)
         with peers.Volcano(cluster, request.param).installed() as volcano:
             yield cluster, operator, volcano

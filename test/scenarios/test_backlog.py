@@ -1,7 +1,8 @@
 """Ten applications at once, in a queue whose memory fits three."""
 
 import pytest
-from stage.simulator import WORK, Pods
+from stage.driver import WORK
+from stage.simulator import Pods
 from stage.site import settles, until
 
 JOBS = [f"job-{number}" for number in range(10)]

@@ -3,8 +3,9 @@
 import pytest
 from harness.api import QUEUE
 from stage import siblings
+from stage.driver import MAX_PENDING
 from stage.siblings import NODES, NOT_STARTED, ONE_SHORT, WHOLE
-from stage.simulator import MAX_PENDING, Pods
+from stage.simulator import Pods
 from stage.site import settles, until
 
 ELASTIC = {"spark-gang/reservation": "elastic"}

@@ -1,6 +1,16 @@
 """A cluster in which everything is real but the nodes and what runs in the pods.
 
-peers      Volcano, YuniKorn and the Spark operator, from the directory in $PEERS
-simulator  the kubelet, and the part of a Spark driver that keeps executors
-site       one test's nodes, queues, programs and jobs
+autoscaler  adds nodes for pods that fit none
+causes      what spark-gang's Events blame when a job does not fit
+clusters    the kinds of cluster that a job meets
+comparison  one case, without spark-gang and with it
+driver      the part of a Spark driver that keeps executors
+job         one job, as Spark settings and as an application
+launchers   the ways to start a job
+peers       Volcano, YuniKorn and the Spark operator, from the directory in $PEERS
+schedulers  what the other modules need to know of a scheduler
+siblings    two queues that reclaim from each other
+simulator   the kubelet
+site        one test's nodes, queues, programs and jobs
+workloads   pods that are not Spark's
 """

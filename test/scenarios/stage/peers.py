@@ -20,7 +20,7 @@ SCHEDULE_PERIOD = 0.2
 
 def peer(name):
     if not (PEERS / name).exists():
-        pytest.skip(f"{PEERS / name} does not exist; see docs/reclaim.md")
+        pytest.skip(f"{PEERS / name} does not exist; see docs/scenarios.md")
     return PEERS / name
 
 
@@ -137,7 +137,7 @@ def yunikorn(cluster):
 
 def spark_home():
     if "SPARK_HOME" not in os.environ:
-        pytest.skip("SPARK_HOME is not set; see docs/reclaim.md")
+        pytest.skip("SPARK_HOME is not set; see docs/scenarios.md")
     return Path(os.environ["SPARK_HOME"])
 
 

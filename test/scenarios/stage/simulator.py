@@ -1,4 +1,4 @@
-"""Plays the kubelet, and the part of a Spark driver that keeps its executors.
+"""Plays the kubelet, and runs a simulated Driver in each driver pod that it starts.
 
 One thread follows the pods of a namespace through a watch, so the history that tests assert on
 misses no state, however brief.
@@ -6,22 +6,20 @@ misses no state, however brief.
 
 import json
 import queue
-import re
 import threading
 import time
 from typing import NamedTuple
 
 from harness import build
-from harness.api import APPLICATION, POD, ApiError
+from harness.api import POD, ApiError
 
+from .driver import Driver, parse_properties
 from .peers import CONFIG_MAP
 
-# A conf key of the simulation: the job ends after this many executor-seconds. Without it the job
-# runs until Simulator.finish().
-WORK = "spark.simulated.work"
-MAX_PENDING = "spark.kubernetes.allocation.maxPendingPods"
 PLACEHOLDER = "internal.yunikorn.apache.org/placeholder"
 TERMINATION_SECONDS = 0.5
+# How long Spark waits before it replaces an executor that was refused.
+RETRY_SECONDS = 1
 
 
 class Pods(NamedTuple):
@@ -67,61 +65,6 @@ def evicted(pod):
     return marked and "deletionTimestamp" in pod["metadata"]
 
 
-def mebibytes(size):
-    number, unit = re.fullmatch(r"(\d+)([mg]?)", size).groups()
-    return int(number) * (1024 if unit == "g" else 1)
-
-
-class Driver:
-    """Builds executors from the configuration that spark-submit stored for the driver pod."""
-
-    def __init__(self, pod, properties):
-        self.pod = pod
-        lines = [line for line in properties.splitlines() if not line.startswith("#")]
-        self.conf = dict(line.replace("\\", "").split("=", 1) for line in lines if line)
-        self.instances = int(self.conf["spark.executor.instances"])
-        self.max_pending = float(self.conf.get(MAX_PENDING, "inf"))
-        self.work_left = float(self.conf.get(WORK, "inf"))
-        self.executors = set()  # UIDs of those that are not known to be lost
-        self._last_id = 0
-
-    def _under(self, prefix):
-        return {k.removeprefix(prefix): v for k, v in self.conf.items() if k.startswith(prefix)}
-
-    def _memory(self):
-        conf = self.conf.get
-        heap = mebibytes(conf("spark.executor.memory"))
-        factor = conf("spark.executor.memoryOverheadFactor")
-        factor = float(factor or conf("spark.kubernetes.memoryOverheadFactor"))
-        overhead = conf("spark.executor.memoryOverhead", str(max(int(factor * heap), 384)))
-        python = conf("spark.executor.pyspark.memory", "0")
-        return f"{heap + mebibytes(overhead) + mebibytes(python)}Mi"
-
-    def next_executor(self):
-        self._last_id += 1
-        labels = {
-            **{name: label(self.pod, name) for name in (build.APP_ID, "spark-app-name")},
-            "spark-role": "executor",
-            "spark-exec-id": str(self._last_id),
-            "spark-exec-resourceprofile-id": "0",
-            **self._under("spark.kubernetes.executor.label."),
-        }
-        owners = [
-            {**owner, "controller": False}
-            for owner in self.pod["metadata"].get("ownerReferences", [])
-            if owner["kind"] == APPLICATION.kind
-        ]
-        cores = self.conf.get("spark.executor.cores", "1")
-        return build.pod(
-            f"{job_of(self.pod)}-{label(self.pod, build.APP_ID)[-6:]}-exec-{self._last_id}",
-            labels,
-            self._under("spark.kubernetes.executor.annotation."),
-            [*owners, build.owner(self.pod)],
-            containers=[build.container("spark-kubernetes-executor", cores, self._memory())],
-            schedulerName=self.conf.get("spark.kubernetes.scheduler.name"),
-        )
-
-
 class Simulator:
     """Runs until stop(). Jobs are known by their spark-app-name label."""
 
@@ -132,6 +75,9 @@ class Simulator:
         self.history = {}  # UID: the last state of every pod there has been
         self.most_executors = {}  # job: the most that were ever bound at once
         self.most_drivers = 0
+        self.finished = []  # the jobs that did all their work, in order
+        self.on_driver_phase = {}  # job: what to call with each new phase of its driver pod
+        self.on_tick = []  # what else to call at each turn of the simulator's thread
         self._pods, self._drivers, self._doomed = {}, {}, {}
         self._started = set()
         self._events, self._lock = queue.SimpleQueue(), threading.RLock()
@@ -163,8 +109,14 @@ class Simulator:
     def finish(self, job):
         """Ends a running job successfully."""
         with self._lock:
-            (driver,) = (d for d in self._drivers.values() if job_of(d.pod) == job)
+            (driver,) = (d for d in self._drivers.values() if d.job == job)
             driver.work_left = 0
+
+    def run_client(self, conf, pod=None):
+        """Starts a driver in client mode: in a running pod, or else outside the cluster."""
+        with self._lock:
+            key = pod["metadata"]["uid"] if pod else conf["spark.app.id"]
+            self._drivers[key] = Driver(conf, pod)
 
     def _watch(self):
         path = POD.path(self.ns.name)
@@ -225,7 +177,9 @@ class Simulator:
             elif live(pod) and bound(pod) and uid not in self._started and not self.pulling_images:
                 self._start(uid, pod)
         for uid, driver in list(self._drivers.items()):
-            self._drive(uid, driver, elapsed)
+            self._drive(uid, driver, now, elapsed)
+        for call in self.on_tick:
+            call()
 
     def _start(self, uid, pod):
         if role(pod) == "driver":
@@ -233,22 +187,30 @@ class Simulator:
             (volume,) = (v for v in pod["spec"]["volumes"] if v["name"].startswith("spark-conf-"))
             if not (conf := self.ns.get(CONFIG_MAP, volume["configMap"]["name"])):
                 return
-            self._drivers[uid] = Driver(pod, conf["data"]["spark.properties"])
+            self._drivers[uid] = Driver(parse_properties(conf["data"]["spark.properties"]), pod)
         self._started.add(uid)
         self._set_phase(pod, "Running", {"running": {}})
 
-    def _drive(self, uid, driver, elapsed):
+    def _drive(self, uid, driver, now, elapsed):
         running = len(driver.executors & self._started)
         driver.work_left -= elapsed * running
         if driver.work_left <= 0:
             self._lose(uid)
-            self._set_phase(driver.pod, "Succeeded", {"terminated": {"exitCode": 0}})
+            if driver.in_cluster_mode:
+                self._set_phase(driver.pod, "Succeeded", {"terminated": {"exitCode": 0}})
+            self.finished.append(driver.job)
             return
-        while len(driver.executors) < min(driver.instances, running + driver.max_pending):
-            driver.executors.add(self.ns.create(driver.next_executor())["metadata"]["uid"])
+        wanted = min(driver.instances, running + driver.max_pending)
+        while len(driver.executors) < wanted and now >= driver.retry_at:
+            try:
+                driver.executors.add(self.ns.create(driver.next_executor())["metadata"]["uid"])
+            except ApiError as error:
+                if "quota" not in error.message:
+                    raise
+                driver.retry_at = now + RETRY_SECONDS
 
     def _delete_executors(self, driver):
-        selector = f"spark-role=executor,{build.APP_ID}={label(driver.pod, build.APP_ID)}"
+        selector = f"spark-role=executor,{build.APP_ID}={driver.app_id}"
         self.api.request("DELETE", POD.path(self.ns.name), labelSelector=selector)
 
     def _set_phase(self, pod, phase, state):
@@ -257,6 +219,8 @@ class Simulator:
             for container in pod["spec"]["containers"]
         ]
         unless_gone(self.api.set_status, pod, phase=phase, containerStatuses=containers)
+        if role(pod) == "driver" and (call := self.on_driver_phase.get(job_of(pod))):
+            call(phase)
 
 
 def unless_gone(call, pod, **arguments):

@@ -1,12 +1,13 @@
 """One test's nodes, queues, programs and jobs."""
 
 import contextlib
+import itertools
 import subprocess
 import time
 from os import environ
 
 from harness import build
-from harness.api import APPLICATION, GROUP, NODE, POD
+from harness.api import APPLICATION, GROUP, NODE, POD, Kind
 from harness.chart import Chart
 from harness.namespace import Namespace
 from harness.process import eventually
@@ -15,6 +16,7 @@ from harness.webhook import Webhook
 from . import peers
 from .simulator import Simulator
 
+RESOURCE_QUOTA = Kind("v1", "ResourceQuota")
 # Only a failing test waits this long.
 PATIENCE = 240
 # What has not changed for this many scheduling cycles is taken to be final.
@@ -54,6 +56,7 @@ class Site(contextlib.ExitStack):
         self.volcano, self._operator = volcano, operator
         self.ns = Namespace(cluster)
         self._queues, self._scheduler = [], None
+        self._node_numbers = itertools.count()
         self.callback(self._clear)
         self.simulator = Simulator(self.ns)
 
@@ -65,7 +68,7 @@ class Site(contextlib.ExitStack):
     def _clear(self):
         # A terminating namespace refuses the pod of a spark-submit that outlives its test.
         self.api.delete(self.ns.object)
-        for kind in (APPLICATION, POD):
+        for kind in (APPLICATION, *self.cluster.kinds, POD):
             self.api.delete_all(kind, self.ns.name)
         if self.volcano:
             self.api.delete_all(GROUP, self.ns.name)
@@ -73,9 +76,22 @@ class Site(contextlib.ExitStack):
             until(lambda queue=queue: self.api.delete(queue) or True)
         self.api.delete_all(NODE)
 
-    def nodes(self, count, cpu):
-        for number in range(count):
-            self.api.create(build.node(f"node-{number}", str(cpu), "64Gi"))
+    def neighbour(self):
+        """Another namespace of the same cluster, with a simulator of its own."""
+        return self.enter_context(Site(self.cluster, self._operator, self.volcano))
+
+    def nodes(self, count, cpu, memory="64Gi", taints=None, **more):
+        """Adds that many nodes, and returns their names. `more` are further resources."""
+        names = [f"node-{next(self._node_numbers)}" for _ in range(count)]
+        for name in names:
+            node = build.node(name, str(cpu), memory, **more)
+            self.api.create(build.merge(node, {"spec": {"taints": taints}}))
+        return names
+
+    def quota(self, name, hard):
+        """The API server refuses every pod until the quota controller has counted what is used."""
+        quota = self.ns.create(build.resource(RESOURCE_QUOTA, name, spec={"hard": hard}))
+        until(lambda: self.api.reread(quota)["status"].get("used"))
 
     def queue(self, name, **spec):
         """Volcano's admission server refuses a child until it has seen the parent."""

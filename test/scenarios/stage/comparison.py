@@ -1,0 +1,89 @@
+"""Runs one case without spark-gang and with it, each time on a cluster that is set up afresh."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from harness.process import eventually
+
+from . import causes
+from .clusters import Cluster
+from .schedulers import VOLCANO
+from .simulator import Pods, bound, job_of
+from .site import Site, settles, until
+
+# From a job's first pod to the running of all the executors that there is room for.
+START_SECONDS = 30
+EVENT_SECONDS = 5
+
+# What becomes of a job without spark-gang.
+RUNS = "it runs in its queue"
+STRAYS = "it runs, but in the default queue"
+STUCK = "its driver is never placed"
+
+
+class Case(NamedTuple):
+    cluster: Cluster
+    launcher: Callable
+    without: str
+    blamed: str | None  # the cause that spark-gang's Events name, if the job does not fit
+    scheduler: object = VOLCANO
+
+    def __str__(self):
+        return f"{self.cluster.name}-{self.launcher.__name__}"
+
+    @property
+    def job(self):
+        return self.cluster.job._replace(scheduler=self.scheduler)
+
+
+def pods_of(site, job):
+    pods = site.simulator.seen("driver") + site.simulator.seen("executor")
+    return [pod for pod in pods if job_of(pod) == job.name]
+
+
+def assert_runs_to_its_end(site, job, executors, queue):
+    """The job gets at least that many executors in time, in that queue, and is then finished."""
+    until(lambda: pods_of(site, job))
+
+    def has_its_executors():
+        assert (pods := site.simulator.pods(job.name)).executors >= executors, (
+            f"{pods}; the groups are {[group['spec'] for group in site.ns.groups().values()]}"
+        )
+        return True
+
+    eventually(has_its_executors, START_SECONDS)
+    placed = filter(bound, pods_of(site, job))
+    assert {job.scheduler.queue_of(site, pod) for pod in placed} == {queue}
+    site.simulator.finish(job.name)
+    until(lambda: job.name in site.simulator.finished)
+
+
+def run_without(site, case):
+    case.launcher(site, case.job)
+    if case.without == STUCK:
+        settles(lambda: site.pods(case.job.name), [Pods(pending=1)])
+    else:
+        queue = case.job.queue if case.without == RUNS else case.scheduler.default_queue
+        assert_runs_to_its_end(site, case.job, case.cluster.room, queue)
+
+
+def run_with(site, case):
+    site.start_spark_gang()
+    case.launcher(site, case.job)
+    assert_runs_to_its_end(site, case.job, case.cluster.room, case.job.queue)
+    if case.blamed:
+        eventually(lambda: causes.assert_blamed(site, case.blamed), EVENT_SECONDS)
+    else:
+        assert not causes.shortfalls(site)
+    if case.cluster.pool:
+        for event in site.ns.events():
+            assert event["reason"] != "TooLargeToRun", event["message"]
+            assert "ask for less" not in event["message"]
+
+
+def compare(release, case):
+    """`release` is the arguments of a Site."""
+    for run in (run_without, run_with):
+        with Site(*release) as site:
+            case.cluster.set_up(site, case.scheduler)
+            run(site, case)

@@ -1,0 +1,92 @@
+"""The part of a Spark driver that decides how many executors to have, and builds their pods."""
+
+import re
+
+from harness import build
+from harness.api import APPLICATION
+
+# A conf key of the simulation: the job ends after this many executor-seconds. Without it the job
+# runs until Simulator.finish().
+WORK = "spark.simulated.work"
+MAX_PENDING = "spark.kubernetes.allocation.maxPendingPods"
+GPU = "nvidia.com/gpu"
+
+
+def parse_properties(text):
+    lines = [line for line in text.splitlines() if line and not line.startswith("#")]
+    return dict(line.replace("\\", "").split("=", 1) for line in lines)
+
+
+def mebibytes(size):
+    number, unit = re.fullmatch(r"(\d+)([mg]?)", size).groups()
+    return int(number) * (1024 if unit == "g" else 1)
+
+
+def under(conf, prefix):
+    return {key.removeprefix(prefix): conf[key] for key in conf if key.startswith(prefix)}
+
+
+def pod_memory(conf, role):
+    heap = mebibytes(conf[f"spark.{role}.memory"])
+    factor = conf.get(f"spark.{role}.memoryOverheadFactor")
+    factor = float(factor or conf.get("spark.kubernetes.memoryOverheadFactor", 0.1))
+    overhead = conf.get(f"spark.{role}.memoryOverhead", str(max(int(factor * heap), 384)))
+    python = conf.get(f"spark.{role}.pyspark.memory", "0")
+    return f"{heap + mebibytes(overhead) + mebibytes(python)}Mi"
+
+
+def spark_pod(conf, role, name, owners, labels=None, **spec):
+    """The pod that Spark builds for a role from its configuration."""
+    labels = {
+        build.APP_ID: conf["spark.app.id"],
+        "spark-app-name": conf["spark.app.name"],
+        "spark-role": role,
+        **(labels or {}),
+        **under(conf, f"spark.kubernetes.{role}.label."),
+    }
+    cores = conf.get(f"spark.{role}.cores", "1")
+    container = build.container(f"spark-kubernetes-{role}", cores, pod_memory(conf, role))
+    if gpus := conf.get(f"spark.{role}.resource.gpu.amount"):
+        container["resources"]["limits"][GPU] = gpus
+    return build.pod(
+        name,
+        labels,
+        under(conf, f"spark.kubernetes.{role}.annotation."),
+        owners,
+        containers=[container],
+        schedulerName=conf.get("spark.kubernetes.scheduler.name"),
+        **spec,
+    )
+
+
+class Driver:
+    """`pod` is the one it runs in, which a driver in client mode need not have."""
+
+    def __init__(self, conf, pod):
+        self.conf, self.pod = conf, pod
+        self.job, self.app_id = conf["spark.app.name"], conf["spark.app.id"]
+        self.in_cluster_mode = conf["spark.submit.deployMode"] == "cluster"
+        # Under dynamic allocation the job always has tasks for as many executors as it may have.
+        most = conf.get("spark.dynamicAllocation.maxExecutors")
+        self.instances = int(most or conf["spark.executor.instances"])
+        self.max_pending = float(conf.get(MAX_PENDING, "inf"))
+        self.work_left = float(conf.get(WORK, "inf"))
+        self.executors = set()  # UIDs of those that are not known to be lost
+        self.retry_at = 0  # it asks for no executor before this time
+        self._last_id = 0
+
+    def _executor_owners(self):
+        if not self.pod:
+            return []
+        applications = [
+            {**owner, "controller": False}
+            for owner in self.pod["metadata"].get("ownerReferences", [])
+            if owner["apiVersion"] == APPLICATION.api_version
+        ]
+        return [*applications, build.owner(self.pod)]
+
+    def next_executor(self):
+        self._last_id += 1
+        name = f"{self.job}-{self.app_id[-6:]}-exec-{self._last_id}"
+        labels = {"spark-exec-id": str(self._last_id), "spark-exec-resourceprofile-id": "0"}
+        return spark_pod(self.conf, "executor", name, self._executor_owners(), labels)

@@ -1,0 +1,107 @@
+"""The ways to start a job. Each is called with a Site and a Job.
+
+Those named real_* run the real programs, at the price of a JVM. The others store the objects that
+those programs would.
+"""
+
+import uuid
+
+from harness import build, jobs
+
+from . import workloads
+from .driver import spark_pod
+from .job import ROLES, marks
+from .peers import CONFIG_MAP
+
+APPLICATION_STATES = {"Running": "RUNNING", "Succeeded": "COMPLETED"}
+
+
+def _identity(job, mode):
+    return {
+        "spark.app.id": f"spark-{uuid.uuid4().hex}",
+        "spark.app.name": job.name,
+        "spark.submit.deployMode": mode,
+    }
+
+
+def _submit(site, job, conf, app=None, **driver_spec):
+    """Does what spark-submit does in cluster mode, and returns the driver pod."""
+    conf = conf | _identity(job, "cluster")
+    name = f"spark-drv-{conf['spark.app.id'][-16:]}-conf-map"
+    volumes = [{"name": "spark-conf-volume-driver", "configMap": {"name": name}}]
+    owners = [build.owner(app)] if app else []
+    pod = spark_pod(conf, "driver", f"{job.name}-driver", owners, volumes=volumes, **driver_spec)
+    driver = site.ns.create(pod)
+    data = {"spark.properties": "".join(f"{key}={value}\n" for key, value in conf.items())}
+    site.ns.create(build.resource(CONFIG_MAP, name, owners=[build.owner(driver)], data=data))
+    return driver
+
+
+def spark_submit(site, job, **driver_spec):
+    return _submit(site, job, job.conf_with_queue(), **driver_spec)
+
+
+def hinted_submit(site, job, **driver_spec):
+    return _submit(site, job, job.conf_with_queue() | job.hints("driver"), **driver_spec)
+
+
+def kubeflow(site, job, batch_scheduling=True):
+    app = site.ns.create(job.application())
+    labels = {
+        build.APP_NAME: job.name,
+        build.SUBMISSION_ID: str(uuid.uuid4()),
+        "sparkoperator.k8s.io/launched-by-spark-operator": "true",
+    }
+    conf = job.conf() | marks("label", labels)
+    if batch_scheduling:
+        annotations = job.scheduler.prepare_as_operator(site, app, job)
+        for role in ROLES:
+            conf |= marks("annotation", annotations[role], [role])
+
+    def follow(phase):
+        jobs.set_state(site.ns, app, APPLICATION_STATES[phase])
+
+    site.simulator.on_driver_phase[job.name] = follow
+    return _submit(site, job, conf, app)
+
+
+def kubeflow_off(site, job):
+    """With the operator's batch scheduling off, which ignores the queue."""
+    return kubeflow(site, job, batch_scheduling=False)
+
+
+def kubeflow_dynamic(site, job):
+    return kubeflow(site, job._replace(dynamic=True))
+
+
+def apache(site, job):
+    conf = job.conf_with_queue()
+    app = site.ns.create(build.apache_application(job.name, conf))
+    return _submit(site, job, conf | marks("label", {build.APACHE_APP_NAME: job.name}), app)
+
+
+def client(site, job, pod=None):
+    """Client mode with hints. Without `pod` the driver is outside the cluster."""
+    conf = job.conf_with_queue() | job.hints("executor") | _identity(job, "client")
+    site.simulator.run_client(conf, pod)
+
+
+def notebook(site, job):
+    """Client mode in a StatefulSet's pod, which is on the job's scheduler but names no queue."""
+    owner = workloads.controller("StatefulSet", "notebook")
+    pod = workloads.scheduled(site, job.scheduler, "notebook-0", job.driver_cores, owner=owner)
+    client(site, job, pod)
+
+
+def real_submit(site, job):
+    site.spark_submit(job.name, job.conf_with_queue() | job.hints("driver"))
+
+
+def real_operator(site, job):
+    site.start_operator()
+    site.ns.create(job.application())
+
+
+def real_operator_off(site, job):
+    site.start_operator(flags=())
+    site.ns.create(job.application())
