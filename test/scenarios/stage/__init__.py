@@ -6,6 +6,7 @@ clusters    the kinds of cluster that a job meets
 comparison  one case, without spark-gang and with it
 driver      the part of a Spark driver that keeps executors
 job         one job, as Spark settings and as an application
+kubelet     runs Spark pods as local processes, in place of the simulator
 launchers   the ways to start a job
 peers       Volcano, YuniKorn and the Spark operator, from the directory in $PEERS
 schedulers  what the other modules need to know of a scheduler
