@@ -11,6 +11,7 @@ from . import workloads
 from .autoscaler import Autoscaler
 from .driver import GPU
 from .job import QUEUE, Job
+from .schedulers import VOLCANO
 
 QUOTA = "team-budget"
 
@@ -24,7 +25,7 @@ class Cluster(NamedTuple):
     quota: dict | None = None  # the hard limits of the namespace's ResourceQuota
     pool: dict | None = None  # the resources of each node that an autoscaler adds
 
-    def set_up(self, site, scheduler):
+    def set_up(self, site, scheduler=VOLCANO):
         scheduler.create_queue(site, QUEUE, self.queue_limits)
         if self.quota:
             site.quota(QUOTA, self.quota)

@@ -8,7 +8,7 @@ from harness.process import eventually
 from . import causes
 from .clusters import Cluster
 from .schedulers import VOLCANO
-from .simulator import Pods, bound, job_of
+from .simulator import Pods, bound
 from .site import Site, settles, until
 
 # From a job's first pod to the running of all the executors that there is room for.
@@ -36,14 +36,10 @@ class Case(NamedTuple):
         return self.cluster.job._replace(scheduler=self.scheduler)
 
 
-def pods_of(site, job):
-    pods = site.simulator.seen("driver") + site.simulator.seen("executor")
-    return [pod for pod in pods if job_of(pod) == job.name]
-
-
-def assert_runs_to_its_end(site, job, executors, queue):
-    """The job gets at least that many executors in time, in that queue, and is then finished."""
-    until(lambda: pods_of(site, job))
+def assert_runs(site, job, executors=None, queue=None):
+    """In time, the job has at least these executors in this queue. By default, what it asked for."""
+    executors, queue = executors or job.executors, queue or job.queue
+    until(lambda: site.simulator.history_of(job.name))
 
     def has_its_executors():
         assert (pods := site.simulator.pods(job.name)).executors >= executors, (
@@ -52,8 +48,12 @@ def assert_runs_to_its_end(site, job, executors, queue):
         return True
 
     eventually(has_its_executors, START_SECONDS)
-    placed = filter(bound, pods_of(site, job))
+    placed = filter(bound, site.simulator.history_of(job.name))
     assert {job.scheduler.queue_of(site, pod) for pod in placed} == {queue}
+
+
+def assert_runs_to_its_end(site, job, executors=None, queue=None):
+    assert_runs(site, job, executors, queue)
     site.simulator.finish(job.name)
     until(lambda: job.name in site.simulator.finished)
 
@@ -70,7 +70,7 @@ def run_without(site, case):
 def run_with(site, case):
     site.start_spark_gang()
     case.launcher(site, case.job)
-    assert_runs_to_its_end(site, case.job, case.cluster.room, case.job.queue)
+    assert_runs_to_its_end(site, case.job, case.cluster.room)
     if case.blamed:
         eventually(lambda: causes.assert_blamed(site, case.blamed), EVENT_SECONDS)
     else:

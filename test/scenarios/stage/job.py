@@ -30,6 +30,7 @@ class Job(NamedTuple):
     driver_cores: int = 1
     dynamic: bool = False  # dynamic allocation, from no executors up to `executors`
     work: float | None = None  # in executor-seconds; without it, until Simulator.finish()
+    priority_class: str | None = None  # the driver's
     name: str = "job"
     queue: str = QUEUE
     scheduler: object = VOLCANO
@@ -73,7 +74,7 @@ class Job(NamedTuple):
             self.name,
             self.queue,
             batchScheduler=self.scheduler.name,
-            driver={"cores": self.driver_cores},
+            driver={"cores": self.driver_cores, "priorityClassName": self.priority_class},
             executor={
                 "cores": self.cores,
                 "memory": self.memory,

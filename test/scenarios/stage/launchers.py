@@ -30,8 +30,8 @@ def _submit(site, job, conf, app=None, **driver_spec):
     name = f"spark-drv-{conf['spark.app.id'][-16:]}-conf-map"
     volumes = [{"name": "spark-conf-volume-driver", "configMap": {"name": name}}]
     owners = [build.owner(app)] if app else []
-    pod = spark_pod(conf, "driver", f"{job.name}-driver", owners, volumes=volumes, **driver_spec)
-    driver = site.ns.create(pod)
+    driver_spec |= {"volumes": volumes, "priorityClassName": job.priority_class}
+    driver = site.ns.create(spark_pod(conf, "driver", f"{job.name}-driver", owners, **driver_spec))
     data = {"spark.properties": "".join(f"{key}={value}\n" for key, value in conf.items())}
     site.ns.create(build.resource(CONFIG_MAP, name, owners=[build.owner(driver)], data=data))
     return driver

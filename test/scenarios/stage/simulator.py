@@ -106,6 +106,10 @@ class Simulator:
         with self._lock:
             return [pod for pod in self.history.values() if role(pod) == wanted_role]
 
+    def history_of(self, job):
+        """Every driver and executor that the job has had, in that order."""
+        return [pod for pod in self.seen("driver") + self.seen("executor") if job_of(pod) == job]
+
     def finish(self, job):
         """Ends a running job successfully."""
         with self._lock:

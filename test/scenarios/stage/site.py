@@ -158,5 +158,10 @@ class Site(contextlib.ExitStack):
         group = self.ns.get(GROUP, f"spark-{name}-pg") or {}
         return group.get("status", {}).get("phase")
 
+    def group_of(self, job):
+        """The Volcano group of the job's newest pod."""
+        name = self.simulator.history_of(job)[-1]["metadata"]["annotations"][build.GROUP_NAME]
+        return self.ns.get(GROUP, name)
+
     def queues_of_groups(self):
         return {name: group["spec"]["queue"] for name, group in self.ns.groups().items()}

@@ -1,0 +1,199 @@
+"""Who waits for whom on Volcano's stock configuration, and who steps down instead."""
+
+import time
+
+import pytest
+from harness import expect
+from harness.process import eventually
+from stage import causes
+from stage.clusters import DAEMONS, EMPTY, EXACT_QUOTA, SMALL
+from stage.comparison import START_SECONDS, assert_runs, assert_runs_to_its_end
+from stage.job import Job
+from stage.launchers import apache, client, hinted_submit, kubeflow, notebook, spark_submit
+from stage.simulator import Pods
+from stage.site import settles, until
+
+WAITS = Pods(pending=1)
+# Twice as long as a refused group waits before its first step down.
+LONG_WAIT_SECONDS = 6
+
+ONE_JOB_QUEUE = EMPTY._replace(name="one-job-queue", queue_limits={"cpu": "7"})
+TWO_CPU_QUEUE = EMPTY._replace(queue_limits={"cpu": "2"})
+FOUR_CPU_QUEUE = EMPTY._replace(queue_limits={"cpu": "4"})
+
+
+def each(name, *values):
+    """Runs a test for each of some clusters or launchers."""
+    ids = [getattr(value, "name", None) or value.__name__ for value in values]
+    return pytest.mark.parametrize(name, values, ids=ids)
+
+
+def submit_together(site, launcher, job, count):
+    """No pod starts until site.simulator.pulling_images is cleared. Returns the jobs' names."""
+    site.simulator.pulling_images = True
+    names = [f"job-{number}" for number in range(count)]
+    for name in names:
+        launcher(site, job._replace(name=name))
+    return names
+
+
+def assert_all_finish(site, names):
+    site.simulator.pulling_images = False
+    for count in range(len(names)):
+        eventually(lambda count=count: len(site.simulator.finished) > count, START_SECONDS)
+    assert sorted(site.simulator.finished) == names
+
+
+@each("launcher", kubeflow, hinted_submit)
+@each("cluster", SMALL, DAEMONS)
+def test_eight_jobs_that_are_each_larger_than_the_cluster_take_turns(site, cluster, launcher):
+    cluster.set_up(site)
+    site.start_spark_gang()
+    names = submit_together(site, launcher, Job(executors=12, work=4), 8)
+    time.sleep(LONG_WAIT_SECONDS)
+    assert_all_finish(site, names)
+    assert site.simulator.most_drivers <= 2
+
+
+def test_without_spark_gang_all_eight_drivers_start_at_once(site):
+    SMALL.set_up(site)
+    names = submit_together(site, spark_submit, Job(executors=12), 8)
+    settles(lambda: site.pods(*names), [Pods(drivers=1)] * 8)
+
+
+@each("launcher", kubeflow, hinted_submit)
+@each("cluster", SMALL, DAEMONS, ONE_JOB_QUEUE)
+def test_an_ordinary_backlog_is_never_stepped_down(site, cluster, launcher):
+    cluster.set_up(site)
+    site.start_spark_gang()
+    names = submit_together(site, launcher, Job(executors=3, work=3), 6)
+    time.sleep(LONG_WAIT_SECONDS)
+    assert site.pods(*names).count(WAITS) >= 4
+    for name in names:
+        assert expect.reserved(site.group_of(name)) == expect.size(7, f"{4 * 1408}Mi")
+    assert_all_finish(site, names)
+    assert not causes.shortfalls(site)
+
+
+def test_a_new_node_does_not_grow_the_reduced_reservation_of_a_waiting_job(site):
+    first, large = Job(3, name="first"), Job(8, name="large")
+    SMALL.set_up(site)
+    site.start_spark_gang()
+    kubeflow(site, first)
+    assert_runs(site, first)
+    kubeflow(site, large)
+
+    def state():
+        return site.pods("large"), expect.reserved(site.group_of("large"))
+
+    waiting = [WAITS], expect.size(9, f"{5 * 1408}Mi")
+    until(lambda: site.pods("large") == [WAITS] and state() == waiting)
+    site.nodes(1, 2)
+    settles(state, waiting)
+    site.simulator.finish("first")
+    assert_runs_to_its_end(site, large, executors=5)
+
+
+def test_a_job_that_just_fits_its_quota_does_not_wait_for_a_job_in_another_namespace(site):
+    EXACT_QUOTA.set_up(site)
+    elsewhere, unrelated = site.neighbour(), Job(2, name="unrelated")
+    site.start_spark_gang()
+    hinted_submit(elsewhere, unrelated)
+    assert_runs(elsewhere, unrelated)
+
+    hinted_submit(site, EXACT_QUOTA.job)
+    assert_runs_to_its_end(site, EXACT_QUOTA.job)
+    until(lambda: causes.assert_blamed(site, causes.THE_QUOTA))
+    assert elsewhere.pods("unrelated") == [Pods(drivers=1, executors=2)]
+
+
+DYNAMIC = Job(executors=4, cores=1, dynamic=True, work=1)
+
+
+def test_two_jobs_with_no_minimum_of_executors_take_turns_in_a_queue_of_two_cpu(site):
+    TWO_CPU_QUEUE.set_up(site)
+    site.start_spark_gang()
+    names = submit_together(site, kubeflow, DYNAMIC, 2)
+    settles(lambda: site.pods(*names), [Pods(drivers=1), WAITS])
+    for name in names:
+        assert expect.reserved(site.group_of(name)) == expect.pods(2)
+    assert_all_finish(site, names)
+
+
+def test_without_spark_gang_their_drivers_fill_that_queue(site):
+    TWO_CPU_QUEUE.set_up(site)
+    names = submit_together(site, kubeflow, DYNAMIC, 2)
+    until(lambda: site.pods(*names) == [Pods(drivers=1)] * 2)
+    site.simulator.pulling_images = False
+    settles(lambda: site.pods(*names), [Pods(drivers=1, pending=4)] * 2)
+
+
+GATED, UNGATED = Job(3, cores=1, name="gated"), Job(2, cores=1, name="ungated")
+GATES = [{"name": "example.com/approval"}]
+
+
+def test_a_gated_driver_reserves_nothing_and_then_waits_its_turn(site):
+    FOUR_CPU_QUEUE.set_up(site)
+    site.start_spark_gang()
+    driver = hinted_submit(site, GATED, schedulingGates=GATES)
+    hinted_submit(site, UNGATED)
+    assert_runs(site, UNGATED)
+    settles(lambda: expect.reserved(site.group_of("gated")), {})
+
+    # The queue has room for the driver, which must not slip in without its executors.
+    site.api.patch(driver, {"spec": {"schedulingGates": None}})
+    waiting = [WAITS], expect.pods(4)
+    settles(lambda: (site.pods("gated"), expect.reserved(site.group_of("gated"))), waiting)
+    site.simulator.finish("ungated")
+    assert_runs_to_its_end(site, GATED)
+
+
+def test_without_spark_gang_a_gated_driver_holds_no_job_back(site):
+    FOUR_CPU_QUEUE.set_up(site)
+    hinted_submit(site, GATED, schedulingGates=GATES)
+    hinted_submit(site, UNGATED)
+    assert_runs_to_its_end(site, UNGATED)
+
+
+with_and_without = pytest.mark.parametrize("installed", [False, True], ids=["without", "with"])
+
+
+@with_and_without
+@each("launcher", apache, hinted_submit, client, notebook)
+@each("cluster", ONE_JOB_QUEUE, DAEMONS)
+def test_a_job_that_has_ended_holds_no_job_back(site, cluster, launcher, installed):
+    first = Job(3, name="first")
+    cluster.set_up(site)
+    if installed:
+        site.start_spark_gang()
+    launcher(site, first)
+    assert_runs_to_its_end(site, first)
+    hinted_submit(site, cluster.job)
+    assert_runs_to_its_end(site, cluster.job, executors=3)
+
+
+def gated_job(site):
+    hinted_submit(site, GATED, schedulingGates=GATES)
+
+
+def job_too_large_for_its_queue(site):
+    site.queue("tiny", capability={"cpu": "500m"})
+    hinted_submit(site, Job(3, name="too-large", queue="tiny"))
+
+
+def job_whose_driver_fits_no_node(site):
+    hinted_submit(site, Job(3, name="huge-driver", driver_cores=64))
+
+
+@with_and_without
+@each("submit_older", gated_job, job_too_large_for_its_queue, job_whose_driver_fits_no_node)
+def test_an_older_job_that_cannot_start_keeps_no_job_from_stepping_down(
+    site, submit_older, installed
+):
+    DAEMONS.set_up(site)
+    if installed:
+        site.start_spark_gang()
+    submit_older(site)
+    time.sleep(1)  # A group's age is counted in whole seconds.
+    hinted_submit(site, DAEMONS.job)
+    assert_runs_to_its_end(site, DAEMONS.job, DAEMONS.room)
