@@ -172,9 +172,20 @@ static bool pods_are_leaving(struct cluster *cluster, time_t now)
     return false;
 }
 
+static struct resources driver_size(void *context, struct arena *arena,
+                                    const struct gang_group *group)
+{
+    struct gang_key key = gang_group_key(arena, group);
+    const struct spark_pod *driver =
+        store_get(cluster_store(context, KIND_DRIVERS), arena, key.run ? BY_RUN : BY_APP,
+                  key.namespace, text_or(key.run, key.app));
+    return driver ? driver->requests : (struct resources){0};
+}
+
 static struct list find_turns(struct cluster *cluster, struct arena *arena)
 {
-    struct gang_ledger_input input = {.now = time(NULL)};
+    struct gang_ledger_input input = {
+        .now = time(NULL), .driver_size = driver_size, .context = cluster};
     bool any_waits = false;
     for (int kind = 0; kind < GANG_GROUP_KINDS; kind++) {
         struct list groups =

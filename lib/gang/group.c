@@ -52,8 +52,6 @@ static struct gang_owner read_owner(struct arena *arena, const json_t *reference
     const char *kind = json_text(reference, "kind");
     if (text_is(kind, "Pod"))
         owner.kind = GANG_POD_OWNER;
-    else if (text_is(kind, "Job"))
-        owner.kind = GANG_JOB_OWNER;
     else if (text_is(kind, "SparkApplication") && json_is_true(json_at(reference, "controller")) &&
              text_starts(json_text(reference, "apiVersion"), "sparkoperator.k8s.io/"))
         owner.kind = GANG_APP_OWNER;

@@ -46,7 +46,7 @@ struct gang_basis {
 enum { GANG_DICTATED = -1 };
 
 struct gang_owner {
-    enum { GANG_NO_OWNER, GANG_APP_OWNER, GANG_POD_OWNER, GANG_JOB_OWNER, GANG_OTHER_OWNER } kind;
+    enum { GANG_NO_OWNER, GANG_APP_OWNER, GANG_POD_OWNER, GANG_OTHER_OWNER } kind;
     const char *name, *uid;
 };
 
@@ -54,16 +54,17 @@ struct gang_group {
     enum gang_scheduler scheduler;
     const char *namespace, *name, *uid, *version;
     time_t created;
-    bool terminating;
 
     struct gang_owner owner;  /* GANG_APP_OWNER only for a Kubeflow application as controller. */
     const char *other_owners; /* The remaining references as JSON text, or NULL. */
     bool managed;             /* We created it. */
+    bool terminating;
+    bool refused; /* Volcano has looked at it, and could not start it. */
+    bool gated;   /* Like a holding group, until its first pod's gate is lifted. */
 
     const char *queue, *priority_class, *phase;
     json_int_t min_member;
     struct resources min_resources;
-    bool refused; /* Volcano has looked at it, and could not start it. */
 
     struct gang_basis basis;
     const char *run;            /* The application id, where the name could not spell it. */
@@ -71,7 +72,6 @@ struct gang_group {
     const char *prepared_after; /* See gang_attempt(). */
     const char *pod_settings;   /* What it took over from its pods; see pod_settings.h. */
     time_t stepping_since;      /* When it became its turn to step down; see ledger.h. */
-    bool gated;                 /* Like a holding group, until its first pod's gate is lifted. */
 };
 
 extern const struct shape gang_group_shape[];
@@ -84,7 +84,8 @@ bool gang_group_is_ours(const struct gang_group *group);
 /* Volcano's controller puts a pod that names no group into "podgroup-<its owner's UID>". */
 bool gang_group_is_automatic(const char *name);
 
-/* The annotations that hold the fields from `basis` on. Later releases must keep reading them. */
+/* The annotations that hold `gated` and the fields from `basis` on. Later releases must keep
+ * reading them. */
 #define GANG_MODE_NOTE "spark-gang/reserved-mode"
 #define GANG_EXECUTORS_NOTE "spark-gang/reserved-executors"
 #define GANG_MEASURED_NOTE "spark-gang/executor-requests"

@@ -6,15 +6,16 @@
 
 #include <stdlib.h>
 
-/* Someone else's group that has been enqueued this long without a pod may never get one. */
+/* A group that is this old, and enqueued with no pod bound, may never start. */
 enum { ABANDONED_SECONDS = 10 * 60 };
 
 /* Room that groups compete for: a namespace's quota, a queue with those below it, or the nodes. */
 struct account {
     bool turn_given; /* An older group is already stepping down for it. */
 
-    bool has_jobs;      /* For a namespace or the nodes: some is held by a job, which will end. */
-    struct list quotas; /* Only for a namespace. */
+    bool has_jobs; /* For a namespace or the nodes: some is held by a job, which will end. */
+    const struct gang_group *refused_driver; /* For the nodes: the oldest that has no step left. */
+    struct list quotas;                      /* Only for a namespace. */
 
     const struct gang_queue *queue; /* These three only for a queue. */
     struct account *parent;
@@ -78,15 +79,19 @@ static bool is_enqueued(const struct gang_group *group)
     return is_running(group) || text_is(group->phase, "Inqueue");
 }
 
+static bool is_abandoned(const struct gang_group *group, time_t now)
+{
+    return !is_running(group) && now - group->created >= ABANDONED_SECONDS;
+}
+
 /* Whether an enqueued group holds room that it can be expected to give back. */
 static bool is_job(const struct gang_group *group, time_t now)
 {
-    if (gang_group_is_automatic(group->name) && group->owner.kind != GANG_JOB_OWNER &&
-        group->owner.kind != GANG_APP_OWNER)
+    /* It may even hold the driver of the waiting job, as with a notebook or an Airflow task. */
+    if (gang_group_is_automatic(group->name))
         return false;
     if (!gang_group_is_ours(group))
-        return is_running(group) ||
-               (group->min_resources.count && now - group->created < ABANDONED_SECONDS);
+        return is_running(group) || (group->min_resources.count && !is_abandoned(group, now));
     /* Ours loses its reservation and its notes when its job ends, whatever pods linger. */
     return group->min_resources.count || (is_running(group) && group->basis.mode);
 }
@@ -96,10 +101,11 @@ static void enter(struct ledger *ledger, const struct gang_group *group)
 {
     struct arena *arena = ledger->arena;
     bool job = is_job(group, ledger->input->now);
-    ledger->nodes[group->scheduler].has_jobs |= job;
+    bool will_end = job && !is_abandoned(group, ledger->input->now);
+    ledger->nodes[group->scheduler].has_jobs |= will_end;
     struct account *account = find_account(ledger->namespaces, group->namespace);
     if (account)
-        account->has_jobs |= job;
+        account->has_jobs |= will_end;
 
     account = find_account(ledger->queues, group->queue);
     for (int depth = 0; account && depth < GANG_QUEUE_DEPTH; account = account->parent, depth++) {
@@ -142,7 +148,7 @@ static struct account *find_quota(const struct ledger *ledger, struct gang_turn 
 }
 
 static struct account *find_queue(const struct ledger *ledger, struct gang_turn *turn,
-                                  bool *waits_for_jobs)
+                                  bool *is_full)
 {
     const struct gang_group *group = turn->group;
     struct account *account = find_account(ledger->queues, group->queue);
@@ -150,28 +156,43 @@ static struct account *find_queue(const struct ledger *ledger, struct gang_turn 
         struct resources limit = account->queue->capability;
         struct amount room =
             find_shortfall(group->min_resources, limit, account->taken_by_services);
-        if (room.name) {
+        /* Drivers that were let into a queue alone could fill it, and leave no executor room. */
+        bool can_step = group->basis.executors > 1 || group->basis.executors == GANG_DICTATED;
+        if (room.name && can_step) {
             *turn = (struct gang_turn){group, SHORT_OF_QUEUE, account->queue->name, room};
             return account;
         }
-        *waits_for_jobs |= find_shortfall(group->min_resources, limit, account->taken).name != NULL;
+        *is_full |= find_shortfall(group->min_resources, limit, account->taken).name != NULL;
     }
     return NULL;
 }
 
-static struct account *find_shortage(struct ledger *ledger, struct gang_turn *turn)
+static struct account *find_nodes(struct ledger *ledger, struct gang_turn *turn)
 {
     const struct gang_group *group = turn->group;
-    struct account *account = group->queue ? find_quota(ledger, turn) : NULL;
-    /* Only a quota counts the stored driver twice, and so can refuse even the driver alone. */
-    if (account || group->basis.executors == 0)
-        return account;
-    bool waits_for_jobs = false;
-    account = find_queue(ledger, turn, &waits_for_jobs);
-    if (account || waits_for_jobs || ledger->nodes[group->scheduler].has_jobs)
-        return account;
+    struct account *nodes = &ledger->nodes[group->scheduler];
+    if (!group->basis.executors && !nodes->refused_driver)
+        nodes->refused_driver = group;
+    if (nodes->has_jobs || !group->basis.executors)
+        return NULL;
+    /* If a driver alone is refused, so would one as large be, and the whole backlog after it. */
+    const struct gang_ledger_input *input = ledger->input;
+    if (nodes->refused_driver &&
+        resources_fit(nodes->refused_driver->min_resources,
+                      input->driver_size(input->context, ledger->arena, group)))
+        return NULL;
     turn->shortage = SHORT_OF_NODES;
-    return &ledger->nodes[group->scheduler];
+    return nodes;
+}
+
+static struct account *find_shortage(struct ledger *ledger, struct gang_turn *turn)
+{
+    bool queue_is_full = false;
+    struct account *account = find_queue(ledger, turn, &queue_is_full);
+    if (account || queue_is_full)
+        return account;
+    account = turn->group->queue ? find_quota(ledger, turn) : NULL;
+    return account ? account : find_nodes(ledger, turn);
 }
 
 /* Asking for less does not open a closed queue, and a capability is a limit that jobs wait at. */

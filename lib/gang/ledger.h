@@ -25,6 +25,10 @@ struct gang_ledger_input {
     struct list groups, quotas; /* All that are stored, of every scheduler. */
     bool pods_are_leaving;      /* Spark pods are terminating, and will soon free their nodes. */
     time_t now;
+
+    /* The requests of the driver in a group. Empty if it has none. */
+    struct resources (*driver_size)(void *context, struct arena *, const struct gang_group *);
+    void *context;
 };
 
 /* A list of struct gang_turn. It borrows from the input. */

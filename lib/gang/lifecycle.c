@@ -156,9 +156,15 @@ static void align(struct job *job, const struct gang_group *group)
     const char *problem = NULL;
     if (!group || !text_is(desired.placing.queue, group->queue))
         problem = placing_problem(job, desired.placing);
-    if (problem)
+    if (problem) {
         job_warn(job, "QueueUnusable", "%s", problem);
-    else if (!group)
+        if (group && !group->held_since) {
+            /* It must not start in the queue that it has left, nor hold room or a turn there. */
+            struct desired parked = desired_empty(group);
+            parked.gated = true;
+            desired_write(job, &parked, group, "the queue that its job asks for cannot be used");
+        }
+    } else if (!group)
         desired_write(job, &desired, NULL, "a live pod names it, and it is missing");
     else
         desired_write(job, &desired, group,

@@ -27,7 +27,10 @@ static const char *asked_by(const struct job *job, enum spark_role role, const c
 {
     const struct spark_pod *pod = job_pod(job, role);
     const char *value = job->app ? marked(job->app->roles[role].marks, key) : NULL;
-    if (!value && pod != job->incoming && podgroup_has(job, pod))
+    /* By the time that an executor shows it, the driver may run outside any place that suits. */
+    bool is_too_late =
+        role != podgroup_first_role(job) && text_starts(key, "volcano.sh/network-topology-");
+    if (!value && !is_too_late && pod != job->incoming && podgroup_has(job, pod))
         value = marked(pod->marks, key);
     /* On the group, the driver's protection would keep its executors from being reclaimed too. */
     bool protects_driver =

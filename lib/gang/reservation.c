@@ -96,10 +96,10 @@ static struct portion without_a_node(const struct job *job, const char *pods, st
  * What could be enqueued if nothing else ran. A queue's capability is a limit that a job waits at.
  * The nodes are not: the driver has to start before an autoscaler can see what its executors need.
  */
-static struct portion portion_that_fits(const struct job *job, const char *queue,
-                                        const struct demand *demand, struct resources wanted)
+static struct portion portion_that_fits(const struct job *job, const struct gang_capacity *capacity,
+                                        const char *queue, const struct demand *demand,
+                                        struct resources wanted)
 {
-    const struct gang_capacity *capacity = job->view->capacity(job->view);
     int32_t fewest = demand->executors ? 1 : 0;
     struct resources least = total_of(job, demand, fewest);
     struct gang_excess excess = gang_excess(capacity, gang_queue_ceiling, queue, least);
@@ -142,7 +142,7 @@ static int32_t next_guess(const struct job *job, const struct demand *demand, in
 {
     if (!job->scheduler->groups->reserves)
         return 0;
-    /* batchSchedulerOptions.resources may have been far above what the pods need. */
+    /* It may already be lower: nodes have gone, or the application had dictated far too much. */
     if (!resources_fit(refused, total_of(job, demand, executors)))
         return executors;
     return (int32_t)((int64_t)executors * 3 / 4);
@@ -168,6 +168,7 @@ static struct portion step_down(const struct job *job, const struct demand *dema
         GANG_FEWER_EXECUTORS};
     const char *left = resources_format(job->arena, room.name, room.value);
     if (step->shortage == SHORT_OF_QUEUE) {
+        portion.executors = portion.executors || !demand->executors ? portion.executors : 1;
         portion.cause = arena_printf(job->arena,
                                      "shares queue \"%s\" with pods that belong to no job and "
                                      "leave %s %s",
@@ -221,13 +222,22 @@ struct reservation reservation_decide(struct job *job, const char *queue,
                     !stays_reduced && !step;
     struct resources wanted =
         dictated ? job->app->resources : total_of(job, &demand, demand.executors);
-    if (dictated && !gang_excess(job->view->capacity(job->view), gang_ceiling, queue, wanted).need)
+    /* A node can be away for a moment. Once a waiting job is sized, only its turn lowers it. */
+    const struct gang_capacity *capacity = job->view->capacity(job->view);
+    const struct gang_capacity queues = {.queues = capacity->queues};
+    bool ignores_nodes = !running && basis.mode && !step;
+    if (dictated &&
+        !gang_excess(ignores_nodes ? &queues : capacity, gang_ceiling, queue, wanted).need)
         return (struct reservation){wanted, {mode, GANG_DICTATED}};
 
-    struct portion portion = portion_that_fits(job, queue, &demand, wanted);
+    struct portion portion = portion_that_fits(job, capacity, queue, &demand, wanted);
+    bool is_as_stored =
+        portion.executors == basis.executors && portion.reduction == basis.reduction;
+    if (ignores_nodes && !is_as_stored)
+        portion = portion_that_fits(job, &queues, queue, &demand, wanted);
     if (keeps || (stays_reduced && basis.executors <= portion.executors))
         portion = settled(portion, basis);
-    if (step)
+    if (step && stored)
         portion = step_down(job, &demand, portion.executors, stored->min_resources, step);
 
     struct reservation reservation = {

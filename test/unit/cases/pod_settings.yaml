@@ -63,3 +63,12 @@ stored:
   - group: {metadata: {annotations: {spark-gang/pod-settings: '{"volcano.sh/cooldown-time":"1m"}'}}}
 reconcile: {app: pi}
 expect: {}
+---
+case: a topology that only the executors show comes too late for a driver that is already placed
+stored:
+  - running_app: {}
+  - bound_driver: {}
+  - executor: {metadata: {annotations: {volcano.sh/network-topology-mode: hard}}}
+  - group: {}
+reconcile: {app: pi}
+expect: {}

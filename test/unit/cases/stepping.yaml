@@ -80,10 +80,76 @@ stored: [running_app: {}, driver: {}, stepping_group: {}, service: {}]
 reconcile: {app: pi}
 expect: {update: {spec: {minResources: {cpu: "4"}}}, ReservationReduced: ... 3 of 4}
 ---
-case: a batch Job in one is
-stored: [running_app: {}, driver: {}, refused_group: {}, service: {metadata: {ownerReferences: [{kind: Job}]}}]
+case: nor is a batch Job's, which may be the waiting job's own driver
+stored: [running_app: {}, driver: {}, stepping_group: {}, service: {metadata: {ownerReferences: [{kind: Job}]}}]
+reconcile: {app: pi}
+expect: {update: {spec: {minResources: {cpu: "4"}}}, ReservationReduced: ... 3 of 4}
+---
+case: nor a job that has long been enqueued and cannot start
+stored: [running_app: {}, driver: {}, stepping_group: {}, other_job: {status: {phase: Inqueue}}]
+reconcile: {app: pi}
+expect: {update: {spec: {minResources: {cpu: "4"}}}, ReservationReduced: ... 3 of 4}
+---
+case: while an older driver is refused even alone, the backlog behind it stays whole
+stored:
+  - running_app: {}
+  - driver: {}
+  - refused_group: {}
+  - other_job:
+      metadata: {annotations: {spark-gang/reserved-executors: "0", spark-gang/reduced-to: fewer-executors}}
+      spec: {minResources: {cpu: 1, memory: 1Gi}}
+      status: {phase: Pending, conditions: [{type: Unschedulable}]}
 reconcile: {app: pi}
 expect: {}
+---
+case: but a job with a smaller driver may still find room
+stored:
+  - running_app: {}
+  - driver: {}
+  - stepping_group: {}
+  - other_job:
+      metadata: {annotations: {spark-gang/reserved-executors: "0", spark-gang/reduced-to: fewer-executors}}
+      spec: {minResources: {cpu: 8, memory: 1Gi}}
+      status: {phase: Pending, conditions: [{type: Unschedulable}]}
+reconcile: {app: pi}
+expect: {update: {spec: {minResources: {cpu: "4"}}}, ReservationReduced: ... 3 of 4}
+---
+case: a node that is away for a moment does not reduce a job that waits for others
+stored: [running_app: {}, driver: {}, refused_group: {}, other_job: {}, node: {status: {allocatable: {cpu: 500m}}}]
+reconcile: {app: pi}
+expect: {}
+---
+case: in its turn the job goes at once to what the nodes that are left can hold
+stored: [running_app: {}, driver: {}, stepping_group: {}, node: {status: {allocatable: {cpu: 3}}}]
+reconcile: {app: pi}
+expect: {update: {spec: {minResources: {cpu: "3"}}}, ReservationReduced: ... 2 of 4}
+---
+case: a job keeps one executor however much of its queue services hold
+stored: [running_app: {}, driver: {}, queue: {spec: {capability: {cpu: 5}}}, stepping_group: {}, service: {}]
+reconcile: {app: pi}
+expect: {update: {spec: {minResources: {cpu: "2"}}}, ReservationReduced: ... 1 of 4}
+then:
+  update: {metadata: {annotations: {spark-gang/stepping-since: null}}, spec: untouched}
+---
+case: a quota is not blamed while other jobs fill the queue
+stored:
+  - running_app: {}
+  - driver: {}
+  - refused_group: {}
+  - queue: {spec: {capability: {cpu: 9}}}
+  - quota: {status: {hard: {cpu: 5}, used: {cpu: 1}}}
+  - other_job: {}
+reconcile: {app: pi}
+expect: {}
+---
+case: a waiting job that is moved to a missing queue neither starts in the old one nor keeps its turn
+stored: [running_app: {spec: {batchSchedulerOptions: {queue: typo}}}, driver: {}, queue: {}, stepping_group: {}]
+reconcile: {app: pi}
+expect:
+  update:
+    metadata: {annotations: {spark-gang/stepping-since: null}}
+    spec: {queue: untouched, minMember: 1000000, minResources: null}
+  QueueUnusable: ... queue "typo"
 ---
 case: the older of two refused groups goes first, and alone
 stored:
