@@ -173,7 +173,7 @@ static void copy_selected_labels(json_t *group, const json_t *labels, const json
         copy_label(group, labels, json_string_value(name));
 }
 
-void task_group_label(json_t *group, const json_t *groups, const json_t *labels, bool keep_apart)
+void task_group_label(json_t *group, json_t *groups, const json_t *labels, bool keep_apart)
 {
     json_each(selecting, groups) {
         const json_t *affinity = json_at(selecting, "affinity");
@@ -185,8 +185,12 @@ void task_group_label(json_t *group, const json_t *groups, const json_t *labels,
             copy_selected_labels(group, labels, json_at(term, "podAffinityTerm"));
         json_each(term, json_at(affinity, "podAntiAffinity", PREFERRED))
             copy_selected_labels(group, labels, json_at(term, "podAffinityTerm"));
-        json_each(term, keep_apart ? json_at(affinity, "podAntiAffinity", REQUIRED) : NULL)
-            copy_selected_labels(group, labels, term);
+
+        json_auto_t *avoided = json_object();
+        json_each(term, json_at(affinity, "podAntiAffinity", REQUIRED))
+            copy_selected_labels(keep_apart ? group : avoided, labels, term);
+        if (json_object_size(avoided))
+            json_object_del(json_at(affinity, "podAntiAffinity"), REQUIRED);
     }
     /* Spark's driver takes any pod with these two labels for one of its executors. */
     if (json_at(group, "labels", SPARK_RUN_LABEL) &&

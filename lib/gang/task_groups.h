@@ -28,7 +28,9 @@ void task_group_place(json_t *group, const json_t *real, const json_t *declared)
 /*
  * Gives the placeholders those of their pods' `labels` that an affinity or a spread constraint of
  * any of `groups` selects by. Other labels would only make Services and operators take them for
- * real pods. With `keep_apart`, a required anti-affinity counts as well: it then holds between
- * placeholders, but also keeps each real pod off its placeholder's node.
+ * real pods.
+ *
+ * A required anti-affinity to those labels would keep each real pod off its placeholder's node
+ * until the placeholder times out. It is removed from `groups`, unless `keep_apart` accepts that.
  */
-void task_group_label(json_t *group, const json_t *groups, const json_t *labels, bool keep_apart);
+void task_group_label(json_t *group, json_t *groups, const json_t *labels, bool keep_apart);

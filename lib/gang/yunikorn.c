@@ -198,6 +198,15 @@ static const json_t *labels_of(const struct job *job, enum spark_role role)
     return labels;
 }
 
+/*
+ * YuniKorn takes the time spent behind a scheduling gate off the timeout. If that ends while it is
+ * still creating placeholders, it keeps the later ones and never starts the job.
+ */
+static bool may_introduce_gang(const struct job *job)
+{
+    return !job->incoming->gate;
+}
+
 /* Makes `groups`, which are the operator's or still empty, exactly what the job needs. */
 static void set_all_exactly(struct job *job, json_t *groups, struct executors executors)
 {
@@ -208,7 +217,8 @@ static void set_all_exactly(struct job *job, json_t *groups, struct executors ex
         set_exactly(job, groups, SPARK_DRIVER, driver);
     }
     struct need executor = find_need(job, SPARK_EXECUTOR, executors);
-    executor.members = count_executors(job, executors, driver.size, executor.size);
+    if (had_executors || may_introduce_gang(job))
+        executor.members = count_executors(job, executors, driver.size, executor.size);
     set_exactly(job, groups, SPARK_EXECUTOR, executor);
 
     const char *policy = annotation(job->incoming, POLICY_ANNOTATION);
@@ -254,7 +264,7 @@ static const json_t *write_groups(struct job *job)
         return NULL;
     }
     bool present = annotation(job->incoming, TASK_GROUPS_ANNOTATION);
-    if (!present && !asks_for_gang(job))
+    if (!present && (!asks_for_gang(job) || !may_introduce_gang(job)))
         return NULL;
     json_t *groups =
         present ? read_groups(job, job->incoming) : arena_json(job->arena, json_array());

@@ -203,7 +203,16 @@ def test_no_placeholder_looks_like_an_executor_to_sparks_driver(webhook, ns):
 def test_only_brief_placeholders_may_keep_their_own_pods_away(webhook, ns, marks, labels):
     apart = {"labels": {"job": "etl"}, **near({"job": "etl"}, "podAntiAffinity")}
     driver = jobs.launch(ns, application(executor=apart), annotations=marks).pod
-    assert placeholder_labels(driver)["spark-executor"] == labels
+    group = task_groups(driver)["spark-executor"]
+    assert group.get("labels") == labels
+    assert (REQUIRED in group["affinity"]["podAntiAffinity"]) == bool(labels)
+    assert "patch" not in webhook.review(driver)
+
+
+def test_placeholders_keep_away_from_other_jobs_pods_however_long_they_last(webhook, ns):
+    apart = near({"database": "main"}, "podAntiAffinity")
+    driver = jobs.launch(ns, application(executor=apart), annotations=operators_marks()).pod
+    assert task_groups(driver)["spark-executor"]["affinity"] == apart["affinity"]
 
 
 @pytest.mark.parametrize("marks", [{}, operators_marks(5)], ids=["ours", "the operator's"])
@@ -249,6 +258,17 @@ def test_only_a_gang_that_we_introduce_soon_gives_way(webhook, ns, marks, policy
     driver = jobs.launch(ns, application(), annotations=marks).pod
     assert driver["metadata"]["annotations"].get(POLICY) == policy
     assert "patch" not in webhook.review(driver)
+
+
+def test_a_gated_driver_gets_no_gang_that_it_did_not_have(webhook, ns):
+    gate = {"schedulingGates": [{"name": "example.com/approval"}]}
+    plain = jobs.launch(ns, application(), **gate).pod
+    assert ("annotations" in plain["metadata"], queue_of(plain)) == (False, "root.etl")
+    for had, has in ((0, None), (1, 1)):
+        app = application(name=f"had-{had}")
+        driver = jobs.launch(ns, app, annotations=operators_marks(had), **gate).pod
+        assert members(driver).get("spark-executor") == has
+        assert POLICY not in driver["metadata"]["annotations"]
 
 
 @pytest.mark.parametrize(("cores", "reserved"), [(400, 2), (2000, 0)])
