@@ -37,6 +37,14 @@ def release(request, tmp_path_factory):
             yield cluster, operator, volcano
 
 
+@pytest.fixture(scope="session")
+def no_volcano(tmp_path_factory):
+    """The arguments of a Site that will run another scheduler."""
+    directory = tmp_path_factory.mktemp("no-volcano")
+    with ControlPlane(directory, crds=["apache"], controllers="resourcequota") as cluster:
+        yield cluster, peers.Operator(cluster)
+
+
 @pytest.fixture
 def site(release):
     with Site(*release) as site:

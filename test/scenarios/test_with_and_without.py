@@ -8,6 +8,7 @@ scheduler other than Volcano.
 import pytest
 from stage.causes import NODES, THE_QUEUE, THE_QUOTA
 from stage.clusters import (
+    BRIMMING_QUOTA,
     DAEMONS,
     DEPLOYMENT,
     EMPTY,
@@ -36,6 +37,7 @@ from stage.launchers import (
     spark_submit,
 )
 from stage.schedulers import VOLCANO
+from stage.yunikorn import YUNIKORN
 
 CASES = [
     # The job fits.
@@ -135,6 +137,45 @@ CASES = [
     Case(NO_BIG_NODE_YET, hinted_submit, RUNS, NODES),
     Case(NO_BIG_NODE_YET, client, RUNS, NODES),
     Case(NO_BIG_NODE_YET, notebook, RUNS, NODES),
+    # On YuniKorn. Where the operator's own gang can never be complete, the job waits for YuniKorn's
+    # 15 minutes with or without spark-gang, so those cases have no row.
+    Case(EMPTY, kubeflow, RUNS, None, YUNIKORN),
+    Case(EMPTY, kubeflow_off, STRAYS, None, YUNIKORN),
+    Case(EMPTY, kubeflow_dynamic, RUNS, None, YUNIKORN),
+    Case(EMPTY, apache, RUNS, None, YUNIKORN),
+    Case(EMPTY, spark_submit, RUNS, None, YUNIKORN),
+    Case(EMPTY, hinted_submit, RUNS, None, YUNIKORN),
+    Case(EMPTY, client, RUNS, None, YUNIKORN),
+    Case(EMPTY, notebook, RUNS, None, YUNIKORN),
+    Case(SMALL, kubeflow, STUCK, NODES, YUNIKORN),
+    Case(SMALL, kubeflow_off, STRAYS, NODES, YUNIKORN),
+    Case(SMALL, hinted_submit, RUNS, NODES, YUNIKORN),
+    Case(SMALL, client, RUNS, NODES, YUNIKORN),
+    Case(TAINTED, kubeflow_off, STRAYS, None, YUNIKORN),
+    Case(TAINTED, kubeflow_dynamic, RUNS, None, YUNIKORN),
+    Case(TAINTED, client, RUNS, None, YUNIKORN),
+    Case(DAEMONS, hinted_submit, RUNS, None, YUNIKORN),
+    Case(DAEMONS, notebook, RUNS, None, YUNIKORN),
+    Case(DEPLOYMENT, kubeflow_off, STRAYS, None, YUNIKORN),
+    Case(SERVICE, hinted_submit, RUNS, None, YUNIKORN),
+    Case(TIGHT_QUOTA, kubeflow, RUNS, None, YUNIKORN),
+    Case(TIGHT_QUOTA, kubeflow_off, STRAYS, None, YUNIKORN),
+    Case(TIGHT_QUOTA, kubeflow_dynamic, RUNS, None, YUNIKORN),
+    Case(TIGHT_QUOTA, client, RUNS, None, YUNIKORN),
+    Case(EXACT_QUOTA, kubeflow_dynamic, RUNS, None, YUNIKORN),
+    Case(EXACT_QUOTA, hinted_submit, RUNS, None, YUNIKORN),
+    Case(EXACT_QUOTA, client, RUNS, None, YUNIKORN),
+    Case(BRIMMING_QUOTA, hinted_submit, RUNS, None, YUNIKORN),
+    Case(GROWING, kubeflow, RUNS, NODES, YUNIKORN),
+    Case(GROWING, kubeflow_off, STRAYS, NODES, YUNIKORN),
+    Case(GROWING, hinted_submit, RUNS, NODES, YUNIKORN),
+    Case(GROWING, client, RUNS, NODES, YUNIKORN),
+    Case(NO_GPU_YET, kubeflow, RUNS, NODES, YUNIKORN),
+    Case(NO_GPU_YET, hinted_submit, RUNS, None, YUNIKORN),
+    Case(NO_GPU_YET, client, RUNS, NODES, YUNIKORN),
+    Case(NO_BIG_NODE_YET, kubeflow, RUNS, NODES, YUNIKORN),
+    Case(NO_BIG_NODE_YET, kubeflow_dynamic, RUNS, NODES, YUNIKORN),
+    Case(NO_BIG_NODE_YET, hinted_submit, RUNS, NODES, YUNIKORN),
 ]
 
 
@@ -145,3 +186,8 @@ def cases_on(scheduler):
 @pytest.mark.parametrize("case", cases_on(VOLCANO), ids=str)
 def test_on_volcano(release, case):
     compare(release, case)
+
+
+@pytest.mark.parametrize("case", cases_on(YUNIKORN), ids=str)
+def test_on_yunikorn(no_volcano, case):
+    compare(no_volcano, case)

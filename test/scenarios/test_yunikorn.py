@@ -4,16 +4,21 @@ import json
 
 import pytest
 from harness import build
-from harness.api import APPLICATION, POD, session
+from harness.api import APPLICATION, POD
 from harness.process import REPO
+from stage.job import Job
+from stage.launchers import hinted_submit
 from stage.simulator import Pods, role
 from stage.site import settles
+from stage.yunikorn import (
+    TASK_GROUP_NAME,
+    TASK_GROUPS,
+    YUNIKORN,
+    admission_controller,
+    application_of,
+)
 
-# The port is fixed, but the network namespace is ours.
-YUNIKORN = "http://127.0.0.1:9080/ws/v1"
 RUNNING = [Pods(drivers=1, executors=2)]
-TASK_GROUPS = "yunikorn.apache.org/task-groups"
-TASK_GROUP_NAME = "yunikorn.apache.org/task-group-name"
 BATCH_SCHEDULING = {"on": ["--enable-batch-scheduler"], "off": []}
 
 
@@ -49,8 +54,7 @@ def placeholders_left(site):
 def placeholder_totals(site):
     """YuniKorn's own account of the application's placeholders."""
     (driver,) = site.simulator.seen("driver")
-    url = f"{YUNIKORN}/partition/default/application/{driver['metadata']['labels'][build.APP_ID]}"
-    groups = session().get(url, timeout=10).json()["placeholderData"]
+    groups = application_of(driver)["placeholderData"]
     return {key: sum(group.get(key, 0) for group in groups) for key in ("count", "replaced")}
 
 
@@ -100,6 +104,38 @@ def test_hand_written_groups_whose_placeholders_carry_spark_labels(site):
     assert all(
         "spark-role" in pod["metadata"]["labels"] for pod in site.simulator.seen("placeholder")
     )
+
+
+def test_placeholders_of_executors_that_must_be_near_their_driver(site):
+    site.start_operator([])
+    site.start_spark_gang()
+    selector = {"matchLabels": {"spark-role": "driver", "spark-app-name": "etl"}}
+    term = {"labelSelector": selector, "topologyKey": "kubernetes.io/hostname"}
+    near = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    run(site, {"executor": {"affinity": near}})
+    assert_all_replaced(site)
+    assert len({pod["spec"]["nodeName"] for pod in site.simulator.history.values()}) == 1
+
+
+@pytest.mark.parametrize("policy", [None, "gangSchedulingStyle=Hard"])
+def test_placeholders_do_not_keep_out_executors_that_must_keep_apart(site, policy):
+    site.start_operator([])
+    site.start_spark_gang()
+    term = {"labelSelector": {"matchLabels": {"a": "b"}}, "topologyKey": "kubernetes.io/hostname"}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    driver = {"annotations": {"yunikorn.apache.org/schedulingPolicyParameters": policy}}
+    run(site, {"driver": driver, "executor": {"labels": {"a": "b"}, "affinity": apart}})
+    settles(lambda: (site.pods("etl"), placeholders_left(site)), (RUNNING, 0))
+    if not policy:
+        assert len({pod["spec"]["nodeName"] for pod in site.simulator.seen("executor")}) == 2
+
+
+def test_a_job_that_leaves_the_scheduler_name_to_yunikorns_admission_controller(site):
+    site.enter_context(admission_controller(site))
+    site.start_spark_gang()
+    unnamed = {"spark.kubernetes.scheduler.name": "default-scheduler"}
+    hinted_submit(site, Job(2, name="etl", scheduler=YUNIKORN, settings=unnamed))
+    assert_all_replaced(site)
 
 
 def test_without_spark_gang_the_operator_gets_pyspark_memory_right(site):

@@ -14,4 +14,5 @@ siblings    two queues that reclaim from each other
 simulator   the kubelet
 site        one test's nodes, queues, programs and jobs
 workloads   pods that are not Spark's
+yunikorn    YuniKorn as such a scheduler, and its admission controller
 """

@@ -80,6 +80,8 @@ TIGHT_QUOTA = Cluster(
     "tight-quota", ROOMY, Job(5, cores=1, driver_cores=3), room=5, quota={"cpu": "9"}
 )
 REQUESTS_QUOTA = EXACT_QUOTA._replace(name="requests-quota", quota={"requests.cpu": "7"})
+# The driver and YuniKorn's placeholders all fit, and then no executor can be created.
+BRIMMING_QUOTA = EXACT_QUOTA._replace(name="brimming-quota", quota={"cpu": "8"})
 
 GROWING = Cluster("growing", idle_nodes(1, 3), Job(3), room=3, pool={"cpu": 5, "memory": "64Gi"})
 NO_GPU_YET = Cluster(
