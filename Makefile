@@ -43,7 +43,7 @@ ALL_LDFLAGS  := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
 LIBS         := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
 LINK          = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(LIBS) -o $@
 
-SOURCES      := $(wildcard lib/*.c lib/*/*.c certs/*.c webhook/*.c webhook/*/*.c)
+SOURCES      := $(sort $(shell find lib certs webhook -name "*.c"))
 TEST_SOURCES := $(wildcard test/unit/*.c test/fuzz/*.c test/bench/*.c)
 HEADERS      := $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES) $(TEST_SOURCES)))))
 

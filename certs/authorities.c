@@ -1,6 +1,6 @@
 #include "certs/authorities.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

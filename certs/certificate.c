@@ -1,6 +1,6 @@
 #include "certs/certificate.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

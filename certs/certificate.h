@@ -1,9 +1,9 @@
 /* Making and reading X.509 certificates. OpenSSL stays in here: everything outside is PEM text. */
 #pragma once
 
-#include "lib/arena.h"
-#include "lib/clock.h"
-#include "lib/error.h"
+#include "lib/base/arena.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 struct certificate {
     const char *pem;

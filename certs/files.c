@@ -4,8 +4,8 @@
  */
 #include "certs/source.h"
 
-#include "lib/text.h"
-#include "lib/thread.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 
 #define POLL_INTERVAL (SECOND / 2)
 

@@ -2,9 +2,9 @@
 
 #include "certs/certificate.h"
 #include "certs/source.h"
-#include "lib/log.h"
-#include "lib/metrics.h"
-#include "lib/text.h"
+#include "lib/base/log.h"
+#include "lib/base/metrics.h"
+#include "lib/base/text.h"
 
 /* Issuers such as cert-manager do not backdate, and their clock may be ahead of ours. */
 enum { EARLY_SECONDS = 60 };

@@ -7,9 +7,9 @@
 #include "certs/authorities.h"
 #include "certs/source.h"
 #include "certs/trust.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/kube/watch.h"
-#include "lib/text.h"
-#include "lib/thread.h"
 
 #include <string.h>
 

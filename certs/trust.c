@@ -1,9 +1,9 @@
 #include "certs/trust.h"
 
 #include "certs/authorities.h"
-#include "lib/json.h"
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #include <curl/curl.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "lib/options.h"
-#include "lib/text.h"
-#include "webhook/commands.h"
+#include "lib/base/options.h"
+#include "lib/base/text.h"
+#include "webhook/commands/commands.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* What a job's group should be, and the write that gets it there. */
 #include "lib/gang/podgroups.h"
 
+#include "lib/base/text.h"
 #include "lib/gang/pod_settings.h"
-#include "lib/text.h"
 
 const char *gang_attempt(const struct job *job)
 {

@@ -1,8 +1,8 @@
 /* The planner's entrances: which job this is, and which scheduler it is for. */
 #include "lib/gang/gang.h"
 
+#include "lib/base/text.h"
 #include "lib/gang/podgroups.h"
-#include "lib/text.h"
 
 #include <string.h>
 

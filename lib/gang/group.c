@@ -1,8 +1,8 @@
 #include "lib/gang/group.h"
 
+#include "lib/base/json.h"
+#include "lib/base/text.h"
 #include "lib/gang/queue.h"
-#include "lib/json.h"
-#include "lib/text.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* A PodGroup, Volcano's or coscheduling's, as it is stored. */
 #pragma once
 
-#include "lib/clock.h"
-#include "lib/pick.h"
-#include "lib/resources.h"
+#include "lib/base/clock.h"
+#include "lib/base/pick.h"
+#include "lib/base/resources.h"
 
 enum gang_scheduler { GANG_VOLCANO, GANG_COSCHEDULING, GANG_YUNIKORN, GANG_SCHEDULERS };
 enum { GANG_GROUP_KINDS = GANG_YUNIKORN }; /* The schedulers before it have PodGroups. */

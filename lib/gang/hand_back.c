@@ -7,7 +7,7 @@
  */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define REPLACED_GROUP "spark-gang/replaced-group"
 

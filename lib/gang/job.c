@@ -1,6 +1,6 @@
 #include "lib/gang/job.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 bool job_scheduler_is(const struct job *job, const char *name)
 {

@@ -1,8 +1,8 @@
 #include "lib/gang/ledger.h"
 
+#include "lib/base/table.h"
+#include "lib/base/text.h"
 #include "lib/gang/quota.h"
-#include "lib/table.h"
-#include "lib/text.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* A job's group once its pods are stored: keeping it right, and letting it go. */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #include <string.h>
 

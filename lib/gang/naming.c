@@ -1,7 +1,7 @@
 /* Which group a job's pods belong to. */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

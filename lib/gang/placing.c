@@ -1,7 +1,7 @@
 /* A group's queue and priority class. */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define TEMPLATE_QUEUE "spark-gang/template-queue"
 #define TEMPLATE_PRIORITY "spark-gang/template-priority-class"

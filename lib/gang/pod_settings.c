@@ -1,7 +1,7 @@
 #include "lib/gang/pod_settings.h"
 
+#include "lib/base/text.h"
 #include "lib/gang/podgroups.h"
-#include "lib/text.h"
 
 #include <strings.h>
 

@@ -7,7 +7,7 @@
  */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 static bool is_sized(const struct job *job, const struct desired *desired)
 {

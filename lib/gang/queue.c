@@ -1,7 +1,7 @@
 #include "lib/gang/queue.h"
 
-#include "lib/json.h"
-#include "lib/text.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Volcano's queues, and how much one of them could ever admit. */
 #pragma once
 
-#include "lib/pick.h"
-#include "lib/resources.h"
+#include "lib/base/pick.h"
+#include "lib/base/resources.h"
 
 #define GANG_QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
 #define GANG_MODE_ANNOTATION "spark-gang/reservation"

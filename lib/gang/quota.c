@@ -1,6 +1,6 @@
 #include "lib/gang/quota.h"
 
-#include "lib/json.h"
+#include "lib/base/json.h"
 
 const struct shape gang_quota_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},

@@ -1,8 +1,8 @@
 /* A ResourceQuota, which Volcano's resourcequota plugin holds a group's minResources against. */
 #pragma once
 
-#include "lib/pick.h"
-#include "lib/resources.h"
+#include "lib/base/pick.h"
+#include "lib/base/resources.h"
 
 struct gang_quota {
     const char *namespace, *name;

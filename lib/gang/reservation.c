@@ -1,7 +1,7 @@
 /* How much a group reserves. */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* The pods to reserve for. A role that does not run in the group has an empty size. */
 struct demand {

@@ -8,7 +8,7 @@
  */
 #include "lib/gang/podgroups.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* Room that was just freed takes a moment to reach the scheduler. */
 #define SETTLING_TIME (3 * SECOND)

@@ -1,8 +1,8 @@
 #include "lib/gang/task_groups.h"
 
-#include "lib/json.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
 #include "lib/spark/pod.h"
-#include "lib/text.h"
 
 #include <stdlib.h>
 #include <string.h>

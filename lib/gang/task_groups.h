@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/resources.h"
+#include "lib/base/resources.h"
 
 #define TASK_GROUPS_ANNOTATION "yunikorn.apache.org/task-groups"
 #define TASK_GROUP_NAME_ANNOTATION "yunikorn.apache.org/task-group-name"

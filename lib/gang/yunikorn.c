@@ -3,9 +3,9 @@
  * reserves room with placeholder pods; a real pod that is larger than its placeholder never takes
  * it. So everything is decided as that first pod is admitted, and later we can only report.
  */
+#include "lib/base/text.h"
 #include "lib/gang/job.h"
 #include "lib/gang/task_groups.h"
-#include "lib/text.h"
 
 #include <ctype.h>
 #include <string.h>

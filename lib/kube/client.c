@@ -1,9 +1,9 @@
 #include "lib/kube/client.h"
 
+#include "lib/base/text.h"
 #include "lib/kube/http.h"
 #include "lib/kube/patience.h"
 #include "lib/kube/pool.h"
-#include "lib/text.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "lib/kube/config.h"
 
-#include "lib/buffer.h"
-#include "lib/json.h"
-#include "lib/manifest.h"
-#include "lib/text.h"
+#include "lib/base/buffer.h"
+#include "lib/base/json.h"
+#include "lib/base/manifest.h"
+#include "lib/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Where the API server is and who we are to it, from a kubeconfig or a pod's service account. */
 #pragma once
 
-#include "lib/arena.h"
-#include "lib/error.h"
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
 
 /* A value given in place, or in a file that may change. The file wins; both may be NULL. */
 struct kube_source {

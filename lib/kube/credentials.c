@@ -1,10 +1,10 @@
 #include "lib/kube/credentials.h"
 
-#include "lib/json.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "lib/kube/patience.h"
 #include "lib/kube/plugin.h"
-#include "lib/log.h"
-#include "lib/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

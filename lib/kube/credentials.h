@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "lib/kube/config.h"
 
 /* Immutable. All but the token are PEM, and any may be NULL. */

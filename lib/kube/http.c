@@ -1,9 +1,9 @@
 #include "lib/kube/http.h"
 
-#include "lib/json.h"
+#include "lib/base/json.h"
+#include "lib/base/metrics.h"
+#include "lib/base/text.h"
 #include "lib/kube/patience.h"
-#include "lib/metrics.h"
-#include "lib/text.h"
 
 #include <arpa/inet.h>
 #include <signal.h>

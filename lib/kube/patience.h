@@ -1,8 +1,8 @@
 /* Waiting in slices, so that whatever a call waits for, it notices threads_stop(). */
 #pragma once
 
-#include "lib/error.h"
-#include "lib/thread.h"
+#include "lib/base/error.h"
+#include "lib/base/thread.h"
 
 /* How long to wait before asking again; or 0, and why, once the call must give up. */
 static inline int kube_patience(millis deadline, const char *awaited, struct error *error)

@@ -1,9 +1,9 @@
 #include "lib/kube/plugin.h"
 
-#include "lib/buffer.h"
-#include "lib/json.h"
+#include "lib/base/buffer.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
 #include "lib/kube/patience.h"
-#include "lib/text.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* Running a kubeconfig's exec plugin: directly, never through a shell. */
 #pragma once
 
-#include "lib/clock.h"
+#include "lib/base/clock.h"
 #include "lib/kube/config.h"
 
 /*

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "lib/clock.h"
-#include "lib/error.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 #include <curl/curl.h>
 

@@ -1,9 +1,9 @@
 #include "lib/kube/store.h"
 
-#include "lib/json.h"
-#include "lib/table.h"
-#include "lib/text.h"
-#include "lib/thread.h"
+#include "lib/base/json.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "lib/kube/watch.h"
 
-#include "lib/json.h"
-#include "lib/log.h"
-#include "lib/metrics.h"
-#include "lib/text.h"
-#include "lib/thread.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/metrics.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 
 #include <malloc.h>
 #include <stdlib.h>

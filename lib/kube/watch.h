@@ -2,12 +2,12 @@
  * Listing and watching a collection, the way client-go's reflector does.
  *
  * Objects are handed over one at a time and then dropped, so memory does not grow with the
- * collection. Only the fields named in `shape` are built; see lib/pick.h.
+ * collection. Only the fields named in `shape` are built; see lib/base/pick.h.
  */
 #pragma once
 
+#include "lib/base/pick.h"
 #include "lib/kube/client.h"
-#include "lib/pick.h"
 
 /* Where the API server takes a list from. Its memory may lag behind etcd by a moment. */
 enum kube_source {

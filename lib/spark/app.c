@@ -1,7 +1,7 @@
 #include "lib/spark/app.h"
 
+#include "lib/base/text.h"
 #include "lib/spark/predict.h"
-#include "lib/text.h"
 
 static const struct shape container[] = {{"name"}, {"resources"}, {"restartPolicy"}, {0}};
 

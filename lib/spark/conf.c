@@ -1,9 +1,9 @@
 #include "lib/spark/conf.h"
 
-#include "lib/buffer.h"
-#include "lib/json.h"
+#include "lib/base/buffer.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
 #include "lib/spark/value.h"
-#include "lib/text.h"
 
 #include <string.h>
 

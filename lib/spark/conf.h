@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "lib/arena.h"
+#include "lib/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 #include "lib/spark/pod.h"
 
-#include "lib/clock.h"
-#include "lib/text.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

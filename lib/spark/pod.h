@@ -1,9 +1,9 @@
 /* What we need to know of a pod, and how much a scheduler counts for it. */
 #pragma once
 
-#include "lib/json.h"
-#include "lib/pick.h"
-#include "lib/resources.h"
+#include "lib/base/json.h"
+#include "lib/base/pick.h"
+#include "lib/base/resources.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 #include "lib/spark/predict.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* A pod under construction. It shares values with the application, and copies what it changes. */
 struct draft {

@@ -1,7 +1,7 @@
 #include "lib/spark/properties.h"
 
+#include "lib/base/text.h"
 #include "lib/spark/value.h"
-#include "lib/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "lib/spark/size.h"
 
+#include "lib/base/text.h"
 #include "lib/spark/value.h"
-#include "lib/text.h"
 
 #include <inttypes.h>
 #include <math.h>

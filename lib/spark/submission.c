@@ -1,6 +1,6 @@
 #include "lib/spark/submission.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "lib/spark/value.h"
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* How Spark spells values. It is Java's syntax, and not that of Kubernetes: `1024m` is 1 GiB. */
 #pragma once
 
-#include "lib/arena.h"
+#include "lib/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>

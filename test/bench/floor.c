@@ -4,8 +4,8 @@
  *     floor HOST:PORT CERT KEY
  */
 #include "certs/identity.h"
-#include "lib/options.h"
-#include "webhook/http.h"
+#include "lib/base/options.h"
+#include "webhook/server/http.h"
 
 #include <signal.h>
 #include <string.h>

@@ -6,10 +6,10 @@
  * FILE has one review per line. Each connection sends its share of the requests, one at a time.
  * Any answer but a 200 that allows the object ends the program with an error.
  */
-#include "lib/buffer.h"
-#include "lib/options.h"
-#include "lib/text.h"
-#include "lib/thread.h"
+#include "lib/base/buffer.h"
+#include "lib/base/options.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 
 #include <openssl/ssl.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #pragma once
 
 #undef NDEBUG
-#include "lib/json.h"
-#include "lib/resources.h"
-#include "lib/text.h"
+#include "lib/base/json.h"
+#include "lib/base/resources.h"
+#include "lib/base/text.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* YAML and JSON files: an error says where, and an object reads back the same from its own JSON. */
-#include "lib/manifest.h"
+#include "lib/base/manifest.h"
 #include "test/fuzz/fuzz.h"
-#include "webhook/cluster.h"
+#include "webhook/cluster/cluster.h"
 
 static void check_lines(const struct manifest *manifest, size_t size)
 {

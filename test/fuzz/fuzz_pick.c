@@ -1,5 +1,5 @@
-/* lib/pick.c against jansson: the same texts are accepted, and they have the same values. */
-#include "lib/pick.h"
+/* lib/base/pick.c against jansson: the same texts are accepted, and they have the same values. */
+#include "lib/base/pick.h"
 #include "test/fuzz/fuzz.h"
 
 #include <fnmatch.h>

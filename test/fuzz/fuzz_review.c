@@ -2,11 +2,11 @@
  * An admission from its body to its answer. The first line is the review, and each further line is
  * an object that the cluster holds.
  */
-#include "lib/manifest.h"
-#include "lib/patch.h"
+#include "lib/base/manifest.h"
+#include "lib/base/patch.h"
 #include "test/fuzz/mutate_json.h"
-#include "webhook/review.h"
-#include "webhook/view.h"
+#include "webhook/cluster/view.h"
+#include "webhook/server/review.h"
 
 static const struct gang_settings settings = {
     GANG_FULL,

@@ -1,6 +1,6 @@
 /* A watch's lines, read as every kind in turn: each store ends as a plain map of them would. */
 #include "test/fuzz/mutate_json.h"
-#include "webhook/kinds.h"
+#include "webhook/cluster/kinds.h"
 
 static void check_event(struct arena *arena, const char *line, bool read, struct kube_event event,
                         const struct error *error)

@@ -1,4 +1,4 @@
-#include "lib/memory.h"
+#include "lib/base/memory.h"
 #include "test/unit/suite.h"
 
 #include <stdlib.h>

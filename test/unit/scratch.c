@@ -1,7 +1,7 @@
 #include "test/unit/scratch.h"
 
-#include "lib/buffer.h"
-#include "lib/text.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
 
 #include <check.h>
 #include <ftw.h>

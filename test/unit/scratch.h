@@ -1,7 +1,7 @@
 /* A temporary directory and an arena for one test. Use the first two as a checked fixture. */
 #pragma once
 
-#include "lib/arena.h"
+#include "lib/base/arena.h"
 
 void scratch_setup(void);
 void scratch_teardown(void);

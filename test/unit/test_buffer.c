@@ -1,4 +1,4 @@
-#include "lib/buffer.h"
+#include "lib/base/buffer.h"
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"
 

@@ -1,8 +1,8 @@
 /* Certificates, the rules of the shared CA, and which pairs may be served. */
 #include "certs/authorities.h"
 #include "certs/source.h"
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"
 

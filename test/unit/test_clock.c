@@ -1,5 +1,5 @@
-#include "lib/clock.h"
-#include "lib/memory.h"
+#include "lib/base/clock.h"
+#include "lib/base/memory.h"
 #include "test/unit/suite.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The planner, on the cases in test/unit/cases. Their form is described in objects.yaml there. */
-#include "lib/manifest.h"
-#include "lib/text.h"
+#include "lib/base/manifest.h"
+#include "lib/base/text.h"
 #include "test/unit/suite.h"
-#include "webhook/view.h"
+#include "webhook/cluster/view.h"
 
 #include <stdio.h>
 #include <stdlib.h>

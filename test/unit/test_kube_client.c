@@ -1,9 +1,9 @@
 /* The client against a loopback server that misbehaves. test/e2e has it against the real one. */
+#include "lib/base/metrics.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/kube/client.h"
 #include "lib/kube/pool.h"
-#include "lib/metrics.h"
-#include "lib/text.h"
-#include "lib/thread.h"
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"
 

@@ -1,9 +1,9 @@
 /* Kubeconfig files, and the credentials that they lead to. */
-#include "lib/json.h"
+#include "lib/base/json.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/kube/http.h"
-#include "lib/log.h"
-#include "lib/text.h"
-#include "lib/thread.h"
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"
 

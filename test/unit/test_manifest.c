@@ -1,5 +1,5 @@
-#include "lib/json.h"
-#include "lib/manifest.h"
+#include "lib/base/json.h"
+#include "lib/base/manifest.h"
 #include "test/unit/suite.h"
 
 #include <string.h>

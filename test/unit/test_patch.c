@@ -1,6 +1,6 @@
-#include "lib/json.h"
-#include "lib/manifest.h"
-#include "lib/patch.h"
+#include "lib/base/json.h"
+#include "lib/base/manifest.h"
+#include "lib/base/patch.h"
 #include "test/unit/suite.h"
 
 /* Written as YAML, which needs no quotes. */

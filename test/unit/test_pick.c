@@ -1,6 +1,6 @@
 /* The limits and the errors. That pick agrees with jansson is shown by test/fuzz/fuzz_pick.c. */
-#include "lib/json.h"
-#include "lib/pick.h"
+#include "lib/base/json.h"
+#include "lib/base/pick.h"
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"
 

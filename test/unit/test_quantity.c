@@ -1,4 +1,4 @@
-#include "lib/quantity.h"
+#include "lib/base/quantity.h"
 #include "test/unit/suite.h"
 
 static const struct {

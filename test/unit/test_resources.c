@@ -1,4 +1,4 @@
-#include "lib/resources.h"
+#include "lib/base/resources.h"
 #include "lib/spark/pod.h"
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"

@@ -1,7 +1,7 @@
-#include "lib/manifest.h"
+#include "lib/base/manifest.h"
+#include "lib/base/text.h"
 #include "lib/spark/app.h"
 #include "lib/spark/value.h"
-#include "lib/text.h"
 #include "test/unit/suite.h"
 
 #include <string.h>

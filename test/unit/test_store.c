@@ -1,7 +1,7 @@
-#include "lib/json.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
 #include "lib/kube/store.h"
-#include "lib/text.h"
-#include "lib/thread.h"
 #include "test/unit/suite.h"
 
 /*

@@ -1,4 +1,4 @@
-#include "lib/text.h"
+#include "lib/base/text.h"
 #include "test/unit/suite.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
-#include "lib/error.h" /* Before Check, which has a macro called fail. */
-#include "lib/thread.h"
+#include "lib/base/error.h" /* Before Check, which has a macro called fail. */
+#include "lib/base/thread.h"
 #include "test/unit/suite.h"
-#include "webhook/workqueue.h"
+#include "webhook/controller/workqueue.h"
 
 #include <stdatomic.h>
 

@@ -1,0 +1,52 @@
+/*
+ * Memory with one owner and one end: a request, a reconciliation, a cached record.
+ *
+ * A function that takes an arena returns values that live as long as it does, and nobody frees
+ * them. One thread fills an arena; once it is full, any thread may hold and release it.
+ */
+#pragma once
+
+#include "lib/base/memory.h"
+
+#include <jansson.h>
+#include <stdarg.h>
+
+struct arena;
+
+struct arena *arena_new(void);
+
+/* For what is kept long: the same things made again in arena_sized(arena_size(a)) just fill it. */
+struct arena *arena_sized(size_t size);
+size_t arena_size(const struct arena *arena);
+
+void arena_retain(struct arena *arena);
+
+/* Drops a reference and sets `*arena` to NULL. The last reference frees everything. */
+void arena_release(struct arena **arena);
+
+/* Declares a new arena that ends with the enclosing scope. */
+#define ARENA(name) AUTO(arena_release) struct arena *name = arena_new()
+
+/* Keeps `other` alive for as long as `arena`. */
+void arena_hold(struct arena *arena, struct arena *other);
+
+/* Takes over the caller's reference to `json`, which may be NULL, and returns it. */
+json_t *arena_json(struct arena *arena, json_t *json);
+
+/* Zeroed memory for `count` elements. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+#define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))
+
+/* NULL stays NULL. */
+char *arena_strdup(struct arena *arena, const char *text);
+char *arena_strndup(struct arena *arena, const char *text, size_t length);
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3);
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF(2, 0);
+
+/* A growing array of pointers. Start from {0}. */
+struct list {
+    const void **items;
+    size_t count;
+};
+
+void list_append(struct arena *arena, struct list *list, const void *item);

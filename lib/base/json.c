@@ -1,0 +1,85 @@
+#include "lib/base/json.h"
+
+#include "lib/base/text.h"
+
+#include <stdlib.h>
+
+json_t *json_follow(const json_t *json, const char *const *path)
+{
+    json_t *found = json_object_get(json, *path);
+    while (found && *++path)
+        found = json_object_get(found, *path);
+    return json_is_null(found) ? NULL : found;
+}
+
+const char *json_nonempty(const json_t *string)
+{
+    const char *text = json_string_value(string);
+    return text && *text ? text : NULL;
+}
+
+json_t *json_find(const json_t *array, const char *field, const char *value)
+{
+    json_each(item, array)
+        if (value && text_is(json_text(item, field), value))
+            return item;
+    return NULL;
+}
+
+void json_place(json_t *json, json_t *value, const char *const *path)
+{
+    for (; path[1]; path++) {
+        json_t *child = json_object_get(json, *path);
+        if (!json_is_object(child))
+            json_object_set_new(json, *path, child = json_object());
+        json = child;
+    }
+    json_object_set_new(json, *path, value);
+}
+
+json_t *json_string_or_null(const char *text)
+{
+    return text ? text_json(text) : json_null();
+}
+
+const char *json_format(struct arena *arena, const json_t *json)
+{
+    char *dumped = must(json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY));
+    const char *text = arena_strdup(arena, dumped);
+    free(dumped);
+    return text;
+}
+
+size_t json_most_values(const char *text)
+{
+    size_t count = 1;
+    for (; *text; text++)
+        count += *text == ',' || *text == '[' || *text == '{';
+    return count;
+}
+
+struct pairs pairs_read(struct arena *arena, const json_t *object, bool (*wanted)(const char *))
+{
+    const char *key;
+    json_t *value;
+    size_t count = 0;
+    json_object_foreach((json_t *)object, key, value)
+        count += json_is_string(value) && wanted(key);
+    if (!count)
+        return (struct pairs){0};
+    struct pair *items = arena_alloc(arena, count, sizeof *items);
+    struct pair *next = items;
+    json_object_foreach((json_t *)object, key, value)
+        if (json_is_string(value) && wanted(key))
+            *next++ = (struct pair){arena_strdup(arena, key),
+                                    arena_strdup(arena, json_string_value(value))};
+    return (struct pairs){items, count};
+}
+
+const char *pairs_get(struct pairs pairs, const char *key)
+{
+    for (size_t i = 0; i < pairs.count; i++)
+        if (text_is(pairs.items[i].key, key))
+            return *pairs.items[i].value ? pairs.items[i].value : NULL;
+    return NULL;
+}

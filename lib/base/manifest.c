@@ -1,0 +1,450 @@
+#include "lib/base/manifest.h"
+
+#include "lib/base/buffer.h"
+#include "lib/base/json.h"
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yaml.h>
+
+enum {
+    MAX_FILE_MIB = 256,
+    MAX_DEPTH = 128,
+    /* Aliases may add this many values to a file, and no more however they nest. */
+    MAX_ALIASED_VALUES = 1 << 20,
+};
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* A document as written. An alias is the anchored node itself, so the nodes may form a cycle. */
+struct node {
+    yaml_event_type_t type;
+    const char *text;
+    size_t line;
+    bool plain;           /* A scalar whose type follows from its spelling. */
+    bool built;           /* Building it again is the work of an alias. */
+    struct list children; /* In a mapping, keys and values in turn. */
+};
+
+struct anchor {
+    const char *name;
+    struct node *node;
+    UT_hash_handle hh;
+};
+
+struct place {
+    const json_t *value;
+    size_t line;
+};
+
+struct reader {
+    struct arena *arena;
+    const char *file;
+    struct error *error;
+    yaml_parser_t parser;
+    size_t aliased_values;
+
+    /* Of the current document. */
+    struct arena *scratch;
+    struct anchor *anchors;
+    struct list places;
+};
+
+static bool fail_at(const struct reader *reader, size_t line, const char *problem)
+{
+    return fail(reader->error, "%s:%zu: %s", reader->file, line, problem);
+}
+
+/* From text to nodes. */
+
+static bool next_event(struct reader *reader, yaml_event_t *event)
+{
+    const yaml_parser_t *parser = &reader->parser;
+    if (yaml_parser_parse(&reader->parser, event))
+        return true;
+    if (parser->error == YAML_MEMORY_ERROR)
+        memory_exhausted();
+    if (parser->error == YAML_READER_ERROR)
+        return fail(reader->error, "%s: %s at byte %zu; save the file as UTF-8 text", reader->file,
+                    parser->problem, parser->problem_offset);
+    return fail(reader->error, "%s:%zu: invalid YAML: %s%s%s", reader->file,
+                parser->problem_mark.line + 1, parser->problem, parser->context ? " " : "",
+                text_or(parser->context, ""));
+}
+
+static struct anchor *find_anchor(const struct reader *reader, const yaml_char_t *name)
+{
+    struct anchor *anchor;
+    HASH_FIND_STR(reader->anchors, (const char *)name, anchor);
+    return anchor;
+}
+
+static void set_anchor(struct reader *reader, const yaml_char_t *name, struct node *node)
+{
+    struct anchor *anchor = find_anchor(reader, name);
+    if (!anchor) {
+        anchor = ARENA_NEW(reader->scratch, struct anchor);
+        anchor->name = arena_strdup(reader->scratch, (const char *)name);
+        HASH_ADD_KEYPTR(hh, reader->anchors, anchor->name, strlen(anchor->name), anchor);
+    }
+    anchor->node = node;
+}
+
+static struct node *new_node(struct reader *reader, const yaml_event_t *event)
+{
+    struct node *node = ARENA_NEW(reader->scratch, struct node);
+    *node = (struct node){.type = event->type, .line = event->start_mark.line + 1};
+    const yaml_char_t *anchor = event->type == YAML_MAPPING_START_EVENT
+                                    ? event->data.mapping_start.anchor
+                                    : event->data.sequence_start.anchor;
+    if (event->type == YAML_SCALAR_EVENT) {
+        const char *tag = (const char *)event->data.scalar.tag;
+        anchor = event->data.scalar.anchor;
+        node->text = arena_strdup(reader->scratch, (const char *)event->data.scalar.value);
+        node->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+                      !text_is(tag, YAML_STR_TAG) && !text_is(tag, "!");
+    }
+    if (anchor)
+        set_anchor(reader, anchor, node);
+    return node;
+}
+
+/* Leaves `*node` NULL at the end of the enclosing collection, or of the stream. */
+static bool read_node(struct reader *reader, int depth, struct node **node)
+{
+    AUTO(yaml_event_delete) yaml_event_t event = {0};
+    *node = NULL;
+    do {
+        yaml_event_delete(&event);
+        if (!next_event(reader, &event))
+            return false;
+    } while (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT ||
+             event.type == YAML_DOCUMENT_END_EVENT);
+    size_t line = event.start_mark.line + 1;
+    if (event.type == YAML_ALIAS_EVENT) {
+        const struct anchor *anchor = find_anchor(reader, event.data.alias.anchor);
+        *node = anchor ? anchor->node : NULL;
+        return anchor || fail(reader->error, "%s:%zu: *%s has no anchor earlier in its document",
+                              reader->file, line, (const char *)event.data.alias.anchor);
+    }
+    bool collection =
+        event.type == YAML_MAPPING_START_EVENT || event.type == YAML_SEQUENCE_START_EVENT;
+    if (!collection && event.type != YAML_SCALAR_EVENT)
+        return true;
+    if (depth > MAX_DEPTH)
+        return fail_at(reader, line, "nested too deeply");
+    *node = new_node(reader, &event);
+    for (struct node *child; collection; list_append(reader->scratch, &(*node)->children, child)) {
+        if (!read_node(reader, depth + 1, &child))
+            return false;
+        if (!child)
+            break;
+    }
+    return true;
+}
+
+/* From nodes to JSON. */
+
+static bool is_one_of(const char *text, const char *const *words)
+{
+    while (*words && (**words != *text || !text_is(text, *words)))
+        words++;
+    return *words;
+}
+
+static json_t *number_value(struct arena *scratch, const char *text)
+{
+    if (!isdigit((unsigned char)*text) && !strchr("+-.", *text))
+        return NULL;
+    char *digits = arena_strdup(scratch, text);
+    char *end = digits;
+    for (; *text; text++)
+        if (*text != '_')
+            *end++ = *text;
+    *end = '\0';
+    errno = 0;
+    long long whole =
+        text_starts(digits, "0o") ? strtoll(digits + 2, &end, 8) : strtoll(digits, &end, 0);
+    if (!*end && !errno)
+        return json_integer(whole);
+    double real = strtod(digits, &end);
+    bool decimal = !digits[strspn(digits, "0123456789+-.eE")];
+    return !*end && decimal && isfinite(real) ? json_real(real) : NULL;
+}
+
+static json_t *scalar_value(const struct reader *reader, const struct node *node, bool as_text)
+{
+    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
+    static const char *const trues[] = {"true", "True", "TRUE", "yes", "Yes", "YES",
+                                        "on",   "On",   "ON",   "y",   "Y",   NULL};
+    static const char *const falses[] = {"false", "False", "FALSE", "no", "No", "NO",
+                                         "off",   "Off",   "OFF",   "n",  "N",  NULL};
+    if (node->plain && is_one_of(node->text, nulls))
+        return json_null();
+    if (!node->plain || as_text)
+        return text_json(node->text);
+    if (is_one_of(node->text, trues))
+        return json_true();
+    if (is_one_of(node->text, falses))
+        return json_false();
+    json_t *number = number_value(reader->scratch, node->text);
+    return number ? number : text_json(node->text);
+}
+
+static json_t *build(struct reader *reader, const struct node *node, int depth, bool as_text);
+
+/* `<<: *a` or `<<: [*a, *b]`. The mapping's own keys win, and then the earlier source. */
+static bool merge(json_t *object, json_t *source)
+{
+    json_each(item, source)
+        if (!merge(object, item))
+            return false;
+    return json_is_array(source) || json_object_update_missing(object, source) == 0;
+}
+
+static bool add_field(struct reader *reader, json_t *object, const struct node *key,
+                      const struct node *node, int depth, bool as_text)
+{
+    if (key->type != YAML_SCALAR_EVENT)
+        return fail_at(reader, key->line,
+                       "a key must be text; if this is a {{ template }}, render it first");
+    /* Joining files with cat leaves their marks in front of the first key. */
+    const char *name = key->text + (text_starts(key->text, BYTE_ORDER_MARK) ? 3 : 0);
+    if (depth == 0 && text_is(name, "kind") && json_object_get(object, name))
+        return fail_at(reader, key->line, "a second kind; put a line of --- between objects");
+    json_auto_t *value = build(reader, node, depth + 1, as_text || text_is(name, "sparkConf"));
+    if (!value)
+        return false;
+    if (key->plain && text_is(name, "<<"))
+        return merge(object, value) || fail_at(reader, key->line, "<< takes mappings only");
+    return json_object_set(object, name, value) == 0 ||
+           fail_at(reader, key->line, "a key is not UTF-8");
+}
+
+static json_t *collection_value(struct reader *reader, const struct node *node, int depth,
+                                bool as_text)
+{
+    bool mapping = node->type == YAML_MAPPING_START_EVENT;
+    json_auto_t *json = mapping ? json_object() : json_array();
+    const void **children = node->children.items;
+    for (size_t i = 0; i < node->children.count; i += mapping ? 2 : 1) {
+        bool added =
+            mapping ? add_field(reader, json, children[i], children[i + 1], depth, as_text)
+                    : !json_array_append_new(json, build(reader, children[i], depth + 1, as_text));
+        if (!added)
+            return NULL;
+    }
+    return json_incref(json);
+}
+
+static json_t *build(struct reader *reader, const struct node *node, int depth, bool as_text)
+{
+    /* A long text counts as many values, since each alias copies it. */
+    if (node->built)
+        reader->aliased_values += 1 + strlen(text_or(node->text, "")) / 64;
+    if (depth > MAX_DEPTH || reader->aliased_values > MAX_ALIASED_VALUES) {
+        fail_at(reader, node->line, "aliases refer to themselves, or expand too far");
+        return NULL;
+    }
+    ((struct node *)node)->built = true;
+    json_t *value = node->type == YAML_SCALAR_EVENT
+                        ? scalar_value(reader, node, as_text)
+                        : collection_value(reader, node, depth, as_text);
+    /* jansson shares one true, one false and one null, so those have no place of their own. */
+    if (value && !json_is_boolean(value) && !json_is_null(value)) {
+        struct place *place = ARENA_NEW(reader->arena, struct place);
+        *place = (struct place){value, node->line};
+        list_append(reader->arena, &reader->places, place);
+    }
+    return value;
+}
+
+size_t manifest_line(const struct manifest *manifest, const json_t *value)
+{
+    /* Backwards: a value that was overridden and freed may have had the same address. */
+    for (size_t i = manifest->places.count; i-- > 0;) {
+        const struct place *place = manifest->places.items[i];
+        if (place->value == value)
+            return place->line;
+    }
+    return manifest->line;
+}
+
+/* From documents to manifests. */
+
+static bool add_object(struct reader *reader, const json_t *object, size_t line,
+                       struct list *manifests);
+
+/* The places of an item end with its own, and follow those of the item before it. */
+static bool add_items(struct reader *reader, const json_t *items, size_t line,
+                      struct list *manifests)
+{
+    struct list rest = reader->places;
+    json_each(item, items) {
+        size_t count = 0;
+        while (count < rest.count && ((const struct place *)rest.items[count])->value != item)
+            count++;
+        reader->places = (struct list){0};
+        if (count++ < rest.count) {
+            line = ((const struct place *)rest.items[count - 1])->line;
+            reader->places = (struct list){rest.items, count};
+            rest = (struct list){rest.items + count, rest.count - count};
+        }
+        if (!add_object(reader, item, line, manifests))
+            return false;
+    }
+    return true;
+}
+
+static bool add_object(struct reader *reader, const json_t *object, size_t line,
+                       struct list *manifests)
+{
+    if (json_is_null(object))
+        return true;
+    if (!json_is_object(object))
+        return fail_at(reader, line, "expected a Kubernetes object, with apiVersion and kind");
+    if (text_ends(json_text(object, "kind"), "List") && json_object_get(object, "items"))
+        return add_items(reader, json_at(object, "items"), line, manifests);
+    struct manifest *manifest = ARENA_NEW(reader->arena, struct manifest);
+    *manifest = (struct manifest){object, reader->file, line, reader->places};
+    list_append(reader->arena, manifests, manifest);
+    return true;
+}
+
+static bool read_document(struct reader *reader, struct list *manifests, bool *more)
+{
+    ARENA(scratch);
+    reader->scratch = scratch;
+    reader->places = (struct list){0};
+    struct node *root;
+    bool valid = read_node(reader, 0, &root);
+    HASH_CLEAR(hh, reader->anchors);
+    *more = root;
+    if (valid && root) {
+        const json_t *object = arena_json(reader->arena, build(reader, root, 0, false));
+        valid = object && add_object(reader, object, root->line, manifests);
+    }
+    reader->scratch = NULL;
+    return valid;
+}
+
+static bool read_yaml(struct reader *reader, const char *text, size_t length,
+                      struct list *manifests)
+{
+    if (!yaml_parser_initialize(&reader->parser))
+        memory_exhausted();
+    yaml_parser_set_input_string(&reader->parser, (const unsigned char *)text, length);
+    bool valid = true;
+    for (bool more = true; valid && more;)
+        valid = read_document(reader, manifests, &more);
+    yaml_parser_delete(&reader->parser);
+    return valid;
+}
+
+/* JSON that is not also YAML: several objects in a row, or escaped surrogate pairs. */
+static bool read_json(struct reader *reader, const char *text, size_t length,
+                      struct list *manifests)
+{
+    reader->places = (struct list){0};
+    size_t line = 1;
+    for (size_t at = 0, parsed = 0; at < length; at++) {
+        if (at >= parsed && !isspace((unsigned char)text[at])) {
+            json_error_t problem;
+            json_t *object = json_loadb(text + at, length - at, JSON_DISABLE_EOF_CHECK, &problem);
+            if (!arena_json(reader->arena, object))
+                return fail(reader->error, "%s:%zu: invalid JSON: %s", reader->file,
+                            line + (size_t)problem.line - 1, problem.text);
+            if (!add_object(reader, object, line, manifests))
+                return false;
+            parsed = at + (size_t)problem.position;
+        }
+        line += text[at] == '\n';
+    }
+    return true;
+}
+
+static bool looks_like_json(const char *text, size_t length)
+{
+    for (const char *expected = "{\""; *expected; text++, length--)
+        if (!length || (!isspace((unsigned char)*text) && *text != *expected++))
+            return false;
+    return true;
+}
+
+/* libyaml's words for these do not say what is wrong, and an editor hardly shows them. */
+static bool add_likely_cause(const char *text, size_t length, struct error *error)
+{
+    static const struct pair causes[] = {
+        {"\xc2\xa0", "has a no-break space; type a plain one"},
+        {"\n\t", "is indented with a tab; use spaces"},
+        {"```", "has a Markdown fence; remove it"},
+    };
+    for (size_t i = 0; i < COUNT(causes); i++) {
+        const char *found = memmem(text, length, causes[i].key, strlen(causes[i].key));
+        if (!found)
+            continue;
+        size_t line = 1;
+        for (; text <= found; text++)
+            line += *text == '\n';
+        struct error first = *error;
+        return fail(error, "%s (line %zu %s)", first.message, line, causes[i].value);
+    }
+    return false;
+}
+
+bool manifests_parse(struct arena *arena, const char *file, const char *text, size_t length,
+                     struct list *manifests, struct error *error)
+{
+    struct reader reader = {.arena = arena, .file = arena_strdup(arena, file), .error = error};
+    if (length >= 3 && !memcmp(text, BYTE_ORDER_MARK, 3)) {
+        text += 3;
+        length -= 3;
+    }
+    /* YAML goes first even for JSON, because libyaml tells us the line of every value. */
+    size_t before = manifests->count;
+    if (read_yaml(&reader, text, length, manifests))
+        return true;
+    manifests->count = before;
+    return looks_like_json(text, length) ? read_json(&reader, text, length, manifests)
+                                         : add_likely_cause(text, length, error);
+}
+
+static bool read_file(struct arena *arena, const char *path, struct list *manifests,
+                      struct error *error)
+{
+    AUTO(buffer_free) struct buffer text = {.limit = MAX_FILE_MIB * MIB};
+    return buffer_read_file(&text, path, error) &&
+           manifests_parse(arena, text_is(path, "-") ? "<stdin>" : path, text.data, text.length,
+                           manifests, error);
+}
+
+static int is_manifest(const struct dirent *entry)
+{
+    const char *name = entry->d_name;
+    return entry->d_type != DT_DIR && *name != '.' &&
+           (text_ends(name, ".yaml") || text_ends(name, ".yml") || text_ends(name, ".json"));
+}
+
+bool manifests_read(struct arena *arena, const char *path, struct list *manifests,
+                    struct error *error)
+{
+    struct dirent **entries;
+    int count = text_is(path, "-") ? -1 : scandir(path, &entries, is_manifest, alphasort);
+    if (count < 0)
+        return read_file(arena, path, manifests, error);
+    const char *separator = text_ends(path, "/") ? "" : "/";
+    bool valid = true;
+    for (int i = 0; i < count; i++) {
+        const char *file = arena_printf(arena, "%s%s%s", path, separator, entries[i]->d_name);
+        valid = valid && read_file(arena, file, manifests, error);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return valid;
+}

@@ -1,0 +1,31 @@
+/*
+ * Kubernetes objects from the YAML or JSON files that people keep.
+ *
+ * Scalars are typed as kubectl types them (YAML 1.1, so `yes` is a boolean). The exception is
+ * `sparkConf`, whose values are all text to Spark and keep their spelling.
+ */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+struct manifest {
+    const json_t *object;
+    const char *file;
+    size_t line;        /* Where the object starts. */
+    struct list places; /* For manifest_line. */
+};
+
+/*
+ * Appends a `struct manifest` for each document in the text, and for each item of a `kind: List`.
+ * Empty documents are skipped. An error names the file and line.
+ */
+bool manifests_parse(struct arena *arena, const char *file, const char *text, size_t length,
+                     struct list *manifests, struct error *error);
+
+/* The same for a file, standard input ("-"), or a directory's own .yaml, .yml and .json files. */
+bool manifests_read(struct arena *arena, const char *path, struct list *manifests,
+                    struct error *error);
+
+/* The line on which `value`, a part of the object, is written. The object's own if unknown. */
+size_t manifest_line(const struct manifest *manifest, const json_t *value);

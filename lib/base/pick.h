@@ -1,0 +1,46 @@
+/*
+ * Parsing JSON, but building only the fields that will be read.
+ *
+ * Most of a pod is of no interest to us, and building it is most of the cost of parsing it. The
+ * result is what jansson would return with the other fields removed, and text that jansson would
+ * refuse is refused too; test/fuzz holds the two against each other. The exceptions are the limits
+ * below, and that an integer beyond 64 bits, which the API server can send, is read as a real.
+ * A raw NUL is always refused, though jansson overlooks one after a number.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+#include <jansson.h>
+
+/*
+ * A shape lists the fields to keep of an object, or of each object in an array, and ends with {0}.
+ * A field with a shape of its own is trimmed in turn. A NULL shape keeps everything. A name that
+ * ends in an asterisk stands for every key that starts that way.
+ */
+struct shape {
+    const char *name;
+    const struct shape *fields;
+};
+
+#define SHAPE(...) ((const struct shape[]){__VA_ARGS__, {0}})
+
+/* Values, and bytes of strings and keys, count only where they are built. etcd stores 1.5 MiB. */
+/* The field that `key` belongs to, or NULL. */
+const struct shape *shape_find(const struct shape *shape, const char *key, size_t length);
+
+enum { PICK_MAX_DEPTH = 128, PICK_MAX_VALUES = 16384, PICK_MAX_TEXT = 2 * 1024 * 1024 };
+
+/* Returns a new reference. The text must be an object. */
+json_t *pick(const char *text, size_t length, const struct shape *shape, struct error *error);
+
+/* The elements of an array called "items", taken one at a time instead of being kept. */
+struct pick_items {
+    const struct shape *shape;
+    void *context;
+    void (*visit)(void *context, const json_t *item);
+    void (*refuse)(void *context, const struct error *error); /* One item is beyond the limits. */
+};
+
+json_t *pick_list(const char *text, size_t length, const struct shape *shape,
+                  const struct pick_items *items, struct error *error);

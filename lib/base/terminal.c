@@ -1,0 +1,33 @@
+#include "lib/base/terminal.h"
+
+#include "lib/base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool wants_colour(void)
+{
+    static int wanted = -1;
+    if (wanted < 0)
+        wanted = isatty(STDOUT_FILENO) && !*text_or(getenv("NO_COLOR"), "") &&
+                 !text_is(getenv("TERM"), "dumb");
+    return wanted;
+}
+
+void terminal_print(enum terminal_style style, const char *format, ...)
+{
+    static const int codes[] = {
+        [STYLE_BOLD] = 1,    [STYLE_DIM] = 2,    [STYLE_RED] = 31,
+        [STYLE_YELLOW] = 33, [STYLE_GREEN] = 32,
+    };
+    ARENA(arena);
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = text_printable(arena, arena_vprintf(arena, format, arguments));
+    va_end(arguments);
+    if (style != STYLE_PLAIN && wants_colour())
+        printf("\033[%dm%s\033[0m", codes[style], text);
+    else
+        fputs(text, stdout);
+}

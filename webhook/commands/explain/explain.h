@@ -1,0 +1,46 @@
+/*
+ * Inside `spark-gang explain`:
+ *
+ *     explain.c        the command line
+ *     explain_job.c    from an application or a spark-submit to an explanation
+ *     explain_text.c   an explanation for people
+ *     explain_json.c   and for programs
+ */
+#pragma once
+
+#include "lib/base/manifest.h"
+#include "lib/gang/gang.h"
+#include "lib/spark/predict.h"
+
+/* What the command line says about every job. */
+struct explain_request {
+    const char *namespace;
+    const struct spark_conf *defaults;  /* From --properties-file. */
+    const struct spark_conf *overrides; /* From --conf. */
+    const char *main_file, *spark_version, *deploy_mode;
+};
+
+struct explanation {
+    const char *kind, *namespace, *name;
+    const struct manifest *manifest; /* NULL for a plain spark-submit. */
+    enum spark_operator launcher;
+    struct spark_prediction prediction;
+    struct list errors, warnings; /* Texts. After an error, nothing below is filled in. */
+
+    struct gang_preview preview;
+    struct list hints; /* Of struct pair: the settings that a plain spark-submit should add. */
+};
+
+bool explain_is_application(const struct manifest *manifest);
+
+/* Both live in the context's arena. */
+struct explanation explain_application(const struct gang_context *context,
+                                       const struct explain_request *request,
+                                       const struct manifest *manifest);
+struct explanation explain_submit(const struct gang_context *context,
+                                  const struct explain_request *request);
+
+void explain_print_text(const struct explanation *explanation);
+
+/* As an item of an array, whose brackets and commas are the caller's. */
+void explain_print_json(const struct explanation *explanation);

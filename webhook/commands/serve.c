@@ -1,0 +1,238 @@
+/* `spark-gang serve`: its flags, and starting and stopping the parts in order. */
+#include "certs/identity.h"
+#include "lib/base/log.h"
+#include "lib/base/manifest.h"
+#include "lib/base/options.h"
+#include "lib/base/text.h"
+#include "webhook/commands/commands.h"
+#include "webhook/controller/reconciler.h"
+#include "webhook/server/admission.h"
+#include "webhook/server/health.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+/* The API server takes objects of 3 MB, and a review of an update holds two. */
+#define LARGEST_REVIEW (8 * MIB)
+
+#define RECENT_TIME (2 * SECOND)
+
+enum { HEALTH_CONNECTIONS = 32, REMEMBERED = 4096 };
+
+struct flags {
+    const char *listen, *health_listen, *client_ca;
+    const char *kubeconfig, *context, *manifests;
+    struct identity_options identity;
+    millis shutdown_delay;
+};
+
+struct service {
+    struct backend backend;
+    struct admission admission;
+    struct health health;
+    struct reconciler *reconciler;
+    struct identity *identity;
+    struct http_server *hooks, *probes;
+};
+
+static void read_flags(struct arena *arena, int argc, char **argv, struct flags *flags,
+                       struct backend *backend)
+{
+    struct identity_options *identity = &flags->identity;
+    struct gang_settings *settings = &backend->settings;
+    const char *mode = NULL;
+    const char *level = NULL;
+    const struct command_option options[] = {
+        {"listen", 0, "HOST:PORT", "127.0.0.1:8443", "HTTPS, for POST /mutate.",
+         .text = &flags->listen},
+        {"health-listen", 0, "HOST:PORT", "127.0.0.1:8080",
+         "Plain HTTP, for /healthz, /readyz and /metrics.", .text = &flags->health_listen},
+        KUBECONFIG_OPTIONS(&flags->kubeconfig, &flags->context),
+        {"manifests", 0, "DIR", NULL,
+         "Use no cluster: read objects from these files, and log writes instead of making them.",
+         .text = &flags->manifests},
+        {"namespaces", 0, "NAME,...", NULL, "Watch and change only these, instead of all.",
+         .names = &backend->namespaces},
+        PLANNER_OPTIONS(settings, &mode),
+        {"protect-drivers", 0, NULL, "true", "Mark drivers on Volcano as not preemptable.",
+         .flag = &settings->protect_drivers},
+        {"orphan-age", 0, "DURATION", "10m", "When a group with no owner and no pods is deleted.",
+         .duration = &settings->orphan_age},
+        {"audit", 0, NULL, NULL, "Change and deny nothing; log and count what would be done.",
+         .flag = &backend->audit},
+        {"tls-cert", 0, "FILE", NULL, "Serve this certificate, and reload it when it changes.",
+         .text = &identity->cert_file},
+        {"tls-key", 0, "FILE", NULL, "Its key.", .text = &identity->key_file},
+        {"ca-secret", 0, "NAMESPACE/NAME", NULL,
+         "Instead of --tls-cert, manage a CA of our own in this Secret.",
+         .text = &identity->ca_secret},
+        {"service", 0, "NAME.NAMESPACE", NULL, "With --ca-secret: the Service to be certified.",
+         .text = &identity->service},
+        {"webhook-configuration", 0, "NAME", NULL,
+         "With --ca-secret: whose caBundle to keep right.",
+         .text = &identity->webhook_configuration},
+        {"leaf-lifetime", 0, "DURATION", "30d", "With --ca-secret: of each process's certificate.",
+         .duration = &identity->leaf_lifetime},
+        {"ca-lifetime", 0, "DURATION", "365d", "With --ca-secret: of the CA.",
+         .duration = &identity->ca_lifetime},
+        {"client-ca", 0, "FILE", NULL, "Answer only clients with a certificate from this CA.",
+         .text = &flags->client_ca},
+        {"shutdown-delay", 0, "DURATION", "0s",
+         "After SIGTERM, keep answering this long while endpoints catch up.",
+         .duration = &flags->shutdown_delay},
+        {"log-level", 0, "debug|info|warn|error", "info", "The least that is logged.",
+         .text = &level},
+        {0},
+    };
+    const struct command_line line = {
+        "serve [OPTIONS]",
+        "Runs the admission webhook and its reconciler.",
+        "  spark-gang certs tls && spark-gang serve --tls-cert tls/tls.crt --tls-key tls/tls.key "
+        "\\\n"
+        "      --manifests examples\n"
+        "  spark-gang serve --listen :10250 --ca-secret spark-gang/spark-gang-ca \\\n"
+        "      --service spark-gang.spark-gang --webhook-configuration spark-gang",
+        options,
+    };
+    options_parse(arena, &line, argc, argv);
+    settings->reservation = gang_mode_parse(mode);
+    log_set_level(level);
+}
+
+/* Returns the signals that end the process. They are blocked, here and so in every thread. */
+static sigset_t prepare_process(void)
+{
+    /*
+     * Left alone, glibc keeps a heap for each of up to eight threads per core, and stops returning
+     * large blocks to the system once it has freed one.
+     */
+    mallopt(M_ARENA_MAX, 2);
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &ending, NULL);
+    return ending;
+}
+
+static bool load_manifests(struct backend *backend, const char *path, struct error *error)
+{
+    ARENA(arena);
+    struct list manifests = {0};
+    backend->cluster = cluster_new(NULL, NULL);
+    if (!manifests_read(arena, path, &manifests, error))
+        return false;
+    cluster_add_manifests(backend->cluster, manifests);
+    return true;
+}
+
+static bool follow_cluster(struct service *service, const struct flags *flags, struct error *error)
+{
+    struct backend *backend = &service->backend;
+    backend->client = kube_client_new(flags->kubeconfig, flags->context, error);
+    if (!backend->client)
+        return false;
+    service->reconciler = reconciler_new(backend);
+    backend->cluster = cluster_new(reconciler_notice, service->reconciler);
+    cluster_watch(backend->cluster, backend->client, backend->namespaces);
+    reconciler_start(service->reconciler);
+    return true;
+}
+
+static bool start_tls(struct service *service, const struct flags *flags, struct error *error)
+{
+    service->health.tls = tls_new(flags->client_ca, error);
+    if (service->health.tls)
+        service->identity = identity_start(&flags->identity, service->backend.client, tls_serve,
+                                           service->health.tls, error);
+    return service->identity != NULL;
+}
+
+static bool start_servers(struct service *service, const struct flags *flags, struct error *error)
+{
+    service->health.cluster = service->backend.cluster;
+    struct http_options hooks = {
+        flags->listen,     service->health.tls,
+        HTTP_HOOK_THREADS, HTTP_HOOK_CONNECTIONS,
+        LARGEST_REVIEW,    admission_handler(&service->admission, &service->backend),
+    };
+    struct http_options probes = {flags->health_listen, .max_connections = HEALTH_CONNECTIONS,
+                                  .handler = health_handler(&service->health)};
+    service->hooks = http_start(&hooks, error);
+    service->probes = service->hooks ? http_start(&probes, error) : NULL;
+    return service->probes != NULL;
+}
+
+static bool start(struct service *service, const struct flags *flags, struct error *error)
+{
+    struct backend *backend = &service->backend;
+    backend->recent = memo_new(REMEMBERED, RECENT_TIME);
+    backend->owners = memo_new(REMEMBERED, DAY);
+    return (flags->manifests ? load_manifests(backend, flags->manifests, error)
+                             : follow_cluster(service, flags, error)) &&
+           start_tls(service, flags, error) && start_servers(service, flags, error);
+}
+
+/* Also undoes a start that failed half-way. */
+static void stop(struct service *service)
+{
+    if (service->hooks)
+        http_stop(service->hooks);
+    if (service->probes)
+        http_stop(service->probes);
+    threads_stop();
+    if (service->identity)
+        identity_join(service->identity);
+    if (service->reconciler)
+        reconciler_join(service->reconciler);
+    cluster_free(&service->backend.cluster);
+    if (service->reconciler)
+        reconciler_free(service->reconciler);
+    if (service->health.tls)
+        tls_free(service->health.tls);
+    memo_free(service->backend.recent);
+    memo_free(service->backend.owners);
+    kube_client_free(&service->backend.client);
+}
+
+static void run_until_signalled(struct service *service, const struct flags *flags,
+                                const sigset_t *ending)
+{
+    log_info("serving", "version", SPARK_GANG_VERSION, "listen", http_address(service->hooks),
+             "healthListen", http_address(service->probes), "audit",
+             service->backend.audit ? "true" : NULL);
+    int received;
+    sigwait(ending, &received);
+    log_info("shutting down");
+    service->health.leaving = true;
+    http_discourage(service->hooks);
+    thread_sleep(flags->shutdown_delay);
+}
+
+int command_serve(int argc, char **argv)
+{
+    ARENA(arena);
+    struct flags flags = {0};
+    struct service service = {0};
+    read_flags(arena, argc, argv, &flags, &service.backend);
+    if (!flags.identity.cert_file && !flags.identity.key_file && !flags.identity.ca_secret)
+        return cannot_run("serve needs --tls-cert and --tls-key (`spark-gang certs DIR` makes a "
+                          "pair), or --ca-secret");
+
+    sigset_t ending = prepare_process();
+    struct error error;
+    bool started = start(&service, &flags, &error);
+    if (started)
+        run_until_signalled(&service, &flags, &ending);
+    stop(&service);
+    return started ? EXIT_FINE : cannot_run("%s", error.message);
+}

@@ -1,0 +1,166 @@
+#include "webhook/controller/workqueue.h"
+
+#include "lib/base/table.h"
+#include "lib/base/text.h"
+#include "lib/base/thread.h"
+
+#include <stdlib.h>
+
+#define NEVER INT64_MAX
+#define FIRST_RETRY ((millis)250)
+#define LONGEST_RETRY (20 * SECOND)
+#define TIMER_GRAIN ((millis)50)
+
+struct work_item {
+    UT_hash_handle hh;
+    struct work_item *prev, *next; /* In the list that `state` names. */
+    enum { ITEM_DELAYED, ITEM_READY, ITEM_ACTIVE } state;
+    millis due, added, retry;
+    char id[]; /* 'a' or 'r', then the namespace and the name, each with its terminator. */
+};
+
+struct workqueue {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct work_item *items, *ready, *delayed;
+    size_t depth;
+    millis next_due; /* No delayed item is due before this. */
+    bool closed;
+};
+
+struct workqueue *workqueue_new(void)
+{
+    struct workqueue *queue = must(malloc(sizeof *queue));
+    *queue =
+        (struct workqueue){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .next_due = NEVER};
+    return queue;
+}
+
+static void discard(struct workqueue *queue, struct work_item *item)
+{
+    HASH_DEL(queue->items, item);
+    free(item);
+}
+
+void workqueue_free(struct workqueue *queue)
+{
+    while (queue->items)
+        discard(queue, queue->items);
+    free(queue);
+}
+
+/* Puts an item that is in no list into the one that its time calls for. */
+static void schedule(struct workqueue *queue, struct work_item *item, millis now)
+{
+    if (item->due <= now) {
+        item->state = ITEM_READY;
+        DL_APPEND(queue->ready, item);
+        queue->depth++;
+    } else {
+        item->state = ITEM_DELAYED;
+        DL_APPEND(queue->delayed, item);
+        queue->next_due = item->due < queue->next_due ? item->due : queue->next_due;
+    }
+    pthread_cond_signal(&queue->changed);
+}
+
+void workqueue_add(struct workqueue *queue, struct gang_key key, millis delay)
+{
+    const char *name = text_or(key.app, key.run);
+    if (!name || !key.namespace)
+        return;
+    millis now = clock_now();
+    size_t size = 1 + strlen(key.namespace) + 1 + strlen(name) + 1;
+    struct work_item *fresh = must(malloc(sizeof *fresh + size));
+    *fresh = (struct work_item){.due = now + delay, .added = now};
+    fresh->id[0] = key.app ? 'a' : 'r';
+    stpcpy(stpcpy(fresh->id + 1, key.namespace) + 1, name);
+
+    LOCK(&queue->lock);
+    struct work_item *item;
+    HASH_FIND(hh, queue->items, fresh->id, (unsigned)size, item);
+    if (!item) {
+        HASH_ADD(hh, queue->items, id, (unsigned)size, fresh);
+        schedule(queue, fresh, now);
+        return;
+    }
+    free(fresh);
+    item->added = now;
+    if (now + delay >= item->due)
+        return;
+    item->due = now + delay;
+    if (item->state == ITEM_DELAYED) {
+        DL_DELETE(queue->delayed, item);
+        schedule(queue, item, now);
+    }
+}
+
+static void wake_due(struct workqueue *queue, millis now)
+{
+    struct work_item *item = queue->delayed;
+    queue->delayed = NULL;
+    queue->next_due = NEVER;
+    for (struct work_item *next; item; item = next) {
+        next = item->next;
+        schedule(queue, item, now);
+    }
+    if (queue->next_due < now + TIMER_GRAIN)
+        queue->next_due = now + TIMER_GRAIN;
+}
+
+bool workqueue_take(struct workqueue *queue, struct work *work)
+{
+    LOCK(&queue->lock);
+    while (!queue->closed) {
+        if (queue->next_due <= clock_now())
+            wake_due(queue, clock_now());
+        struct work_item *item = queue->ready;
+        if (!item) {
+            thread_wait(&queue->changed, &queue->lock, queue->next_due);
+            continue;
+        }
+        DL_DELETE(queue->ready, item);
+        queue->depth--;
+        item->state = ITEM_ACTIVE;
+        item->due = NEVER;
+        if (queue->next_due != NEVER)
+            pthread_cond_signal(&queue->changed); /* This thread may have been keeping the time. */
+        *work = (struct work){{item->id + 1}, item->added, item};
+        *(item->id[0] == 'a' ? &work->key.app : &work->key.run) = strchr(item->id, '\0') + 1;
+        return true;
+    }
+    return false;
+}
+
+void workqueue_done(struct workqueue *queue, const struct work *work, bool finished)
+{
+    struct work_item *item = work->item;
+    LOCK(&queue->lock);
+    millis now = clock_now();
+    if (finished) {
+        item->retry = 0;
+    } else {
+        item->retry = item->retry ? 2 * item->retry : FIRST_RETRY;
+        item->retry = item->retry < LONGEST_RETRY ? item->retry : LONGEST_RETRY;
+        millis due = now + clock_jitter(item->retry);
+        item->due = due < item->due ? due : item->due;
+        item->added = now;
+    }
+    if (item->due == NEVER)
+        discard(queue, item);
+    else
+        schedule(queue, item, now);
+}
+
+size_t workqueue_depth(struct workqueue *queue)
+{
+    LOCK(&queue->lock);
+    return queue->depth;
+}
+
+void workqueue_close(struct workqueue *queue)
+{
+    LOCK(&queue->lock);
+    queue->closed = true;
+    pthread_cond_broadcast(&queue->changed);
+}

@@ -1,0 +1,69 @@
+#include "webhook/server/health.h"
+
+#include "lib/base/metrics.h"
+#include "lib/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct metric build = {
+    METRIC_GAUGE, "spark_gang_build_info", "The running version.", {"version"}};
+static const struct metric cached = {
+    METRIC_GAUGE, "spark_gang_cache_objects", "Records in the watch cache.", {"kind"}};
+static const struct metric memory = {METRIC_GAUGE, "process_resident_memory_bytes",
+                                     "Resident memory."};
+static const struct metric cpu = {METRIC_COUNTER, "process_cpu_seconds_total",
+                                  "User and system CPU time."};
+
+static void measure_process(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    metric_set(&cpu, NULL, NULL, (double)used.tv_sec + (double)used.tv_nsec / 1e9);
+
+    AUTO(buffer_free) struct buffer pages = {.limit = MIB};
+    struct error error;
+    const char *resident =
+        buffer_read_file(&pages, "/proc/self/statm", &error) ? strchr(pages.data, ' ') : NULL;
+    if (resident)
+        metric_set(&memory, NULL, NULL, strtod(resident, NULL) * (double)sysconf(_SC_PAGESIZE));
+}
+
+static bool answer_metrics(struct health *health, struct http_request *request)
+{
+    metric_set(&build, SPARK_GANG_VERSION, NULL, 1);
+    for (enum cluster_kind kind = 0; kind < CLUSTER_KINDS; kind++)
+        metric_set(&cached, cluster_kinds[kind].name, NULL,
+                   (double)store_count(cluster_store(health->cluster, kind)));
+    measure_process();
+    request->content_type = "text/plain; version=0.0.4; charset=utf-8";
+    metrics_render(&request->reply);
+    return true;
+}
+
+static const char *why_not_ready(struct health *health)
+{
+    if (health->leaving)
+        return "shutting down";
+    if (!tls_ready(health->tls))
+        return "waiting for a certificate";
+    return cluster_synced(health->cluster) ? NULL : "waiting for the first lists of the cluster";
+}
+
+static bool answer(void *context, struct http_request *request)
+{
+    if (text_is(request->path, "/metrics"))
+        return answer_metrics(context, request);
+    if (text_is(request->path, "/healthz"))
+        return http_say(request, HTTP_OK, "ok");
+    if (!text_is(request->path, "/readyz"))
+        return http_say(request, HTTP_NOT_FOUND, "try /healthz, /readyz or /metrics");
+    const char *reason = why_not_ready(context);
+    return http_say(request, reason ? HTTP_UNAVAILABLE : HTTP_OK, "%s", text_or(reason, "ok"));
+}
+
+struct http_handler health_handler(struct health *health)
+{
+    return (struct http_handler){health, answer};
+}

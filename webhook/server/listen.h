@@ -1,0 +1,11 @@
+/* Opening a listening socket. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/error.h"
+
+/*
+ * `address` is HOST:PORT, [HOST]:PORT or :PORT. Returns the socket and sets `bound` to the address
+ * that it got, or returns -1.
+ */
+int listen_on(struct arena *arena, const char *address, const char **bound, struct error *error);

@@ -1,0 +1,33 @@
+/* AdmissionReviews: reading the request, and writing the response. */
+#pragma once
+
+#include "webhook/cluster/kinds.h"
+
+enum hook { HOOK_DRIVER, HOOK_EXECUTOR, HOOK_PODGROUP, HOOK_APPLICATION, HOOK_OTHER };
+
+const char *hook_name(enum hook hook);
+
+struct review {
+    const char *uid, *namespace, *name;
+    bool dry_run;
+    enum hook hook;
+    const json_t *object; /* Only the fields that we read. */
+
+    /* One of these, according to the hook. */
+    const struct spark_pod *pod;
+    const struct gang_group *group;
+    const struct spark_app *app;
+};
+
+/* Fails on what is not a review. A review of something that we have no hook for is HOOK_OTHER. */
+bool review_read(struct arena *arena, const char *body, size_t length, struct review *review,
+                 struct error *error);
+
+struct verdict {
+    const char *denial;
+    const struct buffer *patch; /* NULL or empty for none. */
+    struct list notices;
+};
+
+void review_answer(struct arena *arena, const struct review *review, const struct verdict *verdict,
+                   struct buffer *out);
