@@ -182,3 +182,9 @@ void list_append(struct arena *arena, struct list *list, const void *item)
     }
     list->items[list->count++] = item;
 }
+
+void list_sort(struct list list, int (*compare)(const void *, const void *))
+{
+    if (list.count)
+        qsort(list.items, list.count, sizeof *list.items, compare);
+}

@@ -10,6 +10,7 @@
 
 #include <jansson.h>
 #include <stdarg.h>
+#include <string.h>
 
 struct arena;
 
@@ -36,6 +37,8 @@ json_t *arena_json(struct arena *arena, json_t *json);
 /* Zeroed memory for `count` elements. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))
+#define ARENA_COPY(arena, value)                                                                   \
+    ((__typeof__(value) *)memcpy(arena_alloc(arena, 1, sizeof(value)), &(value), sizeof(value)))
 
 /* NULL stays NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
@@ -50,3 +53,12 @@ struct list {
 };
 
 void list_append(struct arena *arena, struct list *list, const void *item);
+
+/* `compare` is given pointers to two items, as by qsort. */
+void list_sort(struct list list, int (*compare)(const void *, const void *));
+
+/* `list_each(const struct queue, queue, queues)` declares `queue`. Do not `break` out of it. */
+#define list_each(type, item, list)                                                                \
+    for (size_t item##_index = 0; item##_index < (list).count; item##_index++)                     \
+        for (type *item = (list).items[item##_index], *item##_once = item; item##_once;            \
+             item##_once = NULL)

@@ -42,6 +42,29 @@ json_t *json_string_or_null(const char *text)
     return text ? text_json(text) : json_null();
 }
 
+json_t *json_difference(const json_t *before, const json_t *after)
+{
+    json_t *patch = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)after, key, value) {
+        const json_t *old = json_object_get(before, key);
+        json_auto_t *change =
+            json_is_object(value) ? json_difference(old, value) : json_incref(value);
+        if (json_is_object(value) ? json_object_size(change) > 0 : !json_equal(old, value))
+            json_object_set(patch, key, change);
+    }
+    json_object_foreach((json_t *)before, key, value)
+        if (!json_object_get(after, key))
+            json_object_set_new(patch, key, json_null());
+    return patch;
+}
+
+json_t *json_parse(struct arena *arena, const char *text)
+{
+    return text ? arena_json(arena, json_loads(text, 0, NULL)) : NULL;
+}
+
 const char *json_format(struct arena *arena, const json_t *json)
 {
     char *dumped = must(json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY));

@@ -28,6 +28,12 @@ void json_place(json_t *json, json_t *value, const char *const *path);
 /* A new string, or for NULL the JSON null with which a merge patch removes a field. */
 json_t *json_string_or_null(const char *text);
 
+/* The merge patch that turns one object into another. `before` may be NULL. A new reference. */
+json_t *json_difference(const json_t *before, const json_t *after);
+
+/* An object or array from text that we made or keep. NULL if it is NULL or anything else. */
+json_t *json_parse(struct arena *arena, const char *text);
+
 /* Compact JSON text. */
 const char *json_format(struct arena *arena, const json_t *json);
 

@@ -115,9 +115,27 @@ static bool check_operands(const struct command_line *line, struct list operands
     return operands.count >= line->min_operands || fail(error, "usage: %s", line->usage);
 }
 
-struct list options_parse(struct arena *arena, const struct command_line *line, int argc,
+static const struct command_option *join_tables(struct arena *arena,
+                                                const struct command_line *line)
+{
+    const struct command_option *tables[] = {line->options, line->shared[0], line->shared[1],
+                                             line->shared[2]};
+    struct list all = {0};
+    for (size_t i = 0; i < COUNT(tables); i++)
+        for (const struct command_option *option = tables[i]; option && option->name; option++)
+            list_append(arena, &all, option);
+    struct command_option *joined = arena_alloc(arena, all.count + 1, sizeof *joined);
+    list_each(const struct command_option, option, all)
+        joined[option_index] = *option;
+    return joined;
+}
+
+struct list options_parse(struct arena *arena, const struct command_line *given, int argc,
                           char **argv)
 {
+    struct command_line joined = *given;
+    joined.options = join_tables(arena, given);
+    const struct command_line *line = &joined;
     struct error error;
     struct list operands = {0};
     bool valid = read_options(arena, line, argc, argv, &error);

@@ -26,13 +26,14 @@ struct command_line {
     const char *usage, *description, *examples;
     const struct command_option *options; /* Ends with {0}. */
     size_t min_operands, max_operands;
+    const struct command_option *shared[3]; /* Further tables, which other commands have too. */
 };
 
 /*
  * Fills the targets and returns the operands. After --help, or a mistake, it prints and exits.
  * argv[0] is the command's name.
  */
-struct list options_parse(struct arena *arena, const struct command_line *line, int argc,
+struct list options_parse(struct arena *arena, const struct command_line *given, int argc,
                           char **argv);
 
 /* Prints "spark-gang: message" on standard error, and returns EXIT_CANNOT_RUN. */

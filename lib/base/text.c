@@ -47,6 +47,14 @@ bool text_among(const char *text, struct list texts)
     return false;
 }
 
+size_t text_index(const char *text, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_is(text, names[i]))
+            return i;
+    return 0;
+}
+
 bool text_to_count(const char *text, long max, long *count)
 {
     if (!text || !isdigit((unsigned char)*text))

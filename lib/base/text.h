@@ -21,6 +21,9 @@ struct list text_split(struct arena *arena, const char *text, const char *separa
 /* Whether a list of strings holds `text`. */
 bool text_among(const char *text, struct list texts);
 
+/* Where `text` is in a table of names for an enum. 0, whose name is NULL, if it is not there. */
+size_t text_index(const char *text, const char *const *names, size_t count);
+
 /* A whole number from 0 to `max`, in decimal digits only. */
 bool text_to_count(const char *text, long max, long *count);
 

@@ -10,6 +10,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/status.h"
+#include "lib/kube/resource.h"
 
 struct kube_client;
 
@@ -23,11 +24,6 @@ void kube_client_free(struct kube_client **client);
 
 /* The context's or the service account's namespace, else "default". */
 const char *kube_client_namespace(const struct kube_client *client);
-
-struct kube_resource {
-    const char *api; /* "/api/v1" or "/apis/GROUP/VERSION" */
-    const char *plural;
-};
 
 /* Percent-encodes `text` for a path segment or a query value. */
 const char *kube_escape(struct arena *arena, const char *text);

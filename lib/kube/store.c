@@ -138,7 +138,7 @@ static struct entry *read_entry(const struct store *store, struct arena *arena,
 {
     struct entry *entry = ARENA_NEW(arena, struct entry);
     entry->arena = arena;
-    entry->record = store->kind->read(arena, object, &entry->keys);
+    entry->record = store->kind->read(store->kind, arena, object, &entry->keys);
     return entry->keys.keys[0] ? entry : NULL;
 }
 

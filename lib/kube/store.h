@@ -21,7 +21,8 @@ struct store_kind {
     struct kube_query query;
 
     /* Builds a record in `arena` and says how it is found. Without keys[0] it is not kept. */
-    const void *(*read)(struct arena *arena, const json_t *object, struct store_keys *keys);
+    const void *(*read)(const struct store_kind *kind, struct arena *arena, const json_t *object,
+                        struct store_keys *keys);
 
     /* Whether `a` is the better of two records that share a key. May be NULL. */
     bool (*better)(const void *a, const void *b);

@@ -24,7 +24,7 @@ static void check_put(struct arena *arena, const struct store_kind *kind, struct
                       const json_t *object, json_t *identities)
 {
     struct store_keys keys = {0};
-    const void *record = kind->read(arena, object, &keys);
+    const void *record = kind->read(kind, arena, object, &keys);
     store_put(store, object);
     if (keys.keys[0]) {
         json_put(identities, json_true(),

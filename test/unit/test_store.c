@@ -29,8 +29,10 @@ struct thing {
     json_int_t rank;
 };
 
-static const void *read_thing(struct arena *owner, const json_t *object, struct store_keys *keys)
+static const void *read_thing(const struct store_kind *kind, struct arena *owner,
+                              const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     struct thing *thing = ARENA_NEW(owner, struct thing);
     *thing = (struct thing){arena_strdup(owner, json_text(object, "uid")),
                             json_integer_value(json_at(object, "rank"))};

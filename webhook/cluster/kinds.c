@@ -13,20 +13,24 @@ static const void *read_group(struct arena *arena, enum gang_scheduler scheduler
     return group;
 }
 
-static const void *read_volcano_group(struct arena *arena, const json_t *object,
-                                      struct store_keys *keys)
+static const void *read_volcano_group(const struct store_kind *kind, struct arena *arena,
+                                      const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     return read_group(arena, GANG_VOLCANO, object, keys);
 }
 
-static const void *read_coscheduling_group(struct arena *arena, const json_t *object,
-                                           struct store_keys *keys)
+static const void *read_coscheduling_group(const struct store_kind *kind, struct arena *arena,
+                                           const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     return read_group(arena, GANG_COSCHEDULING, object, keys);
 }
 
-static const void *read_pod(struct arena *arena, const json_t *object, struct store_keys *keys)
+static const void *read_pod(const struct store_kind *kind, struct arena *arena,
+                            const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     const struct spark_pod *pod = spark_pod_read(arena, object);
     const char *identity = pod->role == SPARK_EXECUTOR ? pod->run : pod->name;
     *keys = (struct store_keys){pod->namespace, pod->uid, {identity, pod->run, pod->app}};
@@ -40,22 +44,28 @@ static bool better_pod(const void *a, const void *b)
     return gang_pod_better(a, b);
 }
 
-static const void *read_app(struct arena *arena, const json_t *object, struct store_keys *keys)
+static const void *read_app(const struct store_kind *kind, struct arena *arena,
+                            const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     const struct spark_app *app = spark_app_read(arena, object);
     *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
     return app;
 }
 
-static const void *read_quota(struct arena *arena, const json_t *object, struct store_keys *keys)
+static const void *read_quota(const struct store_kind *kind, struct arena *arena,
+                              const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     const struct gang_quota *quota = gang_quota_read(arena, object);
     *keys = (struct store_keys){quota->namespace, .keys = {quota->name}};
     return quota;
 }
 
-static const void *read_queue(struct arena *arena, const json_t *object, struct store_keys *keys)
+static const void *read_queue(const struct store_kind *kind, struct arena *arena,
+                              const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     const struct gang_queue *queue = gang_queue_read(arena, object);
     *keys = (struct store_keys){.keys = {queue->name}};
     return queue;
@@ -74,8 +84,10 @@ static const struct shape node_shape[] = {
     {0},
 };
 
-static const void *read_node(struct arena *arena, const json_t *object, struct store_keys *keys)
+static const void *read_node(const struct store_kind *kind, struct arena *arena,
+                             const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     bool usable = !json_is_true(json_at(object, "spec", "unschedulable"));
     json_each(condition, json_at(object, "status", "conditions"))
         if (text_is(json_text(condition, "type"), "Ready"))
@@ -93,9 +105,10 @@ static const struct shape namespace_shape[] = {
     {0},
 };
 
-static const void *read_namespace(struct arena *arena, const json_t *object,
-                                  struct store_keys *keys)
+static const void *read_namespace(const struct store_kind *kind, struct arena *arena,
+                                  const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     struct cluster_namespace *record = ARENA_NEW(arena, struct cluster_namespace);
     record->queue =
         arena_strdup(arena, json_text(object, "metadata", "annotations", GANG_QUEUE_ANNOTATION));

@@ -75,7 +75,7 @@ static const struct answer *fetch(struct view *view, enum cluster_kind kind, con
     struct answer *answer = ARENA_NEW(arena, struct answer);
     *answer = (struct answer){path, own};
     if (object)
-        answer->record = how->read(own, object, &(struct store_keys){0});
+        answer->record = how->read(how, own, object, &(struct store_keys){0});
     list_append(arena, &view->answers, answer);
     return answer;
 }

@@ -51,7 +51,8 @@ static enum cluster_kind hooked_kind(struct arena *arena, const json_t *request)
 
 static void read_object(struct arena *arena, enum cluster_kind kind, struct review *review)
 {
-    const void *record = cluster_kinds[kind].read(arena, review->object, &(struct store_keys){0});
+    const void *record = cluster_kinds[kind].read(&cluster_kinds[kind], arena, review->object,
+                                                  &(struct store_keys){0});
     if (kind == KIND_DRIVERS) {
         review->pod = record;
         if (review->pod->role != SPARK_NO_ROLE)

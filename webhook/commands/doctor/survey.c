@@ -19,9 +19,10 @@ struct reading {
     struct error error;
 };
 
-static const void *read_other_pod(struct arena *arena, const json_t *object,
-                                  struct store_keys *keys)
+static const void *read_other_pod(const struct store_kind *kind, struct arena *arena,
+                                  const json_t *object, struct store_keys *keys)
 {
+    (void)kind;
     const struct spark_pod *pod = spark_pod_read(arena, object);
     *keys = (struct store_keys){pod->namespace, pod->uid, {pod->name}};
     return pod;
