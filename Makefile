@@ -45,7 +45,7 @@ LINK          = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(LIBS) -o $@
 
 SOURCES      := $(sort $(shell find lib certs webhook -name "*.c"))
 TEST_SOURCES := $(wildcard test/unit/*.c test/fuzz/*.c test/bench/*.c)
-HEADERS      := $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES) $(TEST_SOURCES)))))
+HEADERS      := $(wildcard test/*.h $(addsuffix *.h,$(sort $(dir $(SOURCES) $(TEST_SOURCES)))))
 
 objects  = $(patsubst %.c,$(BUILD)/%.o,$(1))
 programs = $(patsubst %.c,$(BUILD)/%,$(filter $(1),$(TEST_SOURCES)))

@@ -1,4 +1,4 @@
-/* A SparkApplication of either operator, reduced to what scheduling needs. */
+/* An application of any launcher, reduced to what scheduling needs. */
 #pragma once
 
 #include "lib/spark/pod.h"
@@ -9,6 +9,12 @@ enum spark_app_phase {
     APP_RERUNNING,     /* One run is over, and the next starts once its driver is gone. */
     APP_SUBMIT_FAILED, /* The operator may submit again after a pause, without saying so first. */
     APP_IDLE,          /* Ended, ending, suspended, or waiting to retry a failed run. */
+};
+
+/* A state as a launcher's status spells it. */
+struct spark_app_state {
+    const char *name;
+    enum spark_app_phase phase;
 };
 
 /* What the pods of one role will look like, after Spark and the operator have built them. */
@@ -22,36 +28,22 @@ struct spark_app_role {
 };
 
 struct spark_app {
-    enum spark_operator launcher;
+    const struct launcher *launcher;
     const char *namespace, *name, *uid;
     struct pairs annotations; /* Its own, filtered like a pod's. */
 
     const char *batch_scheduler, *queue, *priority_class;
-    struct resources resources; /* batchSchedulerOptions.resources */
+    struct resources resources; /* The reservation, if it gives one itself. */
 
     struct spark_app_role roles[SPARK_ROLES];
     int32_t initial_executors;
     int32_t min_executors; /* Dynamic allocation's minimum, or 0 without it. */
     bool no_executor_pods;
-    bool client_mode;  /* There is no driver pod. */
-    bool feature_step; /* VolcanoFeatureStep is on for the driver. */
-    const char *error; /* Why Spark would refuse it, naming the field; otherwise NULL. */
+    bool client_mode;          /* There is no driver pod. */
+    const char *feature_steps; /* The classes that also build its driver, or NULL. */
+    const char *error;         /* Why Spark would refuse it, naming the field; otherwise NULL. */
 
     enum spark_app_phase phase;
-    bool suspended;                 /* By its spec, whatever the status says yet. */
-    const char *state, *submission; /* As the status spells them. */
+    bool suspended;              /* By its spec, whatever the status says yet. */
+    const char *state, *attempt; /* As the status spells them. */
 };
-
-/* The fields that spark_app_read looks at, for either operator. */
-extern const struct shape spark_app_shape[];
-
-/* Never fails: what cannot be sized is in `error`. Copies what it keeps, and keeps little. */
-struct spark_app *spark_app_read(struct arena *arena, const json_t *object);
-
-struct spark_submission;
-struct spark_prediction;
-
-/* The last step of spark_app_read, for a caller that wants the steps before it as well. */
-struct spark_app *spark_app_of(struct arena *arena, const json_t *object,
-                               const struct spark_submission *submission,
-                               const struct spark_prediction *prediction);

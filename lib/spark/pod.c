@@ -1,62 +1,16 @@
 #include "lib/spark/pod.h"
 
-#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define SUBMISSION_LABEL "sparkoperator.k8s.io/submission-id"
-#define PLACEHOLDER_ANNOTATION "yunikorn.apache.org/placeholder"
-#define PLACEHOLDER_LABEL "placeholder"
-#define PROFILE_LABEL "spark-exec-resourceprofile-id"
-
-/* Volcano lifts this gate itself once the pod's group is enqueued, so it must not delay that. */
-#define VOLCANO_GATE "scheduling.volcano.sh/queue-allocation-gate"
-
 const char *const spark_placement_fields[] = {"nodeSelector", "tolerations", "affinity",
                                               "topologySpreadConstraints", NULL};
-
-#define MARKS                                                                                      \
-    {"scheduling.*"}, {"spark-gang/*"}, {"yunikorn.apache.org/*"}, {"volcano.sh/*"},               \
-    {                                                                                              \
-        "queue"                                                                                    \
-    }
-
-static const struct shape marks_shape[] = {MARKS, {0}};
-static const struct shape annotations_shape[] = {MARKS, {"internal." PLACEHOLDER_ANNOTATION}, {0}};
-static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
-
-const struct shape spark_pod_shape[] = {
-    {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
-           {"annotations", annotations_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
-           {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
-           {"managedFields", SHAPE({"subresource"})})},
-    {"spec",
-     SHAPE({"containers", container_shape}, {"initContainers", container_shape}, {"resources"},
-           {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},
-           {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"}, {"schedulingGates"})},
-    {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
-    {0},
-};
 
 const char *spark_role_name(enum spark_role role)
 {
     return role == SPARK_DRIVER ? "driver" : "executor";
-}
-
-static bool concerns_scheduling(const char *key)
-{
-    return shape_find(marks_shape, key, strlen(key)) != NULL;
-}
-
-struct spark_marks spark_marks_read(struct arena *arena, const json_t *metadata)
-{
-    return (struct spark_marks){
-        .labels = pairs_read(arena, json_at(metadata, "labels"), concerns_scheduling),
-        .annotations = pairs_read(arena, json_at(metadata, "annotations"), concerns_scheduling),
-    };
 }
 
 /* `base`, with the entries that `written` has put in their place, zeros included. */
@@ -108,8 +62,7 @@ static int by_name_and_turn(const void *a, const void *b)
 /* Adding whole lists instead would cost the number of containers times the number of names. */
 static struct resources peak_of(struct arena *arena, struct list claims)
 {
-    if (claims.count)
-        qsort(claims.items, claims.count, sizeof *claims.items, by_name_and_turn);
+    list_sort(claims, by_name_and_turn);
     struct amount *peaks = arena_alloc(arena, claims.count, sizeof *peaks);
     size_t count = 0;
     quantity running = 0;
@@ -145,71 +98,40 @@ struct resources spark_pod_requests(struct arena *arena, const json_t *spec)
     return resources_copy(arena, resources_add(scratch, total, 1, overhead));
 }
 
-/* YuniKorn has marked them in three ways over its releases. */
-static bool is_placeholder(const json_t *metadata)
+static int compare(quantity a, quantity b)
 {
-    const json_t *annotations = json_at(metadata, "annotations");
-    return text_is(json_text(annotations, "internal." PLACEHOLDER_ANNOTATION), "true") ||
-           text_is(json_text(annotations, PLACEHOLDER_ANNOTATION), "true") ||
-           text_is(json_text(metadata, "labels", PLACEHOLDER_LABEL), "true");
+    return (a > b) - (a < b);
 }
 
-static enum spark_role read_role(const json_t *metadata)
+/* A typical executor that can run; of those the largest, then a bound one, then the oldest. */
+static int compare_executors(const struct spark_pod *a, const struct spark_pod *b)
 {
-    const json_t *labels = json_at(metadata, "labels");
-    if (is_placeholder(metadata))
-        return SPARK_NO_ROLE;
-    for (enum spark_role role = SPARK_DRIVER; role < SPARK_NO_ROLE; role++)
-        if (text_is(json_text(labels, SPARK_ROLE_LABEL), spark_role_name(role)))
-            return role;
-    return SPARK_NO_ROLE;
-}
-
-static const char *read_gate(const json_t *spec)
-{
-    json_each(gate, json_at(spec, "schedulingGates"))
-        if (!text_is(json_text(gate, "name"), VOLCANO_GATE))
-            return json_text(gate, "name");
-    return NULL;
-}
-
-struct spark_pod *spark_pod_read(struct arena *arena, const json_t *pod)
-{
-    const json_t *metadata = json_at(pod, "metadata");
-    const json_t *labels = json_at(metadata, "labels");
-    const json_t *spec = json_at(pod, "spec");
-    const char *phase = json_text(pod, "status", "phase");
-    const char *kubeflow = json_text(labels, SPARK_KUBEFLOW_LABEL);
-
-    struct spark_pod *self = ARENA_NEW(arena, struct spark_pod);
-    *self = (struct spark_pod){
-        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
-        .name = arena_strdup(arena, json_text(metadata, "name")),
-        .uid = arena_strdup(arena, json_text(metadata, "uid")),
-        .role = read_role(metadata),
-        .run = arena_strdup(arena, json_text(labels, SPARK_RUN_LABEL)),
-        .app = arena_strdup(arena, text_or(kubeflow, json_text(labels, SPARK_APACHE_LABEL))),
-        .launcher = kubeflow ? SPARK_KUBEFLOW : SPARK_APACHE,
-        .submission = arena_strdup(arena, json_text(labels, SUBMISSION_LABEL)),
-        .scheduler_name = arena_strdup(arena, json_text(spec, "schedulerName")),
-        .priority_class = arena_strdup(arena, json_text(spec, "priorityClassName")),
-        .gate = arena_strdup(arena, read_gate(spec)),
-        .marks = spark_marks_read(arena, metadata),
-        .requests = spark_pod_requests(arena, spec),
-        .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
-        .gone_by = clock_parse_time(json_text(metadata, "deletionTimestamp")),
-        .default_profile = text_is(text_or(json_text(labels, PROFILE_LABEL), "0"), "0"),
-        .resized = json_find(json_at(metadata, "managedFields"), "subresource", "resize") != NULL,
-        .bound = json_text(spec, "nodeName") != NULL,
-        .unschedulable =
-            json_find(json_at(pod, "status", "conditions"), "reason", "Unschedulable") != NULL,
-        .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
-        .terminating = json_text(metadata, "deletionTimestamp") != NULL,
+    const int orders[] = {
+        a->default_profile - b->default_profile,
+        b->resized - a->resized,
+        (b->gate != NULL) - (a->gate != NULL),
+        compare(resources_get(a->requests, "memory"), resources_get(b->requests, "memory")),
+        compare(resources_get(a->requests, "cpu"), resources_get(b->requests, "cpu")),
+        a->bound - b->bound,
     };
-    if (text_is(json_text(pod, "status", "reason"), "ApplicationRejected"))
-        self->rejection = arena_strdup(arena, json_text(pod, "status", "message"));
-    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
-    self->owner = arena_strdup(arena, json_text(owner, "name"));
-    self->owner_uid = arena_strdup(arena, json_text(owner, "uid"));
-    return self;
+    for (size_t i = 0; i < COUNT(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return compare(b->created, a->created);
+}
+
+/* The newer is the current one. Timestamps are whole seconds; within one, the older got further. */
+static int compare_runs(const struct spark_pod *a, const struct spark_pod *b)
+{
+    return a->created == b->created ? b->bound - a->bound : compare(a->created, b->created);
+}
+
+bool spark_pod_better(const struct spark_pod *a, const struct spark_pod *b)
+{
+    bool peers =
+        a->role == SPARK_EXECUTOR && text_is(a->run, b->run) && text_is(a->owner_uid, b->owner_uid);
+    int order = spark_pod_is_live(a) - spark_pod_is_live(b);
+    if (!order)
+        order = peers ? compare_executors(a, b) : compare_runs(a, b);
+    return order ? order > 0 : strcmp(text_or(a->name, ""), text_or(b->name, "")) < 0;
 }

@@ -15,16 +15,38 @@ struct spark_submission {
         bool spark_3;            /* Built by a release before 4.0. */
         const char *field;       /* Where the role is described: "spec.driver". */
         const json_t *template;  /* A pod template, or NULL. */
-        const json_t *additions; /* What Kubeflow's webhook adds afterwards, or NULL. */
+        const json_t *additions; /* What an operator's webhook adds afterwards, or NULL. */
     } roles[SPARK_ROLES];
 };
 
-/* Which operator a SparkApplication is for. */
-enum spark_operator spark_operator_of(const json_t *application);
+/* For a launcher's shape: the fields that sizing reads. */
+extern const struct shape spark_app_metadata_shape[], spark_template_shape[],
+    spark_container_shape[];
 
-/* What the operator would submit. Borrows from `application`, whose spec was at `field`. */
-struct spark_submission spark_submission_read(struct arena *arena, const json_t *application,
-                                              const char *field);
+/* An object within an application, and its path for messages. */
+struct spark_section {
+    const json_t *json;
+    const char *field;
+};
+
+/* Empty if `parent` has no such field. One that is not a mapping is refused. */
+struct spark_section spark_enter(struct spark_conf *conf, struct spark_section parent,
+                                 const char *name);
+
+/* Sets the key `prefix` + `suffix` to a field's value, if it has one. */
+void spark_pass_field(struct spark_conf *conf, struct spark_section section, const char *name,
+                      const char *prefix, const char *suffix);
+
+/* Sets `prefix` + `infix` + its key to each value of a map. */
+void spark_pass_map(struct spark_conf *conf, struct spark_section map, const char *prefix,
+                    const char *infix);
+
+/* Refuses a number where the API server wants text. Taken as absent, it would mislead. */
+void spark_check_text(struct spark_conf *conf, const char *parent, const char *name,
+                      const json_t *value);
+
+/* The setting that names a role's pod template, or NULL. */
+struct spark_setting *spark_template_file(const struct spark_conf *conf, enum spark_role role);
 
 /* As spark-submit decides it: by the main file's name alone. */
 enum spark_language spark_language_of(const char *main_file);

@@ -2,7 +2,7 @@
  * Spark's sizes and settings, and applications of both operators. The input is tried as each: a
  * value, a properties file, and an application, which must read the same whole as trimmed.
  */
-#include "lib/spark/app.h"
+#include "lib/registry/records.h"
 #include "lib/spark/predict.h"
 #include "lib/spark/properties.h"
 #include "lib/spark/value.h"
@@ -51,7 +51,7 @@ static void check_same_app(const struct spark_app *a, const struct spark_app *b)
 {
     assert(text_is(a->error, b->error) && text_is(a->queue, b->queue) && a->phase == b->phase);
     assert(a->initial_executors == b->initial_executors && a->min_executors == b->min_executors);
-    assert(a->client_mode == b->client_mode && a->feature_step == b->feature_step);
+    assert(a->client_mode == b->client_mode && text_is(a->feature_steps, b->feature_steps));
     assert(resources_equal(a->resources, b->resources));
     for (int role = 0; role < SPARK_ROLES; role++) {
         const struct spark_app_role *x = &a->roles[role];
@@ -74,13 +74,16 @@ static void fuzz(struct arena *arena, const char *data, size_t size)
         return;
     }
     json_auto_t *before = json_deep_copy(whole);
-    struct spark_submission submission = spark_submission_read(arena, whole, "spec");
-    check_prediction(arena, &submission);
+    registry_each_launcher(launcher) {
+        struct spark_submission submission =
+            records_read_submission(launcher, spark_conf_new(arena), whole, "spec");
+        check_prediction(arena, &submission);
 
-    /* Freed first, so that a record that borrows from it is caught. */
-    json_t *trimmed = pick(data, size, spark_app_shape, &error);
-    const struct spark_app *app = spark_app_read(arena, trimmed);
-    json_decref(trimmed);
-    check_same_app(app, spark_app_read(arena, whole));
+        /* Freed first, so that a record that borrows from it is caught. */
+        json_t *trimmed = pick(data, size, launcher->kind.shape, &error);
+        const struct spark_app *app = records_read_app(arena, launcher, trimmed);
+        json_decref(trimmed);
+        check_same_app(app, records_read_app(arena, launcher, whole));
+    }
     assert(json_equal(whole, before));
 }

@@ -1,6 +1,7 @@
 /* YAML and JSON files: an error says where, and an object reads back the same from its own JSON. */
 #include "lib/base/manifest.h"
 #include "test/fuzz/fuzz.h"
+#include "test/settings.h"
 #include "webhook/cluster/cluster.h"
 
 static void check_lines(const struct manifest *manifest, size_t size)
@@ -39,7 +40,8 @@ static void fuzz(struct arena *arena, const char *data, size_t size)
         if (manifest->places.count) /* Only YAML has them, and only there is sparkConf all text. */
             check_round_trip(arena, manifest->object);
     }
-    AUTO(cluster_free) struct cluster *cluster = cluster_new(NULL, NULL);
-    cluster_add_manifests(cluster, manifests);
-    check_resources(arena, cluster_capacity(cluster, arena)->nodes);
+    AUTO(cluster_free) struct cluster *cluster = cluster_new(test_settings(arena), NULL);
+    list_each(const struct manifest, manifest, manifests)
+        cluster_add(cluster, manifest->object);
+    check_resources(arena, cluster_capacity(cluster, arena, registry_schedulers[0]).nodes);
 }

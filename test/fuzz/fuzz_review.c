@@ -2,47 +2,26 @@
  * An admission from its body to its answer. The first line is the review, and each further line is
  * an object that the cluster holds.
  */
-#include "lib/base/manifest.h"
 #include "lib/base/patch.h"
+#include "lib/registry/records.h"
 #include "test/fuzz/mutate_json.h"
+#include "test/settings.h"
 #include "webhook/cluster/view.h"
 #include "webhook/server/review.h"
 
-static const struct gang_settings settings = {
-    GANG_FULL,
-    true,
-    {[GANG_VOLCANO] = {(const void *[]){"volcano"}, 1},
-     [GANG_COSCHEDULING] = {(const void *[]){"coscheduling"}, 1},
-     [GANG_YUNIKORN] = {(const void *[]){"yunikorn"}, 1}},
-    10 * MINUTE,
-};
-
-static struct cluster *read_cluster(struct arena *arena, struct list lines)
-{
-    struct list manifests = {0};
-    for (size_t i = 1; i < lines.count; i++) {
-        struct manifest *manifest = ARENA_NEW(arena, struct manifest);
-        manifest->object = parse(arena, lines.items[i], strlen(lines.items[i]));
-        list_append(arena, &manifests, manifest);
-    }
-    struct cluster *cluster = cluster_new(NULL, NULL);
-    cluster_add_manifests(cluster, manifests);
-    return cluster;
-}
-
-static struct gang_plan plan_for(struct arena *arena, const struct backend *backend,
-                                 const struct review *review)
+static struct decision decide(struct arena *arena, struct cluster *cluster,
+                              const struct review *review)
 {
     struct view view;
-    view_open(&view, backend, arena, VIEW_CACHED, 0);
-    view.context.now = clock_parse_time("2026-01-01T00:00:00Z");
+    view_open(&view, cluster, arena, VIEW_CACHED, 0);
+    view.plan.now = clock_parse_time("2026-01-01T00:00:00Z");
     if (review->pod)
-        return gang_admit_pod(&view.context, review->pod, review->object);
+        return planner_admit_pod(&view.plan, review->pod, review->object);
     if (review->group)
-        return gang_admit_group(&view.context, review->group);
+        return planner_admit_group(&view.plan, review->group);
     if (review->app)
-        return (struct gang_plan){.notices = gang_preview(&view.context, review->app).plan.notices};
-    return (struct gang_plan){0};
+        return (struct decision){.notices = planner_preview(&view.plan, review->app).notices};
+    return (struct decision){0};
 }
 
 /* Takes the next step of a JSON Pointer. */
@@ -85,35 +64,41 @@ static void check_only_scheduling_marks(struct arena *arena, const json_t *chang
         json_t *value;
         json_object_foreach(marks, key, value) {
             json_auto_t *one = json_pack("{s:{s:s}}", "labels", key, "value");
-            assert(spark_marks_read(arena, one).labels.count == 1);
+            assert(records_read_marks(arena, one).labels.count == 1);
         }
     }
 }
 
 /* A request alone reserves nothing and deletes nothing. */
-static void check_write(struct arena *arena, const struct gang_plan *plan)
+static void check_write(struct arena *arena, const struct decision *decision)
 {
-    const struct gang_write *write = &plan->write;
-    if (!write->action)
+    if (decision->action == ACTION_NONE)
         return;
-    assert(write->action != GANG_DELETE && !plan->denial && text_is(write->name, plan->group));
-    assert(!write->stored || gang_group_is_ours(write->stored));
-    const json_t *reserved = json_at(write->body, "spec", "minResources");
-    assert(write->holding ? !reserved : plan->app != NULL);
+    const struct group *wanted = decision->wanted;
+    assert(decision->action == ACTION_CREATE || decision->action == ACTION_UPDATE);
+    assert(!decision->denial && text_is(wanted->name, decision->group_name));
+    assert(!decision->stored || group_is_ours(decision->stored));
+    const json_t *body = decision->scheduler->groups->write(arena, decision->stored, wanted);
+    const json_t *reserved = json_at(body, "spec", "minResources");
+    assert(wanted->held_since ? !reserved : decision->app != NULL);
     check_resources(arena, resources_read(arena, reserved));
 }
 
 /* Returns the patch, as the API server would get it. */
 static const json_t *answer(struct arena *arena, const struct review *review,
-                            const struct gang_plan *plan)
+                            const struct decision *decision)
 {
     AUTO(buffer_free) struct buffer patch = {.limit = MIB};
     AUTO(buffer_free) struct buffer reply = {.limit = 2 * MIB};
-    assert(patch_write(&patch, review->object, plan->changes));
-    review_answer(arena, review, &(struct verdict){plan->denial, &patch, plan->notices}, &reply);
+    assert(patch_write(&patch, review->object, decision->patch));
+    struct review_response given = {decision->denial ? notice_text(arena, decision->denial) : NULL,
+                                    &patch};
+    list_each(const struct notice, notice, decision->notices)
+        list_append(arena, &given.warnings, notice_text(arena, notice));
+    review_answer(arena, review, &given, &reply);
     const json_t *response = json_at(parse(arena, reply.data, reply.length), "response");
     assert(text_is(json_text(response, "uid"), review->uid));
-    assert(json_is_true(json_at(response, "allowed")) == !plan->denial);
+    assert(json_is_true(json_at(response, "allowed")) == !decision->denial);
     if (!json_text(response, "patch"))
         return NULL;
     size_t length;
@@ -124,7 +109,7 @@ static const json_t *answer(struct arena *arena, const struct review *review,
 }
 
 /* Returns the review with its object patched, or NULL if there is no patch. */
-static const char *admit(struct arena *arena, const struct backend *backend, const char *body)
+static const char *admit(struct arena *arena, struct cluster *cluster, const char *body)
 {
     struct review review;
     struct error error = {0};
@@ -132,12 +117,12 @@ static const char *admit(struct arena *arena, const struct backend *backend, con
         assert(error.message[0]);
         return NULL;
     }
-    struct gang_plan plan = plan_for(arena, backend, &review);
-    assert(!plan.denial || review.hook == HOOK_DRIVER || review.hook == HOOK_PODGROUP);
-    check_write(arena, &plan);
-    if (review.pod && plan.changes)
-        check_only_scheduling_marks(arena, plan.changes);
-    const json_t *operations = answer(arena, &review, &plan);
+    struct decision decision = decide(arena, cluster, &review);
+    assert(!decision.denial || review.hook == HOOK_DRIVER || review.hook == HOOK_PODGROUP);
+    check_write(arena, &decision);
+    if (review.pod && decision.patch)
+        check_only_scheduling_marks(arena, decision.patch);
+    const json_t *operations = answer(arena, &review, &decision);
     if (!operations)
         return NULL;
     json_t *whole = arena_json(arena, pick(body, strlen(body), NULL, &error));
@@ -149,8 +134,9 @@ static const char *admit(struct arena *arena, const struct backend *backend, con
 static void fuzz(struct arena *arena, const char *data, size_t size)
 {
     struct list lines = text_split(arena, arena_strndup(arena, data, size), "\n");
-    AUTO(cluster_free) struct cluster *cluster = read_cluster(arena, lines);
-    struct backend backend = {settings, .cluster = cluster};
-    const char *patched = admit(arena, &backend, lines.count ? lines.items[0] : "");
-    assert(!patched || !admit(arena, &backend, patched));
+    AUTO(cluster_free) struct cluster *cluster = cluster_new(test_settings(arena), NULL);
+    for (size_t i = 1; i < lines.count; i++)
+        cluster_add(cluster, parse(arena, lines.items[i], strlen(lines.items[i])));
+    const char *patched = admit(arena, cluster, lines.count ? lines.items[0] : "");
+    assert(!patched || !admit(arena, cluster, patched));
 }

@@ -1,5 +1,5 @@
 /* YuniKorn's task groups: what we accept, we can resize and place without losing anything. */
-#include "lib/gang/task_groups.h"
+#include "lib/schedulers/yunikorn/task_groups.h"
 #include "lib/spark/pod.h"
 #include "test/fuzz/mutate_json.h"
 
@@ -15,17 +15,17 @@ static json_t *without_our_fields(struct arena *arena, const json_t *group)
 /* Another entry serves as the pod, since it has a size and the same placement fields. */
 static void check_fitting(struct arena *arena, json_t *group, const json_t *pod)
 {
-    struct resources size = task_group_size(arena, pod);
+    struct resources size = task_groups_size(arena, pod);
     check_resources(arena, size);
     const json_t *before = without_our_fields(arena, group);
-    task_group_resize(arena, group, size);
-    task_group_place(group, pod, NULL);
-    assert(resources_equal(task_group_size(arena, group), size));
+    task_groups_resize(arena, group, size);
+    task_groups_place(group, pod, NULL);
+    assert(resources_equal(task_groups_size(arena, group), size));
     assert(json_equal(before, without_our_fields(arena, group)));
 
     json_auto_t *once = json_deep_copy(group);
-    task_group_resize(arena, group, size);
-    task_group_place(group, pod, pod);
+    task_groups_resize(arena, group, size);
+    task_groups_place(group, pod, pod);
     assert(json_equal(group, once));
 }
 

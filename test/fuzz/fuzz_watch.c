@@ -43,12 +43,16 @@ static void check_indexes(struct arena *arena, struct store *store)
     for (size_t i = 0; i < pods.count; i++) {
         const struct spark_pod *pod = pods.items[i];
         check_resources(arena, pod->requests);
+        if (pod->role == SPARK_NO_ROLE)
+            continue;
         const struct spark_pod *of_run = store_get(store, arena, BY_RUN, pod->namespace, pod->run);
-        const struct spark_pod *of_app = store_get(store, arena, BY_APP, pod->namespace, pod->app);
+        const struct spark_pod *of_app = kinds_get_pod(
+            store, arena,
+            (struct job_key){SCOPE_APPLICATION, pod->namespace, pod->app, pod->launcher});
         assert(pod->run ? text_is(of_run->run, pod->run) : !of_run);
         assert(pod->app ? text_is(of_app->app, pod->app) : !of_app);
         if (of_run && of_run->role == pod->role)
-            assert(!gang_pod_better(pod, of_run) || !gang_pod_better(of_run, pod));
+            assert(!spark_pod_better(pod, of_run) || !spark_pod_better(of_run, pod));
     }
 }
 
@@ -75,6 +79,6 @@ static void follow(struct arena *arena, const struct store_kind *kind, struct li
 static void fuzz(struct arena *arena, const char *data, size_t size)
 {
     struct list lines = text_split(arena, arena_strndup(arena, data, size), "\n");
-    for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
-        follow(arena, &cluster_kinds[kind], lines);
+    list_each(const struct kind, kind, kinds_all())
+        follow(arena, &kind->store, lines);
 }

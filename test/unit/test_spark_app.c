@@ -1,6 +1,7 @@
 #include "lib/base/manifest.h"
 #include "lib/base/text.h"
-#include "lib/spark/app.h"
+#include "lib/registry/records.h"
+#include "lib/schedulers/volcano/feature_step.h"
 #include "lib/spark/value.h"
 #include "test/unit/suite.h"
 
@@ -26,9 +27,11 @@ static const struct spark_app *read_trimmed(const json_t *object)
 {
     const char *text = json_format(arena, object);
     struct error error;
-    json_auto_t *trimmed = pick(text, strlen(text), spark_app_shape, &error);
+    const struct launcher *launcher =
+        registry_launchers[text_starts(json_text(object, "apiVersion"), "spark.apache.org/")];
+    json_auto_t *trimmed = pick(text, strlen(text), launcher->kind.shape, &error);
     ck_assert_msg(trimmed, "%s", error.message);
-    return spark_app_read(arena, trimmed);
+    return records_read_app(arena, launcher, trimmed);
 }
 
 static const struct spark_app *app_from(const char *yaml)
@@ -67,7 +70,7 @@ static void check_row(const json_t *row)
         return;
     }
     ck_assert_msg(!app->error, "%s: %s", name, app->error);
-    for (enum spark_role role = SPARK_DRIVER; role < SPARK_NO_ROLE; role++)
+    for (enum spark_role role = SPARK_DRIVER; role < SPARK_ROLES; role++)
         ck_assert_msg(resources_equal(app->roles[role].requests, whole_pod(row, role)),
                       "%s: the %s got %s", name, spark_role_name(role), requests(app, role));
     ck_assert_msg(app->initial_executors == json_integer_value(json_at(row, "initialExecutors")),
@@ -159,11 +162,11 @@ START_TEST(apaches_operator_is_sized_from_its_conf_and_templates)
                         "    podTemplateSpec:\n"
                         "      spec: {containers: [{name: logs, resources: {requests: {cpu: 2}}}, "
                         "{name: main}]}\n");
-    ck_assert_int_eq(app->launcher, SPARK_APACHE);
+    ck_assert_str_eq(app->launcher->kind.api_version, "spark.apache.org/v1");
     ck_assert_str_eq(requests(app, SPARK_DRIVER), "cpu 1, memory 2Gi");
     ck_assert_str_eq(requests(app, SPARK_EXECUTOR), "cpu 3, memory 1433Mi");
     ck_assert_int_eq(app->initial_executors, 5);
-    ck_assert(app->feature_step);
+    ck_assert(feature_step_is_on(app));
 }
 
 START_TEST(one_roles_error_leaves_the_other_sized)

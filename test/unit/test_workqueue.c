@@ -1,5 +1,6 @@
 #include "lib/base/error.h" /* Before Check, which has a macro called fail. */
 #include "lib/base/thread.h"
+#include "lib/registry/registry.h"
 #include "test/unit/suite.h"
 #include "webhook/controller/workqueue.h"
 
@@ -19,14 +20,15 @@ static void teardown(void)
 
 static void add(const char *app, millis delay)
 {
-    workqueue_add(queue, (struct gang_key){"ns", app}, delay);
+    workqueue_add(queue, (struct job_key){SCOPE_APPLICATION, "ns", app, registry_launchers[0]},
+                  delay);
 }
 
 static struct work take(const char *app)
 {
     struct work work;
     ck_assert(workqueue_take(queue, &work));
-    ck_assert_pstr_eq(work.key.app, app);
+    ck_assert_pstr_eq(work.key.name, app);
     return work;
 }
 
@@ -44,13 +46,14 @@ START_TEST(a_key_is_queued_once_and_keeps_its_place)
 
 START_TEST(keys_that_only_look_alike_are_apart)
 {
-    workqueue_add(queue, (struct gang_key){"ns", .run = "a"}, 0);
-    workqueue_add(queue, (struct gang_key){"n", "sa"}, 0);
+    workqueue_add(queue, (struct job_key){SCOPE_RUN, "ns", "a"}, 0);
+    workqueue_add(queue, (struct job_key){SCOPE_APPLICATION, "n", "sa", registry_launchers[0]}, 0);
     add("a", 0);
     ck_assert_uint_eq(workqueue_depth(queue), 3);
     struct work work = take(NULL);
     ck_assert_str_eq(work.key.namespace, "ns");
-    ck_assert_str_eq(work.key.run, "a");
+    ck_assert_str_eq(work.key.name, "a");
+    ck_assert_int_eq(work.key.scope, SCOPE_RUN);
 }
 
 START_TEST(a_key_that_is_added_during_its_work_comes_round_afterwards)
@@ -98,7 +101,7 @@ static atomic_bool shared;
 static void *work_until_closed(void *unused)
 {
     for (struct work work; workqueue_take(queue, &work); workqueue_done(queue, &work, true)) {
-        int key = work.key.app[0] - 'a';
+        int key = work.key.name[0] - 'a';
         if (workers_on[key]++)
             shared = true;
         int round = asked[key];

@@ -1,50 +1,36 @@
 #include "webhook/cluster/cluster.h"
 
-#include "lib/base/manifest.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
+#include "lib/plan/turns.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
-struct cluster {
-    struct store *stores[CLUSTER_KINDS];
-    cluster_listener *listener;
-    void *context;
-    bool watched;
+#define RECENT_TIME (2 * SECOND)
 
-    /* Summing thousands of nodes for every plan would be slow, so it is done once per change. */
-    atomic_bool capacity_changed;
-    pthread_mutex_t lock; /* Guards these two. */
-    struct arena *capacity_arena;
-    const struct gang_capacity *capacity;
-
-    /* The turns take a pass over every group, so they are worked out for all jobs at once. */
-    pthread_mutex_t turns_lock; /* Guards the rest. */
-    struct arena *turns_arena;
-    struct list turns;
-    millis turns_taken;
-};
+enum { REMEMBERED = 4096 };
 
 static void on_record(void *context, const struct store_kind *store_kind, const void *record)
 {
     struct cluster *cluster = context;
-    enum cluster_kind kind = (enum cluster_kind)(store_kind - cluster_kinds);
-    if (kind == KIND_QUEUES || kind == KIND_NODES)
+    const struct kind *kind = (const struct kind *)store_kind;
+    if (kind->type == RECORD_QUEUE || kind->type == RECORD_NODE)
         cluster->capacity_changed = true;
     if (cluster->listener)
         cluster->listener(cluster->context, kind, record);
 }
 
-struct cluster *cluster_new(cluster_listener *listener, void *context)
+struct cluster *cluster_new(const struct settings *settings, struct kube_client *client)
 {
     struct cluster *cluster = must(malloc(sizeof *cluster));
-    *cluster = (struct cluster){.listener = listener,
-                                .context = context,
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
+    *cluster = (struct cluster){settings,
+                                client,
+                                .recent = memo_new(REMEMBERED, RECENT_TIME),
+                                .owners = memo_new(REMEMBERED, DAY),
+                                .nodes_lock = PTHREAD_MUTEX_INITIALIZER,
                                 .turns_lock = PTHREAD_MUTEX_INITIALIZER};
-    for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
-        cluster->stores[kind] = store_new(&cluster_kinds[kind], on_record, cluster);
+    list_each(const struct kind, kind, kinds_all())
+        cluster->stores[kind->index] = store_new(&kind->store, on_record, cluster);
     return cluster;
 }
 
@@ -54,153 +40,147 @@ void cluster_free(struct cluster **cluster)
     if (!self)
         return;
     /* A listener on one store's thread may read any other store. */
-    for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
-        store_join(self->stores[kind]);
-    for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
-        store_free(self->stores[kind]);
+    list_each(const struct kind, kind, kinds_all())
+        store_join(cluster_store(self, kind));
+    list_each(const struct kind, kind, kinds_all())
+        store_free(cluster_store(self, kind));
+    memo_free(self->recent);
+    memo_free(self->owners);
     arena_release(&self->capacity_arena);
     arena_release(&self->turns_arena);
     free(self);
     *cluster = NULL;
 }
 
-void cluster_watch(struct cluster *cluster, struct kube_client *client, struct list namespaces)
+void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *context)
 {
-    cluster->watched = true;
-    for (size_t kind = 0; kind < CLUSTER_KINDS; kind++) {
-        struct store *store = cluster->stores[kind];
-        if (!namespaces.count || kind == KIND_QUEUES || kind == KIND_NODES) {
-            store_watch(store, client, NULL, NULL);
+    struct list namespaces = cluster->settings->namespaces;
+    cluster->listener = listener;
+    cluster->context = context;
+    list_each(const struct kind, kind, kinds_all()) {
+        struct store *store = cluster_store(cluster, kind);
+        bool is_namespace = kind->type == RECORD_NAMESPACE;
+        if (!namespaces.count || (kind->kube->cluster_wide && !is_namespace)) {
+            store_watch(store, cluster->client, NULL, NULL);
             continue;
         }
-        for (size_t i = 0; i < namespaces.count; i++) {
-            if (kind == KIND_NAMESPACES)
-                store_watch(store, client, NULL, namespaces.items[i]);
-            else
-                store_watch(store, client, namespaces.items[i], NULL);
-        }
+        list_each(const char, name, namespaces)
+            store_watch(store, cluster->client, is_namespace ? NULL : name,
+                        is_namespace ? name : NULL);
     }
 }
 
-static void add_object(struct cluster *cluster, const json_t *object)
+void cluster_add(struct cluster *cluster, const json_t *object)
 {
-    enum cluster_kind kind =
-        cluster_kind_of(json_text(object, "apiVersion"), json_text(object, "kind"));
-    if (kind == CLUSTER_KINDS)
+    const struct kind *kind =
+        kinds_named(json_text(object, "apiVersion"), json_text(object, "kind"));
+    if (!kind)
         return;
-    if (kind == KIND_DRIVERS && text_is(json_text(object, "metadata", "labels", SPARK_ROLE_LABEL),
-                                        spark_role_name(SPARK_EXECUTOR)))
-        kind = KIND_EXECUTORS;
+    const char *role = json_text(object, "metadata", "labels", SPARK_ROLE_LABEL);
+    if (kind->type == RECORD_DRIVER && text_is(role, spark_role_name(SPARK_EXECUTOR)))
+        kind = kinds_of_pods(SPARK_EXECUTOR);
     json_auto_t *placed = NULL;
-    if (kind < KIND_QUEUES && !json_text(object, "metadata", "namespace")) {
+    if (!kind->kube->cluster_wide && !json_text(object, "metadata", "namespace")) {
         placed = json_deep_copy(object);
         json_put(placed, json_string("default"), "metadata", "namespace");
     }
-    store_put(cluster->stores[kind], placed ? placed : object);
+    store_put(cluster_store(cluster, kind), placed ? placed : object);
 }
 
-void cluster_add_manifests(struct cluster *cluster, struct list manifests)
+struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum record_type type)
 {
-    for (size_t i = 0; i < manifests.count; i++)
-        add_object(cluster, ((const struct manifest *)manifests.items[i])->object);
+    struct list all = {0};
+    list_each(const struct kind, kind, kinds_all()) {
+        struct list records =
+            kind->type == type ? store_all(cluster_store(cluster, kind), arena) : (struct list){0};
+        list_each(const void, record, records)
+            list_append(arena, &all, record);
+    }
+    return all;
 }
 
-struct store *cluster_store(struct cluster *cluster, enum cluster_kind kind)
+bool cluster_synced(const struct cluster *cluster)
 {
-    return cluster->stores[kind];
-}
-
-bool cluster_synced(struct cluster *cluster)
-{
-    /* Quotas only say sooner why a group is refused, so nothing waits for the right to list them.
-     */
-    for (size_t kind = 0; kind < CLUSTER_KINDS; kind++)
-        if (kind != KIND_QUOTAS && !store_synced(cluster->stores[kind]))
+    /* Quotas only say sooner why a group is refused, so nothing waits for the right to see them. */
+    list_each(const struct kind, kind, kinds_all())
+        if (kind->type != RECORD_QUOTA && !store_synced(cluster_store(cluster, kind)))
             return false;
     return true;
 }
 
-static const struct gang_capacity *measure_capacity(struct cluster *cluster, struct arena *arena)
+static void measure_capacity(struct cluster *cluster)
 {
     ARENA(scratch);
-    struct gang_capacity draft = {0};
-    struct list nodes = store_all(cluster->stores[KIND_NODES], arena);
-    for (size_t i = 0; i < nodes.count; i++)
-        gang_capacity_add_node(scratch, &draft,
-                               &((const struct cluster_node *)nodes.items[i])->allocatable);
-    struct gang_capacity *capacity = ARENA_NEW(arena, struct gang_capacity);
-    capacity->queues = store_all(cluster->stores[KIND_QUEUES], arena);
-    capacity->nodes = resources_copy(arena, draft.nodes);
-    for (size_t i = 0; i < draft.largest_nodes.count; i++)
-        list_append(arena, &capacity->largest_nodes, draft.largest_nodes.items[i]);
-    return capacity;
+    arena_release(&cluster->capacity_arena);
+    struct arena *arena = cluster->capacity_arena = arena_new();
+    struct capacity draft = {0};
+    struct list nodes = cluster_all(cluster, arena, RECORD_NODE);
+    list_each(const struct resources, node, nodes)
+        capacity_add_node(scratch, &draft, node);
+    cluster->nodes = (struct capacity){.nodes = resources_copy(arena, draft.nodes)};
+    list_each(const struct resources, node, draft.largest_nodes)
+        list_append(arena, &cluster->nodes.largest_nodes, node);
+    list_each(const struct kind, kind, kinds_all())
+        if (kind->type == RECORD_QUEUE)
+            cluster->queues[kind->index] = store_all(cluster_store(cluster, kind), arena);
 }
 
-const struct gang_capacity *cluster_capacity(struct cluster *cluster, struct arena *arena)
+struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
+                                 const struct scheduler *scheduler)
 {
     /* Half a list would make queues look missing and the cluster look small. */
-    bool queues_listed = store_synced(cluster->stores[KIND_QUEUES]);
-    bool nodes_listed = store_synced(cluster->stores[KIND_NODES]);
+    const struct kind *queues = kinds_find(RECORD_QUEUE, scheduler);
+    bool queues_listed = queues && store_synced(cluster_store(cluster, queues));
+    bool nodes_listed = store_synced(cluster_store(cluster, kinds_find(RECORD_NODE, NULL)));
 
-    LOCK(&cluster->lock);
-    if (atomic_exchange(&cluster->capacity_changed, false) || !cluster->capacity) {
-        arena_release(&cluster->capacity_arena);
-        cluster->capacity_arena = arena_new();
-        cluster->capacity = measure_capacity(cluster, cluster->capacity_arena);
-    }
+    LOCK(&cluster->nodes_lock);
+    if (atomic_exchange(&cluster->capacity_changed, false) || !cluster->capacity_arena)
+        measure_capacity(cluster);
     arena_hold(arena, cluster->capacity_arena);
-    struct gang_capacity *capacity = ARENA_NEW(arena, struct gang_capacity);
-    if (nodes_listed)
-        *capacity = *cluster->capacity;
-    capacity->queues = cluster->capacity->queues;
-    capacity->queues_known = cluster->watched ? queues_listed : capacity->queues.count > 0;
+    struct capacity capacity = nodes_listed ? cluster->nodes : (struct capacity){0};
+    if (queues)
+        capacity.queues = cluster->queues[queues->index];
+    /* Files that show no queue say nothing about queues. A watch that shows none does. */
+    capacity.queues_known = cluster->listener ? queues_listed : capacity.queues.count > 0;
     return capacity;
 }
 
-static bool pods_are_leaving(struct cluster *cluster, time_t now)
+static bool any_is_leaving(const struct cluster *cluster, enum record_type type, time_t now)
 {
     ARENA(arena);
-    for (enum spark_role role = SPARK_DRIVER; role < SPARK_NO_ROLE; role++) {
-        struct list pods = store_all(cluster->stores[kind_of_pods(role)], arena);
-        for (size_t i = 0; i < pods.count; i++) {
-            const struct spark_pod *pod = pods.items[i];
-            /* One that is overdue is on a node that no longer answers. */
-            if (pod->bound && !pod->finished && now < pod->gone_by)
-                return true;
-        }
-    }
+    struct list pods = cluster_all(cluster, arena, type);
+    /* One that is overdue is on a node that no longer answers. */
+    list_each(const struct spark_pod, pod, pods)
+        if (pod->bound && !pod->finished && now < pod->gone_by)
+            return true;
     return false;
 }
 
-static struct resources driver_size(void *context, struct arena *arena,
-                                    const struct gang_group *group)
+static struct resources driver_size(void *context, struct arena *arena, const struct group *group)
 {
-    struct gang_key key = gang_group_key(arena, group);
     const struct spark_pod *driver =
-        store_get(cluster_store(context, KIND_DRIVERS), arena, key.run ? BY_RUN : BY_APP,
-                  key.namespace, text_or(key.run, key.app));
+        kinds_get_pod(cluster_store(context, kinds_of_pods(SPARK_DRIVER)), arena, group->key);
     return driver ? driver->requests : (struct resources){0};
 }
 
-static struct list find_turns(struct cluster *cluster, struct arena *arena)
+static void find_turns(struct cluster *cluster, const struct kind *groups)
 {
-    struct gang_ledger_input input = {
-        .now = time(NULL), .driver_size = driver_size, .context = cluster};
+    struct arena *arena = cluster->turns_arena;
+    struct turns_input input = {.groups = store_all(cluster_store(cluster, groups), arena),
+                                .now = time(NULL),
+                                .driver_size = driver_size,
+                                .context = cluster};
     bool any_waits = false;
-    for (int kind = 0; kind < GANG_GROUP_KINDS; kind++) {
-        struct list groups =
-            store_all(cluster->stores[kind_of_groups((enum gang_scheduler)kind)], arena);
-        for (size_t i = 0; i < groups.count; i++) {
-            list_append(arena, &input.groups, groups.items[i]);
-            any_waits |= gang_ledger_may_lower(groups.items[i]);
-        }
-    }
+    list_each(const struct group, group, input.groups)
+        any_waits |= turns_may_come(group);
     if (!any_waits)
-        return (struct list){0};
-    input.capacity = cluster_capacity(cluster, arena);
-    input.quotas = store_all(cluster->stores[KIND_QUOTAS], arena);
-    input.pods_are_leaving = pods_are_leaving(cluster, input.now);
-    return gang_ledger_turns(arena, &input);
+        return;
+    struct capacity capacity = cluster_capacity(cluster, arena, groups->source);
+    input.capacity = &capacity;
+    input.quotas = cluster_all(cluster, arena, RECORD_QUOTA);
+    input.pods_are_leaving = any_is_leaving(cluster, RECORD_DRIVER, input.now) ||
+                             any_is_leaving(cluster, RECORD_EXECUTOR, input.now);
+    turns_find(arena, &input, &cluster->turns);
 }
 
 struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis max_age)
@@ -209,7 +189,10 @@ struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis m
     if (!cluster->turns_arena || clock_now() - cluster->turns_taken >= max_age) {
         arena_release(&cluster->turns_arena);
         cluster->turns_arena = arena_new();
-        cluster->turns = find_turns(cluster, cluster->turns_arena);
+        cluster->turns = (struct list){0};
+        list_each(const struct kind, kind, kinds_all())
+            if (kind->type == RECORD_GROUP)
+                find_turns(cluster, kind);
         cluster->turns_taken = clock_now();
     }
     arena_hold(arena, cluster->turns_arena);

@@ -1,31 +1,65 @@
-/* What we know of the cluster without asking: a store for each kind that the planner reads. */
+/* The cluster as we know it: a cache of each kind that the planner reads, and the way to ask. */
 #pragma once
 
+#include "lib/base/memo.h"
 #include "webhook/cluster/kinds.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* Told of each record that was added, changed or deleted, on a watch's thread. */
-typedef void cluster_listener(void *context, enum cluster_kind kind, const void *record);
+typedef void cluster_listener(void *context, const struct kind *kind, const void *record);
 
-struct cluster;
+struct cluster {
+    /* Set before any thread starts. */
+    const struct settings *settings;
+    struct kube_client *client; /* NULL if the cache is all there is. */
+    struct store *stores[MAX_KINDS];
+    bool forbidden[MAX_KINDS]; /* We were not allowed to list it, so its store proves nothing. */
+    struct memo *recent;       /* What was just read or written, until the watch has caught up. */
+    struct memo *owners;       /* Drivers that are not labelled as such, and so are not watched. */
+    cluster_listener *listener;
+    void *context;
 
-struct cluster *cluster_new(cluster_listener *listener, void *context);
+    /* Both of these take a pass over thousands of records, so they are kept for all to use. */
+    atomic_bool capacity_changed;
+    pthread_mutex_t nodes_lock;
+    struct arena *capacity_arena;
+    struct capacity nodes;
+    struct list queues[MAX_KINDS];
+
+    pthread_mutex_t turns_lock;
+    struct arena *turns_arena;
+    struct list turns;
+    millis turns_taken;
+};
+
+/* It borrows both. `client` may be NULL. */
+struct cluster *cluster_new(const struct settings *settings, struct kube_client *client);
 
 /* After cluster_watch, call threads_stop() first. */
 void cluster_free(struct cluster **cluster);
 
-/* Follows the API server, in the given namespaces or with none in all. */
-void cluster_watch(struct cluster *cluster, struct kube_client *client, struct list namespaces);
+/* Follows the API server, in the namespaces of the settings. */
+void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *context);
 
-/* Adds a list of `struct manifest`. Other kinds are ignored, and the namespace is "default". */
-void cluster_add_manifests(struct cluster *cluster, struct list manifests);
+/* Adds one object. A kind that we do not keep is ignored, and the namespace may be left out. */
+void cluster_add(struct cluster *cluster, const json_t *object);
 
-struct store *cluster_store(struct cluster *cluster, enum cluster_kind kind);
+static inline struct store *cluster_store(const struct cluster *cluster, const struct kind *kind)
+{
+    return cluster->stores[kind->index];
+}
+
+/* Every record of one type, whichever scheduler's or launcher's. */
+struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum record_type type);
 
 /* True from the end of the first lists onwards, whatever happens to the API server later. */
-bool cluster_synced(struct cluster *cluster);
+bool cluster_synced(const struct cluster *cluster);
 
-const struct gang_capacity *cluster_capacity(struct cluster *cluster, struct arena *arena);
+struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
+                                 const struct scheduler *scheduler);
 
-/* gang_ledger_turns for the cache as it was no more than `max_age` ago. */
+/* Every scheduler's turns to step down, for the cache as it was no more than `max_age` ago. */
 struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis max_age);
 #define TURNS_MAX_AGE SECOND /* Good enough to tell whether a job needs a closer look. */

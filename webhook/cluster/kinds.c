@@ -1,81 +1,22 @@
 #include "webhook/cluster/kinds.h"
 
 #include "lib/base/text.h"
-#include "lib/gang/quota.h"
+#include "lib/plan/turns.h"
+#include "lib/registry/records.h"
 
-#define UNFINISHED "status.phase!=Succeeded,status.phase!=Failed"
+#include <assert.h>
+#include <pthread.h>
 
-static const void *read_group(struct arena *arena, enum gang_scheduler scheduler,
-                              const json_t *object, struct store_keys *keys)
-{
-    const struct gang_group *group = gang_group_read(arena, scheduler, object);
-    *keys = (struct store_keys){group->namespace, group->uid, {group->name}};
-    return group;
-}
+#define CORE_KIND(name, kind, plural, ...)                                                         \
+    {                                                                                              \
+        name, "v1", kind, {"/api/v1", plural}, __VA_ARGS__                                         \
+    }
 
-static const void *read_volcano_group(const struct store_kind *kind, struct arena *arena,
-                                      const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    return read_group(arena, GANG_VOLCANO, object, keys);
-}
-
-static const void *read_coscheduling_group(const struct store_kind *kind, struct arena *arena,
-                                           const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    return read_group(arena, GANG_COSCHEDULING, object, keys);
-}
-
-static const void *read_pod(const struct store_kind *kind, struct arena *arena,
-                            const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    const struct spark_pod *pod = spark_pod_read(arena, object);
-    const char *identity = pod->role == SPARK_EXECUTOR ? pod->run : pod->name;
-    *keys = (struct store_keys){pod->namespace, pod->uid, {identity, pod->run, pod->app}};
-    if (pod->role == SPARK_NO_ROLE)
-        keys->keys[BY_NAME] = NULL;
-    return pod;
-}
-
-static bool better_pod(const void *a, const void *b)
-{
-    return gang_pod_better(a, b);
-}
-
-static const void *read_app(const struct store_kind *kind, struct arena *arena,
-                            const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    const struct spark_app *app = spark_app_read(arena, object);
-    *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
-    return app;
-}
-
-static const void *read_quota(const struct store_kind *kind, struct arena *arena,
-                              const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    const struct gang_quota *quota = gang_quota_read(arena, object);
-    *keys = (struct store_keys){quota->namespace, .keys = {quota->name}};
-    return quota;
-}
-
-static const void *read_queue(const struct store_kind *kind, struct arena *arena,
-                              const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    const struct gang_queue *queue = gang_queue_read(arena, object);
-    *keys = (struct store_keys){.keys = {queue->name}};
-    return queue;
-}
-
-static struct store_keys keys_by_name(struct arena *arena, const json_t *object)
-{
-    return (struct store_keys){
-        .keys = {arena_strdup(arena, json_text(object, "metadata", "name"))}};
-}
+static const struct shape quota_shape[] = {
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
+    {"status", SHAPE({"hard"}, {"used"})},
+    {0},
+};
 
 static const struct shape node_shape[] = {
     {"metadata", SHAPE({"name"}, {"resourceVersion"})},
@@ -84,98 +25,173 @@ static const struct shape node_shape[] = {
     {0},
 };
 
-static const void *read_node(const struct store_kind *kind, struct arena *arena,
-                             const json_t *object, struct store_keys *keys)
-{
-    (void)kind;
-    bool usable = !json_is_true(json_at(object, "spec", "unschedulable"));
-    json_each(condition, json_at(object, "status", "conditions"))
-        if (text_is(json_text(condition, "type"), "Ready"))
-            usable &= text_is(json_text(condition, "status"), "True");
-    struct cluster_node *node = ARENA_NEW(arena, struct cluster_node);
-    if (usable)
-        node->allocatable = resources_read(arena, json_at(object, "status", "allocatable"));
-    *keys = keys_by_name(arena, object);
-    return node;
-}
-
 static const struct shape namespace_shape[] = {
-    {"metadata",
-     SHAPE({"name"}, {"resourceVersion"}, {"annotations", SHAPE({GANG_QUEUE_ANNOTATION})})},
+    {"metadata", SHAPE({"name"}, {"resourceVersion"}, {"annotations"})},
     {0},
 };
 
-static const void *read_namespace(const struct store_kind *kind, struct arena *arena,
-                                  const json_t *object, struct store_keys *keys)
+static const struct kube_kind drivers = CORE_KIND("drivers", "Pod", "pods", NULL);
+static const struct kube_kind executors = CORE_KIND("executor_samples", "Pod", "pods", NULL);
+static const struct kube_kind quotas =
+    CORE_KIND("resourcequotas", "ResourceQuota", "resourcequotas", quota_shape);
+static const struct kube_kind nodes = CORE_KIND("nodes", "Node", "nodes", node_shape, true);
+static const struct kube_kind namespaces =
+    CORE_KIND("namespaces", "Namespace", "namespaces", namespace_shape, true);
+
+const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,
+                               const char *name)
 {
-    (void)kind;
-    struct cluster_namespace *record = ARENA_NEW(arena, struct cluster_namespace);
-    record->queue =
-        arena_strdup(arena, json_text(object, "metadata", "annotations", GANG_QUEUE_ANNOTATION));
-    *keys = keys_by_name(arena, object);
-    return record;
+    return arena_printf(arena, "%s=%s", launcher->app_label, name);
 }
 
-#define RESOURCE(api, plural) (&(const struct kube_resource){api, plural})
-
-const struct store_kind cluster_kinds[CLUSTER_KINDS] = {
-    [KIND_VOLCANO_GROUPS] = {"volcano_podgroups",
-                             {RESOURCE("/apis/" GANG_VOLCANO_API, "podgroups"),
-                              .shape = gang_group_shape},
-                             read_volcano_group},
-    [KIND_COSCHEDULING_GROUPS] = {"coscheduling_podgroups",
-                                  {RESOURCE("/apis/" GANG_COSCHEDULING_API, "podgroups"),
-                                   .shape = gang_group_shape},
-                                  read_coscheduling_group},
-    [KIND_DRIVERS] = {"drivers",
-                      {RESOURCE("/api/v1", "pods"), .labels = SPARK_ROLE_LABEL "=driver",
-                       .shape = spark_pod_shape},
-                      read_pod,
-                      better_pod},
-    [KIND_EXECUTORS] = {"executor_samples",
-                        {RESOURCE("/api/v1", "pods"), .labels = SPARK_ROLE_LABEL "=executor",
-                         .fields = UNFINISHED, .shape = spark_pod_shape},
-                        read_pod,
-                        better_pod,
-                        .is_sample = true},
-    [KIND_KUBEFLOW_APPS] = {"kubeflow_applications",
-                            {RESOURCE("/apis/sparkoperator.k8s.io/v1beta2", "sparkapplications"),
-                             .shape = spark_app_shape},
-                            read_app},
-    [KIND_APACHE_APPS] = {"apache_applications",
-                          {RESOURCE("/apis/spark.apache.org/v1", "sparkapplications"),
-                           .shape = spark_app_shape},
-                          read_app},
-    [KIND_QUOTAS] = {"resourcequotas",
-                     {RESOURCE("/api/v1", "resourcequotas"), .shape = gang_quota_shape},
-                     read_quota},
-    [KIND_QUEUES] = {"queues",
-                     {RESOURCE("/apis/" GANG_VOLCANO_API, "queues"), .shape = gang_queue_shape},
-                     read_queue},
-    [KIND_NODES] = {"nodes", {RESOURCE("/api/v1", "nodes"), .shape = node_shape}, read_node},
-    [KIND_NAMESPACES] = {"namespaces",
-                         {RESOURCE("/api/v1", "namespaces"), .shape = namespace_shape},
-                         read_namespace},
-};
-
-enum cluster_kind cluster_kind_of(const char *api_version, const char *kind)
+static const void *read_pod(const struct kind *kind, struct arena *arena, const json_t *object,
+                            struct store_keys *keys)
 {
-    static const struct {
-        const char *api, *kind;
-    } spellings[CLUSTER_KINDS] = {
-        [KIND_VOLCANO_GROUPS] = {"scheduling.volcano.sh/", "PodGroup"},
-        [KIND_COSCHEDULING_GROUPS] = {"scheduling.x-k8s.io/", "PodGroup"},
-        [KIND_DRIVERS] = {"v1", "Pod"},
-        [KIND_KUBEFLOW_APPS] = {"sparkoperator.k8s.io/", "SparkApplication"},
-        [KIND_APACHE_APPS] = {"spark.apache.org/", "SparkApplication"},
-        [KIND_QUOTAS] = {"v1", "ResourceQuota"},
-        [KIND_QUEUES] = {"scheduling.volcano.sh/", "Queue"},
-        [KIND_NODES] = {"v1", "Node"},
-        [KIND_NAMESPACES] = {"v1", "Namespace"},
-    };
-    enum cluster_kind found = 0;
-    while (found < CLUSTER_KINDS && !(kind && text_is(kind, spellings[found].kind) &&
-                                      text_starts(api_version, spellings[found].api)))
-        found++;
-    return found;
+    const struct spark_pod *pod = records_read_pod(arena, object);
+    *keys = (struct store_keys){pod->namespace, pod->uid};
+    if (kind->type == RECORD_DRIVER)
+        keys->keys[BY_NAME] = pod->name;
+    if (pod->role == SPARK_NO_ROLE)
+        return pod;
+    if (kind->type == RECORD_EXECUTOR)
+        keys->keys[BY_NAME] = pod->run;
+    keys->keys[BY_RUN] = pod->run;
+    keys->keys[BY_APP] = pod->app ? kinds_app_selector(arena, pod->launcher, pod->app) : NULL;
+    return pod;
+}
+
+static const void *read_node(struct arena *arena, const json_t *object)
+{
+    const json_t *ready = json_find(json_at(object, "status", "conditions"), "type", "Ready");
+    struct resources allocatable = {0};
+    if (!json_is_true(json_at(object, "spec", "unschedulable")) &&
+        (!ready || text_is(json_text(ready, "status"), "True")))
+        allocatable = resources_read(arena, json_at(object, "status", "allocatable"));
+    return ARENA_COPY(arena, allocatable);
+}
+
+static const void *read_record(const struct store_kind *store_kind, struct arena *arena,
+                               const json_t *object, struct store_keys *keys)
+{
+    const struct kind *kind = (const struct kind *)store_kind;
+    const json_t *metadata = json_at(object, "metadata");
+    if (kind->type == RECORD_DRIVER || kind->type == RECORD_EXECUTOR)
+        return read_pod(kind, arena, object, keys);
+    if (kind->type == RECORD_GROUP) {
+        const struct group *group = records_read_group(arena, kind->source, object);
+        *keys = (struct store_keys){group->namespace, group->uid, {group->name}};
+        return group;
+    }
+    if (kind->type == RECORD_APP) {
+        const struct spark_app *app = records_read_app(arena, kind->source, object);
+        *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
+        return app;
+    }
+    *keys = (struct store_keys){.keys = {arena_strdup(arena, json_text(metadata, "name"))}};
+    if (kind->type == RECORD_QUEUE)
+        return ((const struct scheduler *)kind->source)->queues->read(arena, object);
+    if (kind->type == RECORD_NODE)
+        return read_node(arena, object);
+    if (kind->type == RECORD_NAMESPACE) {
+        struct spark_marks marks = records_read_marks(arena, metadata);
+        return ARENA_COPY(arena, marks);
+    }
+    keys->namespace = arena_strdup(arena, json_text(metadata, "namespace"));
+    struct quota quota = {keys->namespace, keys->keys[BY_NAME],
+                          resources_read(arena, json_at(object, "status", "hard")),
+                          resources_read(arena, json_at(object, "status", "used"))};
+    return ARENA_COPY(arena, quota);
+}
+
+static bool better_pod(const void *a, const void *b)
+{
+    return spark_pod_better(a, b);
+}
+
+static struct kind kinds[MAX_KINDS];
+static const void *items[MAX_KINDS];
+static struct list all = {items};
+
+static struct store_kind *add(enum record_type type, const void *source,
+                              const struct kube_kind *kube)
+{
+    assert(all.count < MAX_KINDS);
+    struct kind *kind = &kinds[all.count];
+    *kind = (struct kind){{kube->name, {&kube->resource, .shape = kube->shape}, read_record},
+                          type,
+                          source,
+                          kube,
+                          all.count};
+    items[all.count++] = kind;
+    return &kind->store;
+}
+
+static struct store_kind *add_pods(enum record_type type, const struct kube_kind *kube,
+                                   const char *labels)
+{
+    struct store_kind *store = add(type, NULL, kube);
+    store->query.labels = labels;
+    store->query.shape = records_pod_shape();
+    store->better = better_pod;
+    return store;
+}
+
+static void list_kinds(void)
+{
+    registry_each_scheduler(scheduler) {
+        if (scheduler->groups)
+            add(RECORD_GROUP, scheduler, &scheduler->groups->kind);
+        if (scheduler->queues)
+            add(RECORD_QUEUE, scheduler, &scheduler->queues->kind);
+    }
+    add_pods(RECORD_DRIVER, &drivers, SPARK_ROLE_LABEL "=driver");
+    struct store_kind *samples =
+        add_pods(RECORD_EXECUTOR, &executors, SPARK_ROLE_LABEL "=executor");
+    samples->query.fields = "status.phase!=Succeeded,status.phase!=Failed";
+    samples->is_sample = true;
+    registry_each_launcher(launcher)
+        add(RECORD_APP, launcher, &launcher->kind);
+    add(RECORD_QUOTA, NULL, &quotas);
+    add(RECORD_NODE, NULL, &nodes);
+    add(RECORD_NAMESPACE, NULL, &namespaces);
+}
+
+struct list kinds_all(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_kinds);
+    return all;
+}
+
+const struct kind *kinds_find(enum record_type type, const void *source)
+{
+    struct list known = kinds_all();
+    list_each(const struct kind, kind, known)
+        if (kind->type == type && kind->source == source)
+            return kind;
+    return NULL;
+}
+
+const struct kind *kinds_named(const char *api_version, const char *name)
+{
+    struct list known = kinds_all();
+    list_each(const struct kind, kind, known)
+        if (kube_kind_is(kind->kube, api_version, name))
+            return kind;
+    return NULL;
+}
+
+const struct kind *kinds_of_pods(enum spark_role role)
+{
+    return kinds_find(role == SPARK_EXECUTOR ? RECORD_EXECUTOR : RECORD_DRIVER, NULL);
+}
+
+const struct spark_pod *kinds_get_pod(struct store *store, struct arena *arena, struct job_key key)
+{
+    if (!key.name)
+        return NULL;
+    if (key.scope == SCOPE_RUN)
+        return store_get(store, arena, BY_RUN, key.namespace, key.name);
+    return store_get(store, arena, BY_APP, key.namespace,
+                     kinds_app_selector(arena, key.launcher, key.name));
 }

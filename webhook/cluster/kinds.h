@@ -1,52 +1,47 @@
 /* The kinds of object that the planner reads: how each is asked for, read and indexed. */
 #pragma once
 
-#include "lib/gang/gang.h"
 #include "lib/kube/store.h"
+#include "lib/plan/planner.h"
 
-enum cluster_kind {
-    KIND_VOLCANO_GROUPS,
-    KIND_COSCHEDULING_GROUPS,
-    KIND_DRIVERS,
-    KIND_EXECUTORS, /* One for each run, never one for each executor. */
-    KIND_KUBEFLOW_APPS,
-    KIND_APACHE_APPS,
-    KIND_QUOTAS,
-    KIND_QUEUES, /* From here on they have no namespace. */
-    KIND_NODES,
-    KIND_NAMESPACES,
-    CLUSTER_KINDS,
+enum record_type {
+    RECORD_GROUP,     /* struct group; a kind for each scheduler that has them */
+    RECORD_QUEUE,     /* struct queue; likewise */
+    RECORD_APP,       /* struct spark_app; a kind for each launcher */
+    RECORD_DRIVER,    /* struct spark_pod; also any other pod that is put there by hand */
+    RECORD_EXECUTOR,  /* struct spark_pod; one for each run, never one for each executor */
+    RECORD_QUOTA,     /* struct quota */
+    RECORD_NODE,      /* struct resources: its allocatable, or nothing if it takes no pods */
+    RECORD_NAMESPACE, /* struct spark_marks */
+    RECORD_TYPES,
 };
 
 /* Everything is found by name, except executors, which are found by run. Pods have two more keys.
  */
 enum { BY_NAME, BY_RUN, BY_APP };
 
-extern const struct store_kind cluster_kinds[CLUSTER_KINDS];
+enum { MAX_KINDS = 24 };
 
-/* CLUSTER_KINDS for any other kind of object. Every pod is KIND_DRIVERS. */
-enum cluster_kind cluster_kind_of(const char *api_version, const char *kind);
-
-static inline enum cluster_kind kind_of_groups(enum gang_scheduler scheduler)
-{
-    return scheduler == GANG_VOLCANO ? KIND_VOLCANO_GROUPS : KIND_COSCHEDULING_GROUPS;
-}
-
-static inline enum cluster_kind kind_of_pods(enum spark_role role)
-{
-    return role == SPARK_DRIVER ? KIND_DRIVERS : KIND_EXECUTORS;
-}
-
-static inline enum cluster_kind kind_of_apps(enum spark_operator launcher)
-{
-    return launcher == SPARK_KUBEFLOW ? KIND_KUBEFLOW_APPS : KIND_APACHE_APPS;
-}
-
-/* The records of KIND_NODES and KIND_NAMESPACES. */
-struct cluster_node {
-    struct resources allocatable; /* Empty if it takes no pods. */
+struct kind {
+    struct store_kind store; /* First, so that a store's callbacks can find the rest. */
+    enum record_type type;
+    const void *source; /* The scheduler or launcher that it belongs to, or NULL. */
+    const struct kube_kind *kube;
+    size_t index; /* In kinds_all(). */
 };
 
-struct cluster_namespace {
-    const char *queue;
-};
+/* Of struct kind. Groups come before pods and applications. */
+struct list kinds_all(void);
+
+/* Both answer NULL if there is no such kind. For any pod, the second gives that of drivers. */
+const struct kind *kinds_find(enum record_type type, const void *source);
+const struct kind *kinds_named(const char *api_version, const char *name);
+
+const struct kind *kinds_of_pods(enum spark_role role);
+
+/* The label selector for an application's pods, which is also their key BY_APP. */
+const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,
+                               const char *name);
+
+/* The job's best pod in a store of pods, or NULL. */
+const struct spark_pod *kinds_get_pod(struct store *store, struct arena *arena, struct job_key key);

@@ -14,27 +14,29 @@ struct answer {
     const void *record; /* NULL if the object does not exist. */
 };
 
-static struct view *view_of(struct gang_view *facts)
+static struct view *view_of(struct plan_view *plan)
 {
-    struct view *view = (struct view *)facts;
+    struct view *view = (struct view *)plan;
     view->consulted = true;
     return view;
 }
 
-static struct store *store_of(const struct view *view, enum cluster_kind kind)
-{
-    return cluster_store(view->backend->cluster, kind);
-}
-
-static const void *cached(const struct view *view, enum cluster_kind kind, const char *namespace,
+static const void *cached(struct view *view, const struct kind *kind, const char *namespace,
                           const char *name)
 {
-    return store_get(store_of(view, kind), view->context.arena, BY_NAME, namespace, name);
+    view->forbidden[kind->type] |= view->cluster->forbidden[kind->index];
+    return store_get(cluster_store(view->cluster, kind), view->plan.arena, BY_NAME, namespace,
+                     name);
 }
 
-static bool reads_live(const struct view *view, enum view_mode from)
+static bool can_read(const struct view *view)
 {
-    return view->mode >= from && view->backend->client && !view->failed;
+    return view->mode != VIEW_CACHED && view->cluster->client && !view->failed;
+}
+
+static bool reads_live(const struct view *view)
+{
+    return view->mode == VIEW_LIVE && can_read(view);
 }
 
 /* A review can hold any text. What no object could be called needs no call to rule out. */
@@ -52,20 +54,20 @@ static bool is_answer(struct view *view, bool succeeded, const char *what)
     return !view->failed || fail_in(&view->error, "reading %s", what);
 }
 
-static const struct answer *fetch(struct view *view, enum cluster_kind kind, const char *namespace,
+static const struct answer *fetch(struct view *view, const struct kind *kind, const char *namespace,
                                   const char *name)
 {
-    struct arena *arena = view->context.arena;
-    const struct store_kind *how = &cluster_kinds[kind];
+    struct arena *arena = view->plan.arena;
+    const struct store_kind *how = &kind->store;
     const char *path = kube_path(arena, how->query.resource, namespace, name);
-    for (size_t i = 0; i < view->answers.count; i++)
-        if (text_is(((const struct answer *)view->answers.items[i])->key, path))
-            return view->answers.items[i];
+    list_each(const struct answer, answer, view->answers)
+        if (text_is(answer->key, path))
+            return answer;
 
     AUTO(buffer_free) struct buffer body = {.limit = OBJECT_LIMIT};
     struct kube_call call = {.path = path, .deadline = view->deadline};
     json_auto_t *object = NULL;
-    if (kube_send(view->backend->client, &call, &body, &view->error))
+    if (kube_send(view->cluster->client, &call, &body, &view->error))
         object = pick(body.data, body.length, how->query.shape, &view->error);
     if (!is_answer(view, object, path))
         return NULL;
@@ -80,20 +82,20 @@ static const struct answer *fetch(struct view *view, enum cluster_kind kind, con
     return answer;
 }
 
-static const void *read_object(struct view *view, enum cluster_kind kind, const char *namespace,
+static const void *read_object(struct view *view, const struct kind *kind, const char *namespace,
                                const char *name)
 {
     if (!is_possible_name(name))
         return NULL;
     const struct answer *answer = NULL;
-    if (reads_live(view, VIEW_LIVE) && !store_absent(store_of(view, kind)))
+    if (reads_live(view) && !store_absent(cluster_store(view->cluster, kind)))
         answer = fetch(view, kind, namespace, name);
     return answer ? answer->record : cached(view, kind, namespace, name);
 }
 
 static bool recall(const struct view *view, struct memo *memo, const char *key, const void **record)
 {
-    return memo && memo_get(memo, view->context.arena, key, record);
+    return memo && memo_get(memo, view->plan.arena, key, record);
 }
 
 static void remember(struct memo *memo, const char *key, const struct answer *answer,
@@ -103,21 +105,21 @@ static void remember(struct memo *memo, const char *key, const struct answer *an
         memo_put(memo, key, answer->arena, record);
 }
 
-static const struct spark_app *find_app(struct gang_view *facts, enum spark_operator launcher,
+static const struct spark_app *find_app(struct plan_view *plan, const struct launcher *launcher,
                                         const char *namespace, const char *name)
 {
-    struct view *view = view_of(facts);
-    enum cluster_kind kind = kind_of_apps(launcher);
-    bool fresh = view->mode == VIEW_LIVE && view->backend->client;
+    struct view *view = view_of(plan);
+    const struct kind *kind = kinds_find(RECORD_APP, launcher);
+    bool fresh = view->mode == VIEW_LIVE && view->cluster->client;
     const void *app = fresh ? NULL : cached(view, kind, namespace, name);
-    if (app || !view->backend->client || !is_possible_name(name))
+    if (app || !view->cluster->client || !is_possible_name(name))
         return app;
-    const char *key = arena_printf(view->context.arena, "app%d/%s/%s", launcher, namespace, name);
+    const char *key =
+        arena_printf(view->plan.arena, "%s/%s/%s", launcher->kind.name, namespace, name);
     if (!fresh && recall(view, view->recent, key, &app))
         return app;
 
-    const struct answer *answer =
-        reads_live(view, VIEW_FILLING) ? fetch(view, kind, namespace, name) : NULL;
+    const struct answer *answer = can_read(view) ? fetch(view, kind, namespace, name) : NULL;
     view->app_unknown |= !answer;
     if (answer)
         remember(view->recent, key, answer, answer->record);
@@ -131,31 +133,32 @@ static const struct spark_pod *if_owner(const struct spark_pod *pod,
     return pod && (!pod->uid || text_is(pod->uid, executor->owner_uid)) ? pod : NULL;
 }
 
-static const struct spark_pod *find_owner(struct gang_view *facts, const struct spark_pod *executor)
+static const struct spark_pod *find_owner(struct plan_view *plan, const struct spark_pod *executor)
 {
-    struct view *view = view_of(facts);
-    const struct backend *backend = view->backend;
-    bool fresh = reads_live(view, VIEW_LIVE);
+    struct view *view = view_of(plan);
+    const struct cluster *cluster = view->cluster;
+    const struct kind *drivers = kinds_of_pods(SPARK_DRIVER);
+    bool fresh = reads_live(view);
     const void *pod =
-        if_owner(cached(view, KIND_DRIVERS, executor->namespace, executor->owner), executor);
-    if (!backend->client || (pod && !fresh) || !is_possible_name(executor->owner) ||
+        if_owner(cached(view, drivers, executor->namespace, executor->owner), executor);
+    if (!cluster->client || (pod && !fresh) || !is_possible_name(executor->owner) ||
         !is_possible_name(executor->owner_uid))
         return pod;
-    const char *key = arena_printf(view->context.arena, "pod/%s/%s/%s", executor->namespace,
+    const char *key = arena_printf(view->plan.arena, "pod/%s/%s/%s", executor->namespace,
                                    executor->owner, executor->owner_uid);
     if (!fresh &&
-        (recall(view, view->recent, key, &pod) || recall(view, backend->owners, key, &pod)))
+        (recall(view, view->recent, key, &pod) || recall(view, cluster->owners, key, &pod)))
         return pod;
 
     const struct answer *answer = NULL;
-    if (reads_live(view, VIEW_FILLING))
-        answer = fetch(view, KIND_DRIVERS, executor->namespace, executor->owner);
+    if (can_read(view))
+        answer = fetch(view, drivers, executor->namespace, executor->owner);
     view->owner_unknown |= !answer && !pod;
     if (!answer)
         return pod;
     const struct spark_pod *owner = if_owner(answer->record, executor);
     bool unwatched = owner && owner->role != SPARK_DRIVER;
-    remember(unwatched ? backend->owners : view->recent, key, answer, owner);
+    remember(unwatched ? cluster->owners : view->recent, key, answer, owner);
     return owner;
 }
 
@@ -164,101 +167,100 @@ static void put_in_store(void *store, const json_t *object)
     store_put(store, object);
 }
 
-/* Reads a list into a store of its own, which ranks and indexes it exactly as the cache does. */
-static bool list_into(struct view *view, struct store *store, const struct kube_query *query)
+/* Reads a list into a new store, which ranks and indexes it just as the cache does. May be NULL. */
+static struct store *list_live(struct view *view, const struct kind *kind,
+                               const struct kube_query *query)
 {
+    struct store *store = store_new(&kind->store, NULL, NULL);
     bool listed =
-        kube_list(view->backend->client, query, view->deadline, put_in_store, store, &view->error);
-    return is_answer(view, listed, query->resource->plural);
+        kube_list(view->cluster->client, query, view->deadline, put_in_store, store, &view->error);
+    if (is_answer(view, listed, query->resource->plural))
+        return store;
+    store_free(store);
+    return NULL;
 }
 
-static const struct spark_pod *find_member(struct gang_view *facts, enum spark_role role,
-                                           struct gang_key key)
+static const struct spark_pod *find_pod(struct plan_view *plan, enum spark_role role,
+                                        struct job_key key)
 {
-    struct view *view = view_of(facts);
-    struct arena *arena = view->context.arena;
-    const struct store_kind *kind = &cluster_kinds[kind_of_pods(role)];
-    const char *value = text_or(key.app, key.run);
-    if (!is_possible_name(value))
+    struct view *view = view_of(plan);
+    struct arena *arena = plan->arena;
+    const struct kind *kind = kinds_of_pods(role);
+    if (!is_possible_name(key.name))
         return NULL;
+    bool by_run = key.scope == SCOPE_RUN;
     struct store *live = NULL;
-    if (reads_live(view, VIEW_LIVE)) {
-        struct kube_query query = kind->query;
+    if (reads_live(view)) {
+        struct kube_query query = kind->store.query;
         query.namespace = key.namespace;
         query.source = KUBE_MEMORY_WHOLE;
-        query.labels = arena_printf(arena, "%s,%s=%s", query.labels,
-                                    key.app ? SPARK_KUBEFLOW_LABEL : SPARK_RUN_LABEL, value);
-        live = store_new(kind, NULL, NULL);
-        list_into(view, live, &query);
+        query.labels =
+            arena_printf(arena, "%s,%s%s", query.labels, by_run ? SPARK_RUN_LABEL "=" : "",
+                         by_run ? key.name : kinds_app_selector(arena, key.launcher, key.name));
+        live = list_live(view, kind, &query);
     }
     const struct spark_pod *pod =
-        store_get(live && !view->failed ? live : store_of(view, kind_of_pods(role)), arena,
-                  key.app ? BY_APP : BY_RUN, key.namespace, value);
-    if (live)
-        store_free(live);
+        kinds_get_pod(live ? live : cluster_store(view->cluster, kind), arena, key);
+    if (!live)
+        return pod;
+    store_free(live);
+    if (!pod || role != SPARK_DRIVER)
+        return pod;
 
     /* That list may be a moment old, and much hangs on whether the driver is bound, or is gone. */
-    if (live && pod && role == SPARK_DRIVER) {
-        const struct spark_pod *now = read_object(view, KIND_DRIVERS, key.namespace, pod->name);
-        bool same_job =
-            now && now->role == SPARK_DRIVER && text_is(key.app ? now->app : now->run, value);
-        pod = same_job ? now : NULL;
+    const struct spark_pod *now = read_object(view, kind, key.namespace, pod->name);
+    bool same_job =
+        now && now->role == SPARK_DRIVER && text_is(by_run ? now->run : now->app, key.name);
+    return same_job ? now : NULL;
+}
+
+static const struct group *find_group(struct plan_view *plan, const struct scheduler *scheduler,
+                                      const char *namespace, const char *name)
+{
+    return read_object(view_of(plan), kinds_find(RECORD_GROUP, scheduler), namespace, name);
+}
+
+static struct pairs find_namespace_annotations(struct plan_view *plan, const char *namespace)
+{
+    const struct spark_marks *marks =
+        read_object(view_of(plan), kinds_find(RECORD_NAMESPACE, NULL), NULL, namespace);
+    return marks ? marks->annotations : (struct pairs){0};
+}
+
+static const struct capacity *find_capacity(struct plan_view *plan,
+                                            const struct scheduler *scheduler)
+{
+    struct view *view = view_of(plan);
+    if (view->capacity_of == scheduler)
+        return &view->capacity;
+    view->capacity_of = scheduler;
+    view->capacity = cluster_capacity(view->cluster, plan->arena, scheduler);
+    const struct kind *queues = kinds_find(RECORD_QUEUE, scheduler);
+    struct store *live =
+        queues && reads_live(view) ? list_live(view, queues, &queues->store.query) : NULL;
+    if (live) {
+        view->capacity.queues_known = true;
+        view->capacity.queues = store_all(live, plan->arena);
+        store_free(live);
     }
-    return pod && (key.run || pod->launcher == SPARK_KUBEFLOW) ? pod : NULL;
+    return &view->capacity;
 }
 
-static const struct gang_group *find_group(struct gang_view *facts, enum gang_scheduler scheduler,
-                                           const char *namespace, const char *name)
+static struct list find_turns(struct plan_view *plan)
 {
-    return read_object(view_of(facts), kind_of_groups(scheduler), namespace, name);
+    struct view *view = view_of(plan);
+    return cluster_turns(view->cluster, plan->arena, view->mode == VIEW_LIVE ? 0 : TURNS_MAX_AGE);
 }
 
-static const struct gang_capacity *find_capacity(struct gang_view *facts)
-{
-    struct view *view = view_of(facts);
-    struct arena *arena = view->context.arena;
-    if (view->capacity)
-        return view->capacity;
-    view->capacity = cluster_capacity(view->backend->cluster, arena);
-    if (!reads_live(view, VIEW_LIVE))
-        return view->capacity;
-
-    struct store *live = store_new(&cluster_kinds[KIND_QUEUES], NULL, NULL);
-    if (list_into(view, live, &cluster_kinds[KIND_QUEUES].query)) {
-        struct gang_capacity *capacity = ARENA_NEW(arena, struct gang_capacity);
-        *capacity = *view->capacity;
-        capacity->queues_known = true;
-        capacity->queues = store_all(live, arena);
-        view->capacity = capacity;
-    }
-    store_free(live);
-    return view->capacity;
-}
-
-static const char *find_namespace_queue(struct gang_view *facts, const char *namespace)
-{
-    const struct cluster_namespace *record =
-        read_object(view_of(facts), KIND_NAMESPACES, NULL, namespace);
-    return record ? record->queue : NULL;
-}
-
-static struct list find_turns(struct gang_view *facts)
-{
-    struct view *view = view_of(facts);
-    return cluster_turns(view->backend->cluster, view->context.arena,
-                         view->mode == VIEW_LIVE ? 0 : TURNS_MAX_AGE);
-}
-
-void view_open(struct view *view, const struct backend *backend, struct arena *arena,
-               enum view_mode mode, millis deadline)
+void view_open(struct view *view, struct cluster *cluster, struct arena *arena, enum view_mode mode,
+               millis deadline)
 {
     *view = (struct view){
-        .facts = {find_app, find_owner, find_member, find_group, find_capacity,
-                  find_namespace_queue, find_turns},
-        .context = {arena, &backend->settings, &view->facts, time(NULL)},
-        .backend = backend,
+        .plan = {arena, cluster->settings, time(NULL), find_app, find_owner, find_pod, find_group,
+                 find_namespace_annotations, find_capacity, find_turns},
+        .cluster = cluster,
         .mode = mode,
         .deadline = deadline,
-        .recent = backend->recent,
+        .recent = cluster->recent,
     };
 }

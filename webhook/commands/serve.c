@@ -5,6 +5,7 @@
 #include "lib/base/options.h"
 #include "lib/base/text.h"
 #include "webhook/commands/commands.h"
+#include "webhook/commands/flags.h"
 #include "webhook/controller/reconciler.h"
 #include "webhook/server/admission.h"
 #include "webhook/server/health.h"
@@ -16,19 +17,20 @@
 /* The API server takes objects of 3 MB, and a review of an update holds two. */
 #define LARGEST_REVIEW (8 * MIB)
 
-#define RECENT_TIME (2 * SECOND)
-
-enum { HEALTH_CONNECTIONS = 32, REMEMBERED = 4096 };
+enum { HEALTH_CONNECTIONS = 32 };
 
 struct flags {
     const char *listen, *health_listen, *client_ca;
-    const char *kubeconfig, *context, *manifests;
+    const char *manifests;
+    struct kube_flags kube;
     struct identity_options identity;
     millis shutdown_delay;
 };
 
 struct service {
-    struct backend backend;
+    struct settings settings;
+    struct kube_client *client;
+    struct cluster *cluster;
     struct admission admission;
     struct health health;
     struct reconciler *reconciler;
@@ -37,30 +39,26 @@ struct service {
 };
 
 static void read_flags(struct arena *arena, int argc, char **argv, struct flags *flags,
-                       struct backend *backend)
+                       struct settings *settings)
 {
     struct identity_options *identity = &flags->identity;
-    struct gang_settings *settings = &backend->settings;
-    const char *mode = NULL;
     const char *level = NULL;
     const struct command_option options[] = {
         {"listen", 0, "HOST:PORT", "127.0.0.1:8443", "HTTPS, for POST /mutate.",
          .text = &flags->listen},
         {"health-listen", 0, "HOST:PORT", "127.0.0.1:8080",
          "Plain HTTP, for /healthz, /readyz and /metrics.", .text = &flags->health_listen},
-        KUBECONFIG_OPTIONS(&flags->kubeconfig, &flags->context),
         {"manifests", 0, "DIR", NULL,
          "Use no cluster: read objects from these files, and log writes instead of making them.",
          .text = &flags->manifests},
         {"namespaces", 0, "NAME,...", NULL, "Watch and change only these, instead of all.",
-         .names = &backend->namespaces},
-        PLANNER_OPTIONS(settings, &mode),
-        {"protect-drivers", 0, NULL, "true", "Mark drivers on Volcano as not preemptable.",
+         .names = &settings->namespaces},
+        {"protect-drivers", 0, NULL, "true", "Mark drivers as not preemptable.",
          .flag = &settings->protect_drivers},
         {"orphan-age", 0, "DURATION", "10m", "When a group with no owner and no pods is deleted.",
          .duration = &settings->orphan_age},
         {"audit", 0, NULL, NULL, "Change and deny nothing; log and count what would be done.",
-         .flag = &backend->audit},
+         .flag = &settings->audit},
         {"tls-cert", 0, "FILE", NULL, "Serve this certificate, and reload it when it changes.",
          .text = &identity->cert_file},
         {"tls-key", 0, "FILE", NULL, "Its key.", .text = &identity->key_file},
@@ -94,9 +92,9 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
         "  spark-gang serve --listen :10250 --ca-secret spark-gang/spark-gang-ca \\\n"
         "      --service spark-gang.spark-gang --webhook-configuration spark-gang",
         options,
+        .shared = {flags_for_kubeconfig(arena, &flags->kube)},
     };
-    options_parse(arena, &line, argc, argv);
-    settings->reservation = gang_mode_parse(mode);
+    flags_parse_with_settings(arena, line, settings, argc, argv);
     log_set_level(level);
 }
 
@@ -124,27 +122,25 @@ static sigset_t prepare_process(void)
     return ending;
 }
 
-static bool load_manifests(struct backend *backend, const char *path, struct error *error)
+static bool load_manifests(struct service *service, const char *path, struct error *error)
 {
     ARENA(arena);
     struct list manifests = {0};
-    backend->cluster = cluster_new(NULL, NULL);
+    service->cluster = cluster_new(&service->settings, NULL);
     if (!manifests_read(arena, path, &manifests, error))
         return false;
-    cluster_add_manifests(backend->cluster, manifests);
+    list_each(const struct manifest, manifest, manifests)
+        cluster_add(service->cluster, manifest->object);
     return true;
 }
 
 static bool follow_cluster(struct service *service, const struct flags *flags, struct error *error)
 {
-    struct backend *backend = &service->backend;
-    backend->client = kube_client_new(flags->kubeconfig, flags->context, error);
-    if (!backend->client)
+    service->client = kube_client_new(flags->kube.kubeconfig, flags->kube.context, error);
+    if (!service->client)
         return false;
-    service->reconciler = reconciler_new(backend);
-    backend->cluster = cluster_new(reconciler_notice, service->reconciler);
-    cluster_watch(backend->cluster, backend->client, backend->namespaces);
-    reconciler_start(service->reconciler);
+    service->cluster = cluster_new(&service->settings, service->client);
+    service->reconciler = reconciler_start(service->cluster);
     return true;
 }
 
@@ -152,18 +148,18 @@ static bool start_tls(struct service *service, const struct flags *flags, struct
 {
     service->health.tls = tls_new(flags->client_ca, error);
     if (service->health.tls)
-        service->identity = identity_start(&flags->identity, service->backend.client, tls_serve,
+        service->identity = identity_start(&flags->identity, service->client, tls_serve,
                                            service->health.tls, error);
     return service->identity != NULL;
 }
 
 static bool start_servers(struct service *service, const struct flags *flags, struct error *error)
 {
-    service->health.cluster = service->backend.cluster;
+    service->health.cluster = service->cluster;
     struct http_options hooks = {
         flags->listen,     service->health.tls,
         HTTP_HOOK_THREADS, HTTP_HOOK_CONNECTIONS,
-        LARGEST_REVIEW,    admission_handler(&service->admission, &service->backend),
+        LARGEST_REVIEW,    admission_handler(&service->admission, service->cluster),
     };
     struct http_options probes = {flags->health_listen, .max_connections = HEALTH_CONNECTIONS,
                                   .handler = health_handler(&service->health)};
@@ -174,10 +170,7 @@ static bool start_servers(struct service *service, const struct flags *flags, st
 
 static bool start(struct service *service, const struct flags *flags, struct error *error)
 {
-    struct backend *backend = &service->backend;
-    backend->recent = memo_new(REMEMBERED, RECENT_TIME);
-    backend->owners = memo_new(REMEMBERED, DAY);
-    return (flags->manifests ? load_manifests(backend, flags->manifests, error)
+    return (flags->manifests ? load_manifests(service, flags->manifests, error)
                              : follow_cluster(service, flags, error)) &&
            start_tls(service, flags, error) && start_servers(service, flags, error);
 }
@@ -194,14 +187,12 @@ static void stop(struct service *service)
         identity_join(service->identity);
     if (service->reconciler)
         reconciler_join(service->reconciler);
-    cluster_free(&service->backend.cluster);
+    cluster_free(&service->cluster);
     if (service->reconciler)
         reconciler_free(service->reconciler);
     if (service->health.tls)
         tls_free(service->health.tls);
-    memo_free(service->backend.recent);
-    memo_free(service->backend.owners);
-    kube_client_free(&service->backend.client);
+    kube_client_free(&service->client);
 }
 
 static void run_until_signalled(struct service *service, const struct flags *flags,
@@ -209,7 +200,7 @@ static void run_until_signalled(struct service *service, const struct flags *fla
 {
     log_info("serving", "version", SPARK_GANG_VERSION, "listen", http_address(service->hooks),
              "healthListen", http_address(service->probes), "audit",
-             service->backend.audit ? "true" : NULL);
+             service->settings.audit ? "true" : NULL);
     int received;
     sigwait(ending, &received);
     log_info("shutting down");
@@ -223,7 +214,7 @@ int command_serve(int argc, char **argv)
     ARENA(arena);
     struct flags flags = {0};
     struct service service = {0};
-    read_flags(arena, argc, argv, &flags, &service.backend);
+    read_flags(arena, argc, argv, &flags, &service.settings);
     if (!flags.identity.cert_file && !flags.identity.key_file && !flags.identity.ca_secret)
         return cannot_run("serve needs --tls-cert and --tls-key (`spark-gang certs DIR` makes a "
                           "pair), or --ca-secret");

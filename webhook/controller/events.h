@@ -1,19 +1,13 @@
 /* Telling a job's owner. spark-submit shows no admission warnings, so an Event is the only way. */
 #pragma once
 
-#include "webhook/cluster/backend.h"
-
-struct events;
-
-struct events *events_new(const struct backend *backend);
-void events_free(struct events *events);
+#include "webhook/cluster/cluster.h"
 
 /*
- * Puts an Event on the plan's application, else on its pod. Each notice is reported once for each
- * run, however many replicas there are and however often they restart. Thread-safe.
+ * Puts an Event on the decision's application, else on its pod. Each notice is reported once for
+ * each run, however many replicas there are and however often they restart: an Event's name is
+ * made from what it is about, and `reported` only saves asking again. Thread-safe.
  */
-bool events_emit(struct events *events, const struct gang_plan *plan,
-                 const struct gang_notice *notice, millis deadline, struct error *error);
-
-/* True the first time that it is asked about `id`, give or take a limited memory. */
-bool events_first_time(struct events *events, uint64_t id);
+bool events_emit(const struct cluster *cluster, struct memo *reported,
+                 const struct decision *decision, const struct notice *notice, millis deadline,
+                 struct error *error);

@@ -2,11 +2,12 @@
 
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
-#include "lib/base/text.h"
 #include "lib/base/thread.h"
+#include "lib/plan/turns.h"
+#include "lib/registry/registry.h"
 #include "webhook/cluster/view.h"
-#include "webhook/controller/census.h"
 #include "webhook/controller/events.h"
+#include "webhook/controller/references.h"
 #include "webhook/controller/workqueue.h"
 #include "webhook/controller/writer.h"
 
@@ -16,13 +17,13 @@
 
 #define WORK_TIME (15 * SECOND)
 #define TICK ((millis)250)
-#define SURVEY_PAUSE SECOND
-#define SURVEY_INTERVAL (10 * MINUTE)
+#define RESYNC_PAUSE SECOND
+#define RESYNC_INTERVAL (10 * MINUTE)
 
 /* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
 #define DELETION_DELAY ((millis)250)
 
-enum { WORKERS = 4 };
+enum { WORKERS = 4, REMEMBERED_REPORTS = 32768 };
 
 static const struct metric reconciles = {
     METRIC_COUNTER, "spark_gang_reconciles_total", "Jobs looked at by the reconciler.", {"result"}};
@@ -30,201 +31,214 @@ static const struct metric backlog = {METRIC_GAUGE, "spark_gang_reconcile_queue_
                                       "Jobs waiting for the reconciler."};
 
 struct reconciler {
-    const struct backend *backend;
-    struct events *events;
+    struct cluster *cluster;
+    struct memo *reported; /* Events, and the writes that audit mode has logged. */
 
-    /* Deletions have a thread of their own: their census is slow, and pods wait for the others. */
+    /* Deletions have a thread of their own, since they list pods while other jobs' pods wait. */
     struct workqueue *jobs, *deletions;
-    struct census census;
+    struct references references;
 
     atomic_bool started;
     atomic_bool turns_due;  /* A group may be waiting for its turn to step down, or have lost it. */
-    atomic_bool survey_due; /* Something changed that any job might depend on. */
-    pthread_t workers[WORKERS], sweeper, surveyor;
+    atomic_bool resync_due; /* Something changed that any job might depend on. */
+    pthread_t workers[WORKERS], deleter, timer;
 };
-
-struct reconciler *reconciler_new(const struct backend *backend)
-{
-    struct reconciler *reconciler = must(malloc(sizeof *reconciler));
-    *reconciler =
-        (struct reconciler){backend, events_new(backend), workqueue_new(), workqueue_new()};
-    return reconciler;
-}
 
 static bool is_batch_pod(const struct reconciler *reconciler, const struct spark_pod *pod)
 {
-    return gang_group_named(GANG_VOLCANO, pod->marks) ||
-           gang_group_named(GANG_COSCHEDULING, pod->marks) ||
-           text_among(pod->scheduler_name, reconciler->backend->settings.names[GANG_YUNIKORN]);
+    registry_each_scheduler(scheduler)
+        if (scheduler_group_of(scheduler, pod->marks))
+            return true;
+    const struct scheduler *named =
+        planner_scheduler_called(reconciler->cluster->settings, pod->scheduler_name);
+    return named && !named->groups;
 }
 
-static void notice_pod(struct reconciler *reconciler, const struct spark_pod *pod)
+static void on_pod(struct reconciler *reconciler, const struct spark_pod *pod)
 {
     /* A driver on any scheduler decides how long the group of its executors lasts. */
     if (!pod || (pod->role != SPARK_DRIVER && !is_batch_pod(reconciler, pod)))
         return;
-    if (pod->launcher == SPARK_KUBEFLOW)
-        workqueue_add(reconciler->jobs, (struct gang_key){pod->namespace, .app = pod->app}, 0);
-    workqueue_add(reconciler->jobs, (struct gang_key){pod->namespace, .run = pod->run}, 0);
+    workqueue_add(reconciler->jobs, planner_app_key(pod), 0);
+    workqueue_add(reconciler->jobs, planner_run_key(pod), 0);
 }
 
-static void notice_app(struct reconciler *reconciler, const struct spark_app *app)
+static const struct spark_pod *cached_driver(struct reconciler *reconciler, struct arena *arena,
+                                             struct job_key key)
 {
-    ARENA(arena);
-    struct store *drivers = cluster_store(reconciler->backend->cluster, KIND_DRIVERS);
-    notice_pod(reconciler, store_get(drivers, arena, BY_APP, app->namespace, app->name));
-    if (app->launcher == SPARK_KUBEFLOW)
-        workqueue_add(reconciler->jobs, (struct gang_key){app->namespace, .app = app->name}, 0);
+    return kinds_get_pod(cluster_store(reconciler->cluster, kinds_of_pods(SPARK_DRIVER)), arena,
+                         key);
 }
 
-static void notice_group(struct reconciler *reconciler, const struct gang_group *group)
+static void on_app(struct reconciler *reconciler, const struct spark_app *app)
 {
     ARENA(arena);
-    struct cluster *cluster = reconciler->backend->cluster;
-    struct gang_key key = gang_group_key(arena, group);
-    workqueue_add(reconciler->jobs, key, 0);
-    if (gang_ledger_may_lower(group))
+    struct job_key key = {SCOPE_APPLICATION, app->namespace, app->name, app->launcher};
+    on_pod(reconciler, cached_driver(reconciler, arena, key));
+    if (app->launcher->chooses_scheduler)
+        workqueue_add(reconciler->jobs, key, 0);
+}
+
+static void on_group(struct reconciler *reconciler, const struct group *group)
+{
+    ARENA(arena);
+    workqueue_add(reconciler->jobs, group->key, 0);
+    if (turns_may_come(group))
         reconciler->turns_due = true;
 
-    /* A run with no driver may be alive though its sampled executor has gone. Only a list tells. */
-    struct store *groups = cluster_store(cluster, kind_of_groups(group->scheduler));
-    bool driverless =
-        !store_get(cluster_store(cluster, KIND_DRIVERS), arena, key.run ? BY_RUN : BY_APP,
-                   key.namespace, text_or(key.run, key.app));
-    if (driverless && group->basis.mode &&
-        !store_get(groups, arena, BY_NAME, key.namespace, group->name))
-        workqueue_add(reconciler->deletions, key, DELETION_DELAY);
+    /*
+     * The cache keeps one executor of a run, and has none after that one is deleted. So if a job
+     * with no driver loses its group, only a list of pods can tell whether it needs it again.
+     */
+    struct store *groups =
+        cluster_store(reconciler->cluster, kinds_find(RECORD_GROUP, group->scheduler));
+    bool is_deleted = !store_get(groups, arena, BY_NAME, group->namespace, group->name);
+    if (is_deleted && group->sizing.mode != MODE_UNSET &&
+        !cached_driver(reconciler, arena, group->key))
+        workqueue_add(reconciler->deletions, group->key, DELETION_DELAY);
 }
 
-void reconciler_notice(void *context, enum cluster_kind kind, const void *record)
+static void on_record(void *context, const struct kind *kind, const void *record)
 {
     struct reconciler *reconciler = context;
     if (!reconciler->started)
         return;
-    if (kind == KIND_VOLCANO_GROUPS || kind == KIND_COSCHEDULING_GROUPS) {
-        notice_group(reconciler, record);
-    } else if (kind == KIND_DRIVERS || kind == KIND_EXECUTORS) {
-        notice_pod(reconciler, record);
-    } else if (kind == KIND_KUBEFLOW_APPS || kind == KIND_APACHE_APPS) {
-        notice_app(reconciler, record);
-    } else if (kind != KIND_QUOTAS) {
-        reconciler->survey_due = true;
-    }
+    if (kind->type == RECORD_GROUP)
+        on_group(reconciler, record);
+    else if (kind->type == RECORD_DRIVER || kind->type == RECORD_EXECUTOR)
+        on_pod(reconciler, record);
+    else if (kind->type == RECORD_APP)
+        on_app(reconciler, record);
+    else if (kind->type != RECORD_QUOTA)
+        reconciler->resync_due = true;
 }
 
 /* One scheduler's part of one key. */
 struct task {
     struct reconciler *reconciler;
     const struct work *work;
-    enum gang_scheduler scheduler;
+    const struct scheduler *scheduler;
     bool may_delete;
     struct arena *arena;
     struct view view;
-    struct gang_plan plan;
+    struct decision decision;
 };
 
-static bool plan(struct task *task, enum view_mode mode, struct error *error)
+static bool decide(struct task *task, enum view_mode mode, struct error *error)
 {
-    view_open(&task->view, task->reconciler->backend, task->arena, mode, clock_now() + WORK_TIME);
-    /* It would hide the deletion that brought us here, and no later event would. */
+    view_open(&task->view, task->reconciler->cluster, task->arena, mode, clock_now() + WORK_TIME);
+    /* An object that admission read a moment ago may be the one whose deletion we are told of. */
     task->view.recent = NULL;
-    task->plan = gang_reconcile(&task->view.context, task->scheduler, task->work->key);
+    task->decision = planner_reconcile(&task->view.plan, task->scheduler, task->work->key);
     if (task->view.failed)
         *error = task->view.error;
     return !task->view.failed;
 }
 
-static void note_write(struct task *task)
+static void add_notice_of_write(struct task *task)
 {
-    static const char *const reasons[] = {[GANG_CREATE] = "GroupCreated",
-                                          [GANG_UPDATE] = "GroupCorrected",
-                                          [GANG_DELETE] = "GroupDeleted"};
-    static const char *const verbs[] = {
-        [GANG_CREATE] = "created", [GANG_UPDATE] = "corrected", [GANG_DELETE] = "deleted"};
-    const struct gang_write *write = &task->plan.write;
-    if (write->routine)
-        return;
-    struct gang_notice *notice = ARENA_NEW(task->arena, struct gang_notice);
-    *notice = (struct gang_notice){reasons[write->action],
-                                   arena_printf(task->arena, "%s PodGroup %s: %s",
-                                                verbs[write->action], write->name, write->why),
-                                   true};
-    list_append(task->arena, &task->plan.notices, notice);
+    static const struct {
+        struct notice_code code;
+        const char *verb;
+    } writes[] = {
+        [ACTION_CREATE] = {{"GroupCreated", SEVERITY_INFO}, "created"},
+        [ACTION_UPDATE] = {{"GroupCorrected", SEVERITY_INFO}, "corrected"},
+        [ACTION_EMPTY] = {{"GroupCorrected", SEVERITY_INFO}, "corrected"},
+        [ACTION_DELETE] = {{"GroupDeleted", SEVERITY_INFO}, "deleted"},
+    };
+    struct decision *decision = &task->decision;
+    struct notice notice = {&writes[decision->action].code,
+                            arena_printf(task->arena, "%s %s %s: %s", writes[decision->action].verb,
+                                         task->scheduler->groups->kind.kind, decision->group_name,
+                                         decision->why)};
+    list_append(task->arena, &decision->notices, ARENA_COPY(task->arena, notice));
 }
 
 enum outcome { FINISHED, BLOCKED, FAILED };
 
+static bool can_write(const struct task *task)
+{
+    enum action action = task->decision.action;
+    return action != ACTION_NONE && (action != ACTION_DELETE || task->may_delete);
+}
+
 static enum outcome write_from_live_reads(struct task *task, struct error *error)
 {
-    struct reconciler *reconciler = task->reconciler;
-    const struct backend *backend = reconciler->backend;
-    const struct gang_write *write = &task->plan.write;
+    struct references *references = &task->reconciler->references;
+    struct cluster *cluster = task->reconciler->cluster;
+    struct decision *decision = &task->decision;
+    const char *namespace = task->work->key.namespace;
     for (int attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
-        if (!plan(task, VIEW_LIVE, error))
+        if (!decide(task, VIEW_LIVE, error))
             return FAILED;
-        if (!write->action || (write->action == GANG_DELETE && !task->may_delete))
+        if (!can_write(task))
             return FINISHED;
-        if (write->action == GANG_DELETE &&
-            !census_is_fresh(&reconciler->census, write->namespace, task->work->added)) {
-            /* That can take long enough for the job to be resubmitted, so plan again after it. */
-            if (!census_take(&reconciler->census, backend->client, write->namespace, error))
+        bool deletes = decision->action == ACTION_DELETE;
+        if (deletes && !references_are_fresh(references, namespace, task->work->added)) {
+            /* That can take long enough for the job to be resubmitted, so decide again after it. */
+            if (!references_list(references, cluster->client, namespace, error))
                 return FAILED;
             continue;
         }
-        bool blocked = write->action == GANG_DELETE && census_names(&reconciler->census, write);
-        if (blocked)
-            task->plan.write = task->plan.otherwise;
-        if (!write->action)
-            return BLOCKED;
-        enum write_result result = writer_apply(backend, write, task->view.deadline, error);
-        if (result == WRITE_DONE)
-            note_write(task);
+        if (deletes && references_include(references, decision->stored)) {
+            if (!decision->wanted)
+                return BLOCKED;
+            decision->action = ACTION_EMPTY;
+        }
+        enum write_result result = writer_apply(cluster, decision, task->view.deadline, error);
+        if (result == WRITE_DONE && !decision->routine)
+            add_notice_of_write(task);
         if (result != WRITE_STALE)
             return result == WRITE_DONE ? FINISHED : FAILED;
     }
     return BLOCKED;
 }
 
-/* Nothing changes in audit mode, so the same write would be planned for ever. */
+/* Nothing changes in audit mode, so the same write would be decided on for ever. */
 static void audit_once(struct task *task, struct error *error)
 {
-    const struct gang_write *write = &task->plan.write;
-    uint64_t id = text_hash(text_hash(TEXT_HASH_SEED, write->namespace), write->name);
-    if (write->action && events_first_time(task->reconciler->events, text_hash(id, write->why)))
-        writer_apply(task->reconciler->backend, write, 0, error);
+    const struct decision *decision = &task->decision;
+    const char *key = arena_printf(task->arena, "%s/%s/%s", task->work->key.namespace,
+                                   decision->group_name, decision->why);
+    if (memo_get(task->reconciler->reported, task->arena, key, NULL))
+        return;
+    memo_put(task->reconciler->reported, key, NULL, NULL);
+    writer_apply(task->reconciler->cluster, decision, 0, error);
 }
 
-/* See notice_group. An application in cluster mode has a driver, which the cache would show. */
-static bool may_be_unseen(const struct task *task)
+/* See on_group. An application in cluster mode has a driver, which the cache would show. */
+static bool may_have_unseen_pods(const struct task *task)
 {
-    const struct spark_app *app = task->plan.app;
-    return task->may_delete && task->plan.group && !task->plan.pod &&
-           (task->work->key.run || (app && app->client_mode));
+    const struct decision *decision = &task->decision;
+    if (!task->may_delete || !decision->group_name || decision->pod)
+        return false;
+    return task->work->key.scope == SCOPE_RUN || (decision->app && decision->app->client_mode);
 }
 
 static enum outcome run_task(struct task *task, struct error *error)
 {
     struct reconciler *reconciler = task->reconciler;
-    plan(task, VIEW_CACHED, error);
-    if (task->view.owner_unknown && !plan(task, VIEW_FILLING, error))
+    const struct decision *decision = &task->decision;
+    decide(task, VIEW_CACHED, error);
+    if (task->view.owner_unknown && !decide(task, VIEW_FILLING, error))
         return FAILED;
 
     enum outcome outcome = FINISHED;
-    enum gang_action action = task->plan.write.action;
-    if (reconciler->backend->audit)
+    bool audit = reconciler->cluster->settings->audit;
+    if (audit && decision->action != ACTION_NONE)
         audit_once(task, error);
-    else if (action ? action != GANG_DELETE || task->may_delete : may_be_unseen(task))
+    if (!audit && (can_write(task) || may_have_unseen_pods(task)))
         outcome = write_from_live_reads(task, error);
     if (outcome == FAILED)
         return FAILED;
 
-    if (task->plan.write.action == GANG_DELETE && !task->may_delete && !reconciler->backend->audit)
+    if (!audit && decision->action == ACTION_DELETE && !task->may_delete)
         workqueue_add(reconciler->deletions, task->work->key, DELETION_DELAY);
-    if (task->plan.again_at)
+    if (decision->again_at)
         workqueue_add(reconciler->jobs, task->work->key,
-                      (task->plan.again_at - task->view.context.now) * SECOND);
-    for (size_t i = 0; i < task->plan.notices.count; i++)
-        if (!events_emit(reconciler->events, &task->plan, task->plan.notices.items[i],
+                      (decision->again_at - task->view.plan.now) * SECOND);
+    list_each(const struct notice, notice, decision->notices)
+        if (!events_emit(reconciler->cluster, reconciler->reported, decision, notice,
                          clock_now() + WORK_TIME, error))
             return FAILED;
     return outcome;
@@ -234,7 +248,7 @@ static bool reconcile(struct reconciler *reconciler, const struct work *work, bo
 {
     bool finished = true;
     bool failed = false;
-    for (enum gang_scheduler scheduler = 0; scheduler < GANG_SCHEDULERS; scheduler++) {
+    registry_each_scheduler(scheduler) {
         ARENA(arena);
         struct error error;
         struct task task = {reconciler, work, scheduler, may_delete, arena};
@@ -243,7 +257,8 @@ static bool reconcile(struct reconciler *reconciler, const struct work *work, bo
         failed |= outcome == FAILED;
         if (outcome == FAILED && !threads_stopping())
             log_warn("cannot reconcile; will try again", "namespace", work->key.namespace,
-                     "application", work->key.app, "run", work->key.run, "error", error.message);
+                     work->key.scope == SCOPE_RUN ? "run" : "application", work->key.name, "error",
+                     error.message);
     }
     metric_add(&reconciles, failed ? "error" : "ok", NULL, 1);
     return finished;
@@ -263,83 +278,86 @@ static void *work_on_deletions(void *context)
     for (struct work work; workqueue_take(reconciler->deletions, &work);) {
         workqueue_done(reconciler->deletions, &work, reconcile(reconciler, &work, true));
         if (!workqueue_depth(reconciler->deletions))
-            census_clear(&reconciler->census);
+            references_clear(&reconciler->references);
     }
     return NULL;
 }
 
 /* Queues every job that has a group or a pod. Looking at one that is right costs no API call. */
-static void survey(struct reconciler *reconciler)
+static void resync(struct reconciler *reconciler)
 {
-    for (enum cluster_kind kind = 0; kind <= KIND_EXECUTORS; kind++) {
+    list_each(const struct kind, kind, kinds_all()) {
+        if (kind->type != RECORD_GROUP && kind->type != RECORD_DRIVER &&
+            kind->type != RECORD_EXECUTOR)
+            continue;
         ARENA(arena);
-        struct list records = store_all(cluster_store(reconciler->backend->cluster, kind), arena);
-        for (size_t i = 0; i < records.count; i++)
-            reconciler_notice(reconciler, kind, records.items[i]);
+        struct list records = store_all(cluster_store(reconciler->cluster, kind), arena);
+        list_each(const void, record, records)
+            on_record(reconciler, kind, record);
     }
 }
 
 /* Whose turn it is depends on other jobs, so no change to a job's own objects announces it. */
-static void notice_turns(struct reconciler *reconciler)
+static void queue_turns(struct reconciler *reconciler)
 {
     ARENA(arena);
-    struct cluster *cluster = reconciler->backend->cluster;
-    struct list turns = cluster_turns(cluster, arena, 0);
-    for (size_t i = 0; i < turns.count; i++)
-        notice_group(reconciler, ((const struct gang_turn *)turns.items[i])->group);
-    for (int kind = 0; kind < GANG_GROUP_KINDS; kind++) {
-        struct list groups =
-            store_all(cluster_store(cluster, kind_of_groups((enum gang_scheduler)kind)), arena);
-        for (size_t i = 0; i < groups.count; i++) {
-            const struct gang_group *group = groups.items[i];
-            if (group->stepping_since)
-                notice_group(reconciler, group);
-            else if (gang_ledger_may_lower(group))
-                reconciler->turns_due = true;
-        }
+    struct list turns = cluster_turns(reconciler->cluster, arena, 0);
+    list_each(const struct turn, turn, turns)
+        workqueue_add(reconciler->jobs, turn->group->key, 0);
+    struct list groups = cluster_all(reconciler->cluster, arena, RECORD_GROUP);
+    list_each(const struct group, group, groups) {
+        if (group->stepping_since)
+            workqueue_add(reconciler->jobs, group->key, 0);
+        if (turns_may_come(group))
+            reconciler->turns_due = true;
     }
 }
 
-static void *keep_surveying(void *context)
+static void *keep_time(void *context)
 {
     struct reconciler *reconciler = context;
-    while (!cluster_synced(reconciler->backend->cluster))
+    while (!cluster_synced(reconciler->cluster))
         if (!thread_sleep(TICK / 10))
             return NULL;
     reconciler->started = true;
-    reconciler->survey_due = true;
-    millis last = clock_now() - SURVEY_PAUSE;
+    reconciler->resync_due = true;
+    millis last_resync = clock_now() - RESYNC_PAUSE;
     millis last_turns = 0;
-    bool surveying = false;
+    bool resyncing = false;
     do {
         if (clock_now() - last_turns >= TURNS_MAX_AGE &&
             atomic_exchange(&reconciler->turns_due, false)) {
-            notice_turns(reconciler);
+            queue_turns(reconciler);
             last_turns = clock_now();
         }
         size_t depth = workqueue_depth(reconciler->jobs);
         metric_set(&backlog, NULL, NULL, (double)(depth + workqueue_depth(reconciler->deletions)));
-        if (surveying && !depth)
-            malloc_trim(0); /* Give back what the survey's work items took. */
-        surveying &= depth > 0;
-        millis since = clock_now() - last;
-        if (since >= SURVEY_INTERVAL ||
-            (since >= SURVEY_PAUSE && atomic_exchange(&reconciler->survey_due, false))) {
-            survey(reconciler);
-            last = clock_now();
-            surveying = true;
+        if (resyncing && !depth)
+            malloc_trim(0); /* Give back what its work items took. */
+        resyncing &= depth > 0;
+        millis since = clock_now() - last_resync;
+        if (since >= RESYNC_INTERVAL ||
+            (since >= RESYNC_PAUSE && atomic_exchange(&reconciler->resync_due, false))) {
+            resync(reconciler);
+            last_resync = clock_now();
+            resyncing = true;
         }
     } while (thread_sleep(TICK));
     return NULL;
 }
 
-void reconciler_start(struct reconciler *reconciler)
+struct reconciler *reconciler_start(struct cluster *cluster)
 {
+    struct reconciler *reconciler = must(malloc(sizeof *reconciler));
+    *reconciler = (struct reconciler){cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY),
+                                      workqueue_new(), workqueue_new()};
     metric_add(&reconciles, "error", NULL, 0);
+    cluster_watch(cluster, on_record, reconciler);
     for (size_t i = 0; i < WORKERS; i++)
         reconciler->workers[i] = thread_start("reconciler", work_on_jobs, reconciler);
-    reconciler->sweeper = thread_start("sweeper", work_on_deletions, reconciler);
-    reconciler->surveyor = thread_start("surveyor", keep_surveying, reconciler);
+    reconciler->deleter = thread_start("deleter", work_on_deletions, reconciler);
+    reconciler->timer = thread_start("timer", keep_time, reconciler);
+    return reconciler;
 }
 
 void reconciler_join(struct reconciler *reconciler)
@@ -348,15 +366,15 @@ void reconciler_join(struct reconciler *reconciler)
     workqueue_close(reconciler->deletions);
     for (size_t i = 0; i < WORKERS; i++)
         pthread_join(reconciler->workers[i], NULL);
-    pthread_join(reconciler->sweeper, NULL);
-    pthread_join(reconciler->surveyor, NULL);
+    pthread_join(reconciler->deleter, NULL);
+    pthread_join(reconciler->timer, NULL);
 }
 
 void reconciler_free(struct reconciler *reconciler)
 {
     workqueue_free(reconciler->jobs);
     workqueue_free(reconciler->deletions);
-    census_clear(&reconciler->census);
-    events_free(reconciler->events);
+    references_clear(&reconciler->references);
+    memo_free(reconciler->reported);
     free(reconciler);
 }

@@ -1,8 +1,8 @@
 #include "webhook/controller/workqueue.h"
 
 #include "lib/base/table.h"
-#include "lib/base/text.h"
 #include "lib/base/thread.h"
+#include "lib/plan/launcher.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,8 @@ struct work_item {
     struct work_item *prev, *next; /* In the list that `state` names. */
     enum { ITEM_DELAYED, ITEM_READY, ITEM_ACTIVE } state;
     millis due, added, retry;
-    char id[]; /* 'a' or 'r', then the namespace and the name, each with its terminator. */
+    struct job_key key; /* Its texts are in `id`. */
+    char id[];          /* The launcher's kind, the namespace and the name, each terminated. */
 };
 
 struct workqueue {
@@ -64,17 +65,20 @@ static void schedule(struct workqueue *queue, struct work_item *item, millis now
     pthread_cond_signal(&queue->changed);
 }
 
-void workqueue_add(struct workqueue *queue, struct gang_key key, millis delay)
+void workqueue_add(struct workqueue *queue, struct job_key key, millis delay)
 {
-    const char *name = text_or(key.app, key.run);
-    if (!name || !key.namespace)
+    if (!key.name || !key.namespace)
         return;
     millis now = clock_now();
-    size_t size = 1 + strlen(key.namespace) + 1 + strlen(name) + 1;
+    const char *kind = key.scope == SCOPE_RUN ? "" : key.launcher->kind.name;
+    size_t size = strlen(kind) + 1 + strlen(key.namespace) + 1 + strlen(key.name) + 1;
     struct work_item *fresh = must(malloc(sizeof *fresh + size));
-    *fresh = (struct work_item){.due = now + delay, .added = now};
-    fresh->id[0] = key.app ? 'a' : 'r';
-    stpcpy(stpcpy(fresh->id + 1, key.namespace) + 1, name);
+    *fresh = (struct work_item){.due = now + delay, .added = now, .key = key};
+    char *namespace = stpcpy(fresh->id, kind) + 1;
+    char *name = stpcpy(namespace, key.namespace) + 1;
+    stpcpy(name, key.name);
+    fresh->key.namespace = namespace;
+    fresh->key.name = name;
 
     LOCK(&queue->lock);
     struct work_item *item;
@@ -125,8 +129,7 @@ bool workqueue_take(struct workqueue *queue, struct work *work)
         item->due = NEVER;
         if (queue->next_due != NEVER)
             pthread_cond_signal(&queue->changed); /* This thread may have been keeping the time. */
-        *work = (struct work){{item->id + 1}, item->added, item};
-        *(item->id[0] == 'a' ? &work->key.app : &work->key.run) = strchr(item->id, '\0') + 1;
+        *work = (struct work){item->key, item->added, item};
         return true;
     }
     return false;

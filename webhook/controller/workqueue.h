@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "lib/gang/gang.h"
+#include "lib/plan/group.h"
 
 struct workqueue;
 
 struct work {
-    struct gang_key key; /* Valid until workqueue_done. */
-    millis added;        /* The last time that anyone asked for it. */
+    struct job_key key; /* Valid until workqueue_done. */
+    millis added;       /* The last time that anyone asked for it. */
     struct work_item *item;
 };
 
@@ -18,7 +18,7 @@ struct workqueue *workqueue_new(void);
 void workqueue_free(struct workqueue *queue);
 
 /* Of two delays for one key, the shorter holds. */
-void workqueue_add(struct workqueue *queue, struct gang_key key, millis delay);
+void workqueue_add(struct workqueue *queue, struct job_key key, millis delay);
 
 /* Waits for work. Returns false once the queue is closed. */
 bool workqueue_take(struct workqueue *queue, struct work *work);

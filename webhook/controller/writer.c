@@ -14,38 +14,51 @@ static const struct metric audited = {
 static const struct {
     const char *name, *method, *done;
 } actions[] = {
-    [GANG_CREATE] = {"create", "POST", "group created"},
-    [GANG_UPDATE] = {"update", "PATCH", "group updated"},
-    [GANG_DELETE] = {"delete", "DELETE", "group deleted"},
+    [ACTION_CREATE] = {"create", "POST", "group created"},
+    [ACTION_UPDATE] = {"update", "PATCH", "group updated"},
+    [ACTION_EMPTY] = {"update", "PATCH", "group updated"},
+    [ACTION_DELETE] = {"delete", "DELETE", "group deleted"},
 };
 
-void audit_count(const char *action)
+/* A decision's write, as the API server is to get it. */
+struct write {
+    struct kube_client *client;
+    const struct group *group;
+    const struct kube_resource *resource;
+    struct kube_call call;
+};
+
+void writer_count_audit(const char *action)
 {
     metric_add(&audited, action, NULL, 1);
 }
 
-static void log_write_of(const char *message, const struct gang_write *write)
+static struct write render(struct arena *arena, const struct cluster *cluster,
+                           const struct decision *decision, millis deadline)
 {
-    ARENA(arena);
-    log_info(message, "action", actions[write->action].name, "namespace", write->namespace, "group",
-             write->name, "why", write->why, "object",
-             write->action == GANG_DELETE ? NULL : json_format(arena, write->body));
+    const struct group_rules *rules = decision->scheduler->groups;
+    const struct group *stored = decision->stored;
+    const struct group *group = stored ? stored : decision->wanted;
+    const json_t *body;
+    if (decision->action == ACTION_DELETE)
+        body = arena_json(arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", group->uid,
+                                           "resourceVersion", group->version));
+    else
+        body = rules->write(arena, stored, decision->wanted);
+    const char *path =
+        kube_path(arena, &rules->kind.resource, group->namespace, stored ? group->name : NULL);
+    return (struct write){cluster->client,
+                          group,
+                          &rules->kind.resource,
+                          {actions[decision->action].method, path, body, .deadline = deadline}};
 }
 
-static const struct kube_resource *resource_of(const struct gang_write *write)
+static void log_write_of(struct arena *arena, const char *message, const struct decision *decision,
+                         const struct write *write)
 {
-    return cluster_kinds[kind_of_groups(write->scheduler)].query.resource;
-}
-
-static bool send_write(const struct backend *backend, const struct gang_write *write,
-                       millis deadline, struct error *error)
-{
-    ARENA(arena);
-    const char *name = write->action == GANG_CREATE ? NULL : write->name;
-    struct kube_call call = {actions[write->action].method,
-                             kube_path(arena, resource_of(write), write->namespace, name),
-                             write->body, .deadline = deadline};
-    return kube_send(backend->client, &call, NULL, error);
+    log_info(message, "action", actions[decision->action].name, "namespace",
+             write->group->namespace, "group", write->group->name, "why", decision->why, "object",
+             decision->action == ACTION_DELETE ? NULL : json_format(arena, write->call.body));
 }
 
 static void count_one(void *count, const json_t *object)
@@ -54,20 +67,19 @@ static void count_one(void *count, const json_t *object)
     ++*(int *)count;
 }
 
-static bool has_room_to_hold(const struct backend *backend, const struct gang_write *write,
-                             int unlisted, millis deadline, struct error *error)
+static bool has_room_to_hold(const struct write *write, int unlisted, struct error *error)
 {
-    struct kube_query query = {resource_of(write),         write->namespace,
-                               GANG_HOLDING_LABEL "=true", .shape = SHAPE({"kind"}),
-                               .metadata_only = true,      .source = KUBE_MEMORY_WHOLE};
+    struct kube_query query = {write->resource,       write->group->namespace,
+                               HOLDING_LABEL "=true", .shape = SHAPE({"kind"}),
+                               .metadata_only = true, .source = KUBE_MEMORY_WHOLE};
     int count = unlisted;
-    if (!kube_list(backend->client, &query, deadline, count_one, &count, error))
+    if (!kube_list(write->client, &query, write->call.deadline, count_one, &count, error))
         return false;
     /* An exact count can be slow, so it is taken only where a moment's lag could matter. */
     if (count >= HOLDING_GROUPS_PER_NAMESPACE / 2 && count < HOLDING_GROUPS_PER_NAMESPACE) {
         query.source = KUBE_ETCD;
         count = unlisted;
-        if (!kube_list(backend->client, &query, deadline, count_one, &count, error))
+        if (!kube_list(write->client, &query, write->call.deadline, count_one, &count, error))
             return false;
     }
     return count < HOLDING_GROUPS_PER_NAMESPACE ||
@@ -75,37 +87,42 @@ static bool has_room_to_hold(const struct backend *backend, const struct gang_wr
                 HOLDING_GROUPS_PER_NAMESPACE);
 }
 
-static bool create_holding(const struct backend *backend, const struct gang_write *write,
-                           millis deadline, struct error *error)
+static bool create_holding(const struct write *write, struct error *error)
 {
     static atomic_int under_way;
     int others = atomic_fetch_add(&under_way, 1);
-    bool created = has_room_to_hold(backend, write, others, deadline, error) &&
-                   send_write(backend, write, deadline, error);
+    bool created = has_room_to_hold(write, others, error) &&
+                   kube_send(write->client, &write->call, NULL, error);
     atomic_fetch_sub(&under_way, 1);
     return created;
 }
 
-enum write_result writer_apply(const struct backend *backend, const struct gang_write *write,
+enum write_result writer_apply(const struct cluster *cluster, const struct decision *decision,
                                millis deadline, struct error *error)
 {
-    const char *action = actions[write->action].name;
-    if (backend->audit || !backend->client) {
-        if (backend->audit)
-            audit_count(action);
-        log_write_of(backend->audit ? "audit: would write group" : "would write group", write);
+    ARENA(arena);
+    struct write write = render(arena, cluster, decision, deadline);
+    const char *action = actions[decision->action].name;
+    bool audit = cluster->settings->audit;
+    if (audit)
+        writer_count_audit(action);
+    if (audit || !cluster->client) {
+        log_write_of(arena, audit ? "audit: would write group" : "would write group", decision,
+                     &write);
         return WRITE_DONE;
     }
 
-    bool creates = write->action == GANG_CREATE;
-    if ((creates && write->holding ? create_holding : send_write)(backend, write, deadline,
-                                                                  error)) {
+    bool creates = decision->action == ACTION_CREATE;
+    bool written = creates && write.group->held_since
+                       ? create_holding(&write, error)
+                       : kube_send(write.client, &write.call, NULL, error);
+    if (written) {
         metric_add(&writes, action, "ok", 1);
-        log_write_of(actions[write->action].done, write);
+        log_write_of(arena, actions[decision->action].done, decision, &write);
         return WRITE_DONE;
     }
     bool stale = error->status == HTTP_CONFLICT || (error->status == HTTP_NOT_FOUND && !creates);
     metric_add(&writes, action, stale ? "conflict" : "error", 1);
-    fail_in(error, "cannot %s PodGroup %s/%s", action, write->namespace, write->name);
+    fail_in(error, "cannot %s %s", action, group_describe(arena, write.group));
     return stale ? WRITE_STALE : WRITE_FAILED;
 }

@@ -1,23 +1,24 @@
-/* Carries out a plan's write, and says so in the log and the metrics. */
+/* Carries out a decision's write, and says so in the log and the metrics. */
 #pragma once
 
-#include "webhook/cluster/backend.h"
+#include "webhook/cluster/cluster.h"
 
 /* Anyone can cause a holding group with a forged review, so there is a limit to how many. */
 enum { HOLDING_GROUPS_PER_NAMESPACE = 64 };
 
-/* Plans are made again from fresh reads this many times before a conflict counts as a failure. */
+/* Decisions are made again from fresh reads this many times before a conflict counts as a failure.
+ */
 enum { WRITE_ATTEMPTS = 6 };
 
 enum write_result {
     WRITE_DONE,
-    WRITE_STALE, /* The group changed after it was read. Plan again. */
+    WRITE_STALE, /* The group changed after it was read. Decide again. */
     WRITE_FAILED,
 };
 
 /* In audit mode, and with no cluster, it only logs. */
-enum write_result writer_apply(const struct backend *backend, const struct gang_write *write,
+enum write_result writer_apply(const struct cluster *cluster, const struct decision *decision,
                                millis deadline, struct error *error);
 
 /* Counts something that audit mode held back. */
-void audit_count(const char *action);
+void writer_count_audit(const char *action);

@@ -1,6 +1,6 @@
 /*
- * Every review is first planned from the cache, and for nearly every executor that is the answer.
- * A driver is planned again from live reads, since there is one per job and it must be right. So
+ * Every review is first decided from the cache, and for nearly every executor that is the answer.
+ * A driver is decided again from live reads, since there is one per job and it must be right. So
  * is an executor that the cache could not settle, once for all the executors of its run that wait.
  */
 #include "webhook/server/admission.h"
@@ -9,6 +9,7 @@
 #include "lib/base/metrics.h"
 #include "lib/base/patch.h"
 #include "lib/base/text.h"
+#include "lib/registry/registry.h"
 #include "webhook/cluster/view.h"
 #include "webhook/controller/writer.h"
 #include "webhook/server/clients.h"
@@ -30,209 +31,220 @@ static const struct metric durations = {METRIC_HISTOGRAM,
                                         "Time from a review's first header to its answer.",
                                         {"hook"}};
 
-/* One review, and the latest plan for it. */
-struct case_file {
+/* One review, and the latest decision about it. */
+struct pending {
     struct admission *admission;
     struct http_request *request;
     struct review review;
     millis deadline;
     struct view view;
-    struct gang_plan plan;
+    struct decision decision;
+    const char *warning; /* Our own, beside the decision's notices. */
 };
 
-static void warn(struct case_file *file, const char *message)
-{
-    struct gang_notice *notice = ARENA_NEW(file->request->arena, struct gang_notice);
-    notice->message = message;
-    list_append(file->request->arena, &file->plan.notices, notice);
-}
-
 /* An application is never changed or denied. What would deny its driver becomes a warning. */
-static void plan_application(struct case_file *file)
+static void decide_on_application(struct pending *pending)
 {
-    const struct spark_app *app = file->review.app;
-    file->plan = gang_preview(&file->view.context, app).plan;
-    /* The planner says this only of what it sizes, but the operator may have a default scheduler.
-     */
-    if (app->error && !file->plan.notices.count)
-        warn(file, arena_printf(file->request->arena, "Spark will refuse this: %s", app->error));
-    if (file->plan.denial)
-        warn(file, file->plan.denial);
-    file->plan = (struct gang_plan){.notices = file->plan.notices};
+    struct arena *arena = pending->request->arena;
+    const struct spark_app *app = pending->review.app;
+    struct decision preview = planner_preview(&pending->view.plan, app);
+    /* The planner says this only of what it sizes, but an operator may have a default scheduler. */
+    if (app->error && !preview.notices.count)
+        pending->warning = arena_printf(arena, "Spark will refuse this: %s", app->error);
+    if (preview.denial)
+        list_append(arena, &preview.notices, preview.denial);
+    pending->decision = (struct decision){.notices = preview.notices};
 }
 
-static void plan(struct case_file *file, enum view_mode mode)
+static void decide(struct pending *pending, enum view_mode mode)
 {
-    const struct backend *backend = file->admission->backend;
-    const struct review *review = &file->review;
-    view_open(&file->view, backend, file->request->arena, mode, file->deadline);
+    struct cluster *cluster = pending->admission->cluster;
+    const struct review *review = &pending->review;
+    struct list namespaces = cluster->settings->namespaces;
+    view_open(&pending->view, cluster, pending->request->arena, mode, pending->deadline);
     if (review->hook == HOOK_OTHER ||
-        (backend->namespaces.count && !text_among(review->namespace, backend->namespaces)))
+        (namespaces.count && !text_among(review->namespace, namespaces)))
         return;
     if (review->pod)
-        file->plan = gang_admit_pod(&file->view.context, review->pod, review->object);
+        pending->decision = planner_admit_pod(&pending->view.plan, review->pod, review->object);
     else if (review->group)
-        file->plan = gang_admit_group(&file->view.context, review->group);
+        pending->decision = planner_admit_group(&pending->view.plan, review->group);
     else
-        plan_application(file);
+        decide_on_application(pending);
 }
 
-static bool wants_write(const struct case_file *file)
+static bool wants_write(const struct pending *pending)
 {
-    return file->plan.write.action && !file->review.dry_run;
+    return pending->decision.action != ACTION_NONE && !pending->review.dry_run;
 }
 
-static const char *write_key(const struct case_file *file)
+static const char *write_key(const struct pending *pending)
 {
-    return arena_printf(file->request->arena, "write/%s/%s", file->plan.write.namespace,
-                        file->plan.write.name);
+    return arena_printf(pending->request->arena, "write/%s/%s", pending->review.namespace,
+                        pending->decision.group_name);
 }
 
-static bool lacks_facts(const struct case_file *file)
+static bool lacks_facts(const struct pending *pending)
 {
-    return file->view.app_unknown || file->view.owner_unknown;
+    return pending->view.app_unknown || pending->view.owner_unknown;
 }
 
-/* Plans from the cache, and returns whether that is good enough. */
-static bool settle_from_cache(struct case_file *file)
+/* Decides from the cache, and returns whether that is good enough. */
+static bool settle_from_cache(struct pending *pending)
 {
-    plan(file, VIEW_CACHED);
-    if (!file->view.consulted || file->review.hook == HOOK_APPLICATION)
+    decide(pending, VIEW_CACHED);
+    if (!pending->view.consulted || pending->review.hook == HOOK_APPLICATION)
         return true;
-    if (file->review.hook != HOOK_EXECUTOR || lacks_facts(file))
+    if (pending->review.hook != HOOK_EXECUTOR || lacks_facts(pending))
         return false;
-    return !wants_write(file) ||
-           memo_get(file->admission->backend->recent, file->request->arena, write_key(file), NULL);
+    return !wants_write(pending) || memo_get(pending->admission->cluster->recent,
+                                             pending->request->arena, write_key(pending), NULL);
 }
 
-static void plan_and_write(struct case_file *file)
+static void decide_and_write(struct pending *pending)
 {
-    const struct backend *backend = file->admission->backend;
     struct error error;
     enum write_result result = WRITE_STALE;
     for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
-        plan(file, VIEW_LIVE);
-        if (!wants_write(file) || lacks_facts(file))
+        decide(pending, VIEW_LIVE);
+        if (!wants_write(pending) || lacks_facts(pending))
             return;
-        error = file->view.error;
-        result = file->view.failed
-                     ? WRITE_FAILED
-                     : writer_apply(backend, &file->plan.write, file->deadline, &error);
+        error = pending->view.error;
+        result = pending->view.failed ? WRITE_FAILED
+                                      : writer_apply(pending->admission->cluster,
+                                                     &pending->decision, pending->deadline, &error);
     }
     if (result == WRITE_DONE)
         return;
-    log_warn("pod admitted before its group is ready", "namespace", file->review.namespace, "name",
-             file->review.name, "error", error.message);
-    warn(file,
-         arena_printf(file->request->arena, "the pod will wait for its group: %s", error.message));
+    log_warn("pod admitted before its group is ready", "namespace", pending->review.namespace,
+             "name", pending->review.name, "error", error.message);
+    pending->warning =
+        arena_printf(pending->request->arena, "the pod will wait for its group: %s", error.message);
 }
 
-static bool may_read(struct case_file *file, enum reader reader)
+static bool may_read(struct pending *pending, enum reader reader)
 {
-    if (budget_spend(&file->admission->budgets[reader]))
+    if (budget_spend(&pending->admission->budgets[reader]))
         return true;
     count_refusal("api_budget");
-    if (lacks_facts(file)) {
+    if (lacks_facts(pending)) {
         /* What a real pod needs was stored before it, so the watch is about to show it. */
         thread_sleep(WATCH_LAG);
-        plan(file, VIEW_CACHED);
+        decide(pending, VIEW_CACHED);
     }
     return false;
 }
 
-static void read_for_executor(struct case_file *file)
+static void read_for_executor(struct pending *pending)
 {
-    if (settle_from_cache(file) || !may_read(file, READER_EXECUTOR))
+    if (settle_from_cache(pending) || !may_read(pending, READER_EXECUTOR))
         return;
-    plan(file, VIEW_FILLING);
-    if (!wants_write(file) || lacks_facts(file))
+    decide(pending, VIEW_FILLING);
+    if (!wants_write(pending) || lacks_facts(pending))
         return;
     /* Whatever comes of this, the executors right behind need not try it too. */
-    const char *key = write_key(file);
-    plan_and_write(file);
-    memo_put(file->admission->backend->recent, key, NULL, NULL);
+    const char *key = write_key(pending);
+    decide_and_write(pending);
+    memo_put(pending->admission->cluster->recent, key, NULL, NULL);
 }
 
-static void wait_for_executor(struct case_file *file)
+static void wait_for_executor(struct pending *pending)
 {
-    const struct spark_pod *pod = file->review.pod;
-    struct flights *flights = &file->admission->flights;
-    struct flight flight = {.key = arena_printf(file->request->arena, "%s/%s", pod->namespace,
+    const struct spark_pod *pod = pending->review.pod;
+    struct flights *flights = &pending->admission->flights;
+    struct flight flight = {.key = arena_printf(pending->request->arena, "%s/%s", pod->namespace,
                                                 text_or(pod->app, text_or(pod->run, "")))};
-    while (!flight_begin(flights, &flight, file->deadline))
-        if (settle_from_cache(file) || clock_now() >= file->deadline)
+    while (!flight_begin(flights, &flight, pending->deadline))
+        if (settle_from_cache(pending) || clock_now() >= pending->deadline)
             return;
-    read_for_executor(file);
+    read_for_executor(pending);
     flight_end(flights, &flight);
 }
 
-static void count(const struct case_file *file, const char *result)
+static void count(const struct pending *pending, const char *result)
 {
-    const char *hook = hook_name(file->review.hook);
+    const char *hook = review_hook_name(pending->review.hook);
     metric_add(&requests, hook, result, 1);
-    metric_observe(&durations, hook, clock_seconds() - file->request->started);
+    metric_observe(&durations, hook, clock_seconds() - pending->request->started);
 }
 
-static void log_decision(const struct case_file *file, const char *message)
+static const char *denial_of(const struct pending *pending)
 {
-    log_info(message, "hook", hook_name(file->review.hook), "namespace", file->review.namespace,
-             "name", file->review.name, "scheduler", file->plan.scheduler, "group",
-             file->plan.group, "denial", file->plan.denial, "dryRun",
-             file->review.dry_run ? "true" : NULL);
+    const struct notice *denial = pending->decision.denial;
+    return denial ? notice_text(pending->request->arena, denial) : NULL;
+}
+
+static void log_decision(const struct pending *pending, const char *message)
+{
+    log_info(message, "hook", review_hook_name(pending->review.hook), "namespace",
+             pending->review.namespace, "name", pending->review.name, "scheduler",
+             pending->decision.scheduler_name, "group", pending->decision.group_name, "denial",
+             denial_of(pending), "dryRun", pending->review.dry_run ? "true" : NULL);
 }
 
 static bool is_executor_with_group(const struct review *review)
 {
-    for (int scheduler = 0; review->hook == HOOK_EXECUTOR && scheduler < GANG_GROUP_KINDS;
-         scheduler++)
-        if (gang_group_named((enum gang_scheduler)scheduler, review->pod->marks))
+    registry_each_scheduler(scheduler)
+        if (review->hook == HOOK_EXECUTOR && scheduler_group_of(scheduler, review->pod->marks))
             return true;
     return false;
 }
 
 /* An HTTP error leaves the outcome to the webhook's failurePolicy. */
-static void give_up(struct case_file *file, const char *cause)
+static void give_up(struct pending *pending, const char *cause)
 {
-    if (file->view.failed)
-        log_warn("cannot decide", "hook", hook_name(file->review.hook), "namespace",
-                 file->review.namespace, "name", file->review.name, "error", cause);
-    count(file, "error");
-    http_say(file->request, HTTP_UNAVAILABLE, "spark-gang cannot decide: %s", cause);
+    if (pending->view.failed)
+        log_warn("cannot decide", "hook", review_hook_name(pending->review.hook), "namespace",
+                 pending->review.namespace, "name", pending->review.name, "error", cause);
+    count(pending, "error");
+    http_say(pending->request, HTTP_UNAVAILABLE, "spark-gang cannot decide: %s", cause);
 }
 
-static void answer(struct case_file *file)
+static struct review_response response_of(const struct pending *pending, const struct buffer *patch)
 {
-    bool audit = file->admission->backend->audit;
-    if (lacks_facts(file)) {
-        if (!audit && !is_executor_with_group(&file->review)) {
-            give_up(file, file->view.failed ? file->view.error.message
-                                            : "the job is not in its cache, and too many requests "
-                                              "are waiting for the API server; try again");
+    struct arena *arena = pending->request->arena;
+    struct review_response response = {denial_of(pending), patch};
+    list_each(const struct notice, notice, pending->decision.notices)
+        list_append(arena, &response.warnings, notice_text(arena, notice));
+    if (pending->warning)
+        list_append(arena, &response.warnings, pending->warning);
+    return response;
+}
+
+static void answer(struct pending *pending)
+{
+    bool audit = pending->admission->cluster->settings->audit;
+    if (lacks_facts(pending)) {
+        if (!audit && !is_executor_with_group(&pending->review)) {
+            give_up(pending, pending->view.failed
+                                 ? pending->view.error.message
+                                 : "the job is not in its cache, and too many requests "
+                                   "are waiting for the API server; try again");
             return;
         }
-        file->plan = (struct gang_plan){0};
+        pending->decision = (struct decision){0};
     }
     AUTO(buffer_free) struct buffer patch = {.limit = PATCH_LIMIT};
-    if (!patch_write(&patch, file->review.object, file->plan.changes)) {
-        give_up(file, "the patch would be too large");
+    if (!patch_write(&patch, pending->review.object, pending->decision.patch)) {
+        give_up(pending, "the patch would be too large");
         return;
     }
 
-    struct verdict verdict = {file->plan.denial, &patch, file->plan.notices};
     /* Changing to audit mode must not strand a job that started before, so its pods are patched. */
-    bool only_report = audit && !file->plan.job_needs_us;
-    if (only_report && (verdict.denial || patch.length)) {
-        audit_count(verdict.denial ? "deny" : "patch");
-        log_decision(file, verdict.denial ? "audit: would deny" : "audit: would patch");
+    const struct decision *decision = &pending->decision;
+    struct review_response response = {0};
+    if (!audit || decision->needed_to_finish) {
+        response = response_of(pending, &patch);
+    } else if (decision->denial || patch.length) {
+        writer_count_audit(decision->denial ? "deny" : "patch");
+        log_decision(pending, decision->denial ? "audit: would deny" : "audit: would patch");
     }
-    if (only_report)
-        verdict = (struct verdict){0};
-    const char *result = verdict.patch && patch.length ? "patched" : NULL;
-    result = verdict.denial ? "denied" : result;
+    const char *result = response.patch && patch.length ? "patched" : NULL;
+    result = response.denial ? "denied" : result;
     if (result)
-        log_decision(file, result);
-    review_answer(file->request->arena, &file->review, &verdict, &file->request->reply);
-    count(file, text_or(result, "unchanged"));
+        log_decision(pending, result);
+    review_answer(pending->request->arena, &pending->review, &response, &pending->request->reply);
+    count(pending, text_or(result, "unchanged"));
 }
 
 /* A fifth of the API server's time is kept back, for the answer to reach it. */
@@ -268,65 +280,63 @@ static bool begin(void *context, struct http_request *request)
     if (!text_is(request->method, "POST"))
         return http_say(request, HTTP_WRONG_METHOD, "every hook is POST /mutate");
 
-    struct case_file *file = ARENA_NEW(request->arena, struct case_file);
-    file->admission = context;
-    file->request = request;
+    struct pending *pending = ARENA_NEW(request->arena, struct pending);
+    pending->admission = context;
+    pending->request = request;
     struct error error;
-    if (!review_read(request->arena, request->body.data, request->body.length, &file->review,
+    if (!review_read(request->arena, request->body.data, request->body.length, &pending->review,
                      &error)) {
-        count(file, "invalid");
+        count(pending, "invalid");
         return http_say(request, HTTP_BAD_REQUEST, "not an AdmissionReview: %s", error.message);
     }
-    if (settle_from_cache(file)) {
-        answer(file);
+    if (settle_from_cache(pending)) {
+        answer(pending);
         return true;
     }
-    file->deadline = deadline_of(request);
-    request->state = file;
-    request->state_size = footprint(file->review.object);
+    pending->deadline = deadline_of(request);
+    request->state = pending;
+    request->state_size = footprint(pending->review.object);
     return false;
 }
 
 /* A submission takes a few reviews. More for one application cannot use up the others' share. */
-static enum reader reader_of(const struct case_file *file)
+static enum reader reader_of(const struct pending *pending)
 {
-    enum { REVIEWS_PER_SUBMISSION = 6 };
-    struct memo *recent = file->admission->backend->recent;
-    struct arena *arena = file->request->arena;
-    for (int i = 0; file->plan.app && i < REVIEWS_PER_SUBMISSION; i++) {
-        const char *key =
-            arena_printf(arena, "review%d/%s/%s", i, file->review.namespace, file->plan.app->name);
-        if (!memo_get(recent, arena, key, NULL)) {
-            memo_put(recent, key, NULL, NULL);
-            return READER_KNOWN_APP;
-        }
-    }
-    return READER_OTHER_DRIVER;
+    const struct spark_app *app = pending->decision.app;
+    if (!app)
+        return READER_OTHER_DRIVER;
+    struct admission *admission = pending->admission;
+    uint64_t hash = text_hash(text_hash(TEXT_HASH_SEED, app->namespace), app->name);
+    struct budget *own = &admission->per_app[(hash >> 32) % COUNT(admission->per_app)];
+    return budget_spend(own) ? READER_KNOWN_APP : READER_OTHER_DRIVER;
 }
 
 static void finish(void *context, struct http_request *request, bool may_wait)
 {
     (void)context;
-    struct case_file *file = request->state;
-    if (may_wait && file->review.hook == HOOK_EXECUTOR)
-        wait_for_executor(file);
-    else if (may_wait && may_read(file, reader_of(file)))
-        plan_and_write(file);
-    answer(file);
+    struct pending *pending = request->state;
+    if (may_wait && pending->review.hook == HOOK_EXECUTOR)
+        wait_for_executor(pending);
+    else if (may_wait && may_read(pending, reader_of(pending)))
+        decide_and_write(pending);
+    answer(pending);
 }
 
-struct http_handler admission_handler(struct admission *admission, const struct backend *backend)
+struct http_handler admission_handler(struct admission *admission, struct cluster *cluster)
 {
     *admission = (struct admission){
-        backend,
+        cluster,
         {
             [READER_KNOWN_APP] = {100, 1000, PTHREAD_MUTEX_INITIALIZER},
             [READER_OTHER_DRIVER] = {20, 200, PTHREAD_MUTEX_INITIALIZER},
             [READER_EXECUTOR] = {20, 200, PTHREAD_MUTEX_INITIALIZER},
         },
-        {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
+        .flights = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
     };
-    for (enum hook hook = HOOK_DRIVER; hook <= HOOK_EXECUTOR; hook++)
-        metric_add(&requests, hook_name(hook), "error", 0); /* So that alerts see the first one. */
+    for (size_t i = 0; i < COUNT(admission->per_app); i++)
+        admission->per_app[i] = (struct budget){3, 6, PTHREAD_MUTEX_INITIALIZER};
+    /* An alert on increase() misses the first step of a series that did not start at 0. */
+    metric_add(&requests, review_hook_name(HOOK_DRIVER), "error", 0);
+    metric_add(&requests, review_hook_name(HOOK_EXECUTOR), "error", 0);
     return (struct http_handler){admission, begin, finish};
 }

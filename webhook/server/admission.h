@@ -2,17 +2,18 @@
 #pragma once
 
 #include "lib/base/throttle.h"
-#include "webhook/cluster/backend.h"
+#include "webhook/cluster/cluster.h"
 #include "webhook/server/http.h"
 
 /* Requests that may read from the API server. A flood of one kind leaves the others their share. */
 enum reader { READER_KNOWN_APP, READER_OTHER_DRIVER, READER_EXECUTOR, READERS };
 
 struct admission {
-    const struct backend *backend;
+    struct cluster *cluster;
     struct budget budgets[READERS];
+    struct budget per_app[1024]; /* Shared by the applications whose names hash alike. */
     struct flights flights;
 };
 
 /* Sets up `admission`, which must outlive the server that is given the handler. */
-struct http_handler admission_handler(struct admission *admission, const struct backend *backend);
+struct http_handler admission_handler(struct admission *admission, struct cluster *cluster);

@@ -33,8 +33,8 @@ static void measure_process(void)
 static bool answer_metrics(struct health *health, struct http_request *request)
 {
     metric_set(&build, SPARK_GANG_VERSION, NULL, 1);
-    for (enum cluster_kind kind = 0; kind < CLUSTER_KINDS; kind++)
-        metric_set(&cached, cluster_kinds[kind].name, NULL,
+    list_each(const struct kind, kind, kinds_all())
+        metric_set(&cached, kind->kube->name, NULL,
                    (double)store_count(cluster_store(health->cluster, kind)));
     measure_process();
     request->content_type = "text/plain; version=0.0.4; charset=utf-8";

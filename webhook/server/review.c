@@ -1,6 +1,7 @@
 #include "webhook/server/review.h"
 
 #include "lib/base/text.h"
+#include "lib/registry/records.h"
 
 #include <string.h>
 
@@ -8,9 +9,13 @@
 
 enum { LONGEST_ID = 253, MOST_WARNINGS = 8, LONGEST_MESSAGE = 2048 };
 
-const char *hook_name(enum hook hook)
+const char *review_hook_name(enum hook hook)
 {
-    static const char *const names[] = {"driver", "executor", "podgroup", "application", "other"};
+    static const char *const names[] = {[HOOK_DRIVER] = "driver",
+                                        [HOOK_EXECUTOR] = "executor",
+                                        [HOOK_PODGROUP] = "podgroup",
+                                        [HOOK_APPLICATION] = "application",
+                                        [HOOK_OTHER] = "other"};
     return names[hook];
 }
 
@@ -36,33 +41,33 @@ static const json_t *pick_request(struct arena *arena, const char *body, size_t 
     return NULL;
 }
 
-/* CLUSTER_KINDS for a request that we have no hook for. */
-static enum cluster_kind hooked_kind(struct arena *arena, const json_t *request)
+/* NULL for a request that we have no hook for. */
+static const struct kind *hooked_kind(struct arena *arena, const json_t *request)
 {
     const char *group = json_text(request, "kind", "group");
-    enum cluster_kind kind = cluster_kind_of(group ? arena_printf(arena, "%s/", group) : "v1",
-                                             json_text(request, "kind", "kind"));
+    const struct kind *kind = kinds_named(group ? arena_printf(arena, "%s/", group) : "v1",
+                                          json_text(request, "kind", "kind"));
     const char *operation = json_text(request, "operation");
-    bool app = kind == KIND_KUBEFLOW_APPS || kind == KIND_APACHE_APPS;
-    bool hooked = text_is(operation, "CREATE") || (app && text_is(operation, "UPDATE"));
-    return hooked && kind < KIND_QUEUES && !json_text(request, "subResource") ? kind
-                                                                              : CLUSTER_KINDS;
+    if (!kind || json_text(request, "subResource"))
+        return NULL;
+    if (kind->type == RECORD_APP)
+        return text_is(operation, "CREATE") || text_is(operation, "UPDATE") ? kind : NULL;
+    bool hooked = kind->type == RECORD_DRIVER || kind->type == RECORD_GROUP;
+    return hooked && text_is(operation, "CREATE") ? kind : NULL;
 }
 
-static void read_object(struct arena *arena, enum cluster_kind kind, struct review *review)
+static void read_object(struct arena *arena, const struct kind *kind, struct review *review)
 {
-    const void *record = cluster_kinds[kind].read(&cluster_kinds[kind], arena, review->object,
-                                                  &(struct store_keys){0});
-    if (kind == KIND_DRIVERS) {
-        review->pod = record;
+    if (kind->type == RECORD_APP) {
+        review->app = records_read_app(arena, kind->source, review->object);
+        review->hook = HOOK_APPLICATION;
+    } else if (kind->type == RECORD_GROUP) {
+        review->group = records_read_group(arena, kind->source, review->object);
+        review->hook = HOOK_PODGROUP;
+    } else {
+        review->pod = records_read_pod(arena, review->object);
         if (review->pod->role != SPARK_NO_ROLE)
             review->hook = review->pod->role == SPARK_DRIVER ? HOOK_DRIVER : HOOK_EXECUTOR;
-    } else if (kind == KIND_KUBEFLOW_APPS || kind == KIND_APACHE_APPS) {
-        review->app = record;
-        review->hook = HOOK_APPLICATION;
-    } else {
-        review->group = record;
-        review->hook = HOOK_PODGROUP;
     }
 }
 
@@ -71,15 +76,15 @@ bool review_read(struct arena *arena, const char *body, size_t length, struct re
 {
     /* Nearly every review is of a pod. The others are read a second time, in their own shape. */
     *review = (struct review){.hook = HOOK_OTHER};
-    const json_t *request = pick_request(arena, body, length, spark_pod_shape, error);
-    enum cluster_kind kind = hooked_kind(arena, request);
-    if (kind != CLUSTER_KINDS && kind != KIND_DRIVERS)
-        request = pick_request(arena, body, length, cluster_kinds[kind].query.shape, error);
+    const json_t *request = pick_request(arena, body, length, records_pod_shape(), error);
+    const struct kind *kind = hooked_kind(arena, request);
+    if (kind && kind->type != RECORD_DRIVER)
+        request = pick_request(arena, body, length, kind->kube->shape, error);
     if (!request)
         return false;
     review->uid = json_text(request, "uid");
     review->dry_run = json_is_true(json_at(request, "dryRun"));
-    if (kind == CLUSTER_KINDS)
+    if (!kind)
         return true;
 
     json_t *object = json_at(request, "object");
@@ -109,27 +114,27 @@ static void put_message(struct arena *arena, struct buffer *out, const char *mes
     buffer_quote(out, text_printable(arena, cut));
 }
 
-void review_answer(struct arena *arena, const struct review *review, const struct verdict *verdict,
-                   struct buffer *out)
+void review_answer(struct arena *arena, const struct review *review,
+                   const struct review_response *response, struct buffer *out)
 {
     put(out,
         "{\"apiVersion\":\"" API_VERSION "\",\"kind\":\"AdmissionReview\",\"response\":{\"uid\":");
     buffer_quote(out, review->uid);
-    if (verdict->denial) {
+    if (response->denial) {
         put(out,
             ",\"allowed\":false,\"status\":{\"code\":403,\"reason\":\"Forbidden\",\"message\":");
-        put_message(arena, out, verdict->denial);
+        put_message(arena, out, response->denial);
         put(out, "}");
-    } else if (verdict->patch && verdict->patch->length) {
+    } else if (response->patch && response->patch->length) {
         put(out, ",\"allowed\":true,\"patchType\":\"JSONPatch\",\"patch\":\"");
-        put(out, text_base64(arena, verdict->patch->data, verdict->patch->length));
+        put(out, text_base64(arena, response->patch->data, response->patch->length));
         put(out, "\"");
     } else {
         put(out, ",\"allowed\":true");
     }
-    for (size_t i = 0; i < verdict->notices.count && i < MOST_WARNINGS; i++) {
+    for (size_t i = 0; i < response->warnings.count && i < MOST_WARNINGS; i++) {
         put(out, i ? "," : ",\"warnings\":[");
-        put_message(arena, out, ((const struct gang_notice *)verdict->notices.items[i])->message);
+        put_message(arena, out, response->warnings.items[i]);
     }
-    put(out, verdict->notices.count ? "]}}" : "}}");
+    put(out, response->warnings.count ? "]}}" : "}}");
 }

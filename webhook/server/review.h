@@ -5,7 +5,7 @@
 
 enum hook { HOOK_DRIVER, HOOK_EXECUTOR, HOOK_PODGROUP, HOOK_APPLICATION, HOOK_OTHER };
 
-const char *hook_name(enum hook hook);
+const char *review_hook_name(enum hook hook);
 
 struct review {
     const char *uid, *namespace, *name;
@@ -15,7 +15,7 @@ struct review {
 
     /* One of these, according to the hook. */
     const struct spark_pod *pod;
-    const struct gang_group *group;
+    const struct group *group;
     const struct spark_app *app;
 };
 
@@ -23,11 +23,11 @@ struct review {
 bool review_read(struct arena *arena, const char *body, size_t length, struct review *review,
                  struct error *error);
 
-struct verdict {
+struct review_response {
     const char *denial;
     const struct buffer *patch; /* NULL or empty for none. */
-    struct list notices;
+    struct list warnings;       /* Texts. */
 };
 
-void review_answer(struct arena *arena, const struct review *review, const struct verdict *verdict,
-                   struct buffer *out);
+void review_answer(struct arena *arena, const struct review *review,
+                   const struct review_response *response, struct buffer *out);

@@ -3,10 +3,10 @@
 #   case:       what it shows
 #   stored:     a list of {template: changes}; null removes a field
 #   admit:      a pod, as {template: changes}, or
-#   reconcile:  {app: NAME} or {run: ID}
+#   reconcile:  {app: NAME} or {run: ID}, and a scheduler if it is not volcano
 #   expect:     create, update or delete (the body that is sent), denial, again, and each notice by
-#               its reason: what is not listed must not happen. Optionally group, and pod (the
-#               changes to it).
+#               its reason: what is not listed must not happen. Optionally state, group, and pod
+#               (the changes to it).
 #   then:       the same, for the plan after that write. Without it nothing is written again.
 #
 # An expected mapping may leave fields out. `untouched` is a field that must be absent, and
@@ -114,3 +114,29 @@ service:
         labels: null
         annotations: null
         ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]
+
+coscheduled_app:
+  like: {running_app: {spec: {batchScheduler: coscheduling, batchSchedulerOptions: null}}}
+coscheduled_driver:
+  like:
+    driver:
+      metadata: {labels: {scheduling.x-k8s.io/pod-group: pi-pg}, annotations: null}
+      spec: {schedulerName: coscheduling}
+coscheduling_group:
+  like: {group: {apiVersion: scheduling.x-k8s.io/v1alpha1, metadata: {name: pi-pg}, spec: {queue: null}, status: {phase: Scheduling}}}
+
+yunikorn_app:
+  like: {app: {spec: {batchScheduler: yunikorn}}}
+yunikorn_driver:
+  like:
+    bound_driver:
+      metadata:
+        annotations:
+          scheduling.k8s.io/group-name: null
+          yunikorn.apache.org/task-groups: '[{"name":"spark-executor","minMember":4,"minResource":{"cpu":"1","memory":"1Gi"}}]'
+      spec: {schedulerName: yunikorn}
+yunikorn_executor:
+  like:
+    executor:
+      metadata: {annotations: {scheduling.k8s.io/group-name: null}}
+      spec: {schedulerName: yunikorn}

@@ -2,17 +2,19 @@
 #include "lib/base/options.h"
 #include "lib/base/text.h"
 #include "webhook/commands/commands.h"
-#include "webhook/commands/doctor/exam.h"
+#include "webhook/commands/doctor/checks.h"
+#include "webhook/commands/doctor/print.h"
+#include "webhook/commands/flags.h"
 
 struct flags {
     const char *namespace, *output, *scheduler_config;
     bool all_namespaces, all;
+    struct kube_flags kube;
 };
 
 static void read_flags(int argc, char **argv, struct flags *flags, struct exam *exam)
 {
-    struct gang_settings *settings = &exam->settings;
-    const char *mode = NULL;
+    struct settings *settings = &exam->settings;
     const struct command_option options[] = {
         {"namespace", 'n', "NAME", NULL, "Look here instead of in the context's namespace.",
          .text = &flags->namespace},
@@ -22,12 +24,10 @@ static void read_flags(int argc, char **argv, struct flags *flags, struct exam *
          .text = &flags->output},
         {"all", 0, NULL, NULL, "Print every finding, instead of the first five of each check.",
          .flag = &flags->all},
-        KUBECONFIG_OPTIONS(&exam->findings.kubeconfig, &exam->findings.context),
         {"scheduler-config", 0, "NAMESPACE/NAME", NULL,
-         "The ConfigMap of Volcano's scheduler, if it is not found by itself.",
+         "The ConfigMap of the scheduler, if it is not found by itself.",
          .text = &flags->scheduler_config},
-        PLANNER_OPTIONS(settings, &mode),
-        {"protect-drivers", 0, NULL, "true", "Report drivers that Volcano may evict.",
+        {"protect-drivers", 0, NULL, "true", "Report drivers that their scheduler may evict.",
          .flag = &settings->protect_drivers},
         {"orphan-age", 0, "DURATION", "10m",
          "How long a group may have no pods, or be Pending for no visible reason.",
@@ -46,15 +46,17 @@ static void read_flags(int argc, char **argv, struct flags *flags, struct exam *
                     "  spark-gang doctor --context staging -A -o json",
         .options = options,
         .max_operands = 1,
+        .shared = {flags_for_kubeconfig(exam->arena, &flags->kube)},
     };
-    struct list operands = options_parse(exam->arena, &line, argc, argv);
-    exam->survey.job = operands.count ? operands.items[0] : NULL;
-    settings->reservation = gang_mode_parse(mode);
+    struct list operands = flags_parse_with_settings(exam->arena, line, settings, argc, argv);
+    exam->snapshot.job = operands.count ? operands.items[0] : NULL;
+    exam->findings.kubeconfig = flags->kube.kubeconfig;
+    exam->findings.context = flags->kube.context;
 }
 
 static bool check_flags(const struct flags *flags, const struct exam *exam, struct error *error)
 {
-    if (flags->all_namespaces && exam->survey.job)
+    if (flags->all_namespaces && exam->snapshot.job)
         return fail(error, "a job cannot be found by name across all namespaces; use -n");
     return !flags->scheduler_config ||
            text_split(exam->arena, flags->scheduler_config, "/").count == 2 ||
@@ -62,94 +64,115 @@ static bool check_flags(const struct flags *flags, const struct exam *exam, stru
                 flags->scheduler_config);
 }
 
-static bool job_exists(const struct survey *survey)
+static bool job_exists(const struct snapshot *snapshot)
 {
-    static const enum cluster_kind kinds[] = {KIND_KUBEFLOW_APPS, KIND_APACHE_APPS, KIND_DRIVERS};
-    ARENA(arena);
-    for (size_t i = 0; i < COUNT(kinds); i++) {
-        struct store *store = cluster_store(survey->cluster, kinds[i]);
-        for (int index = BY_NAME; index <= BY_APP; index++)
-            if (!survey_knows(survey, kinds[i]) ||
-                store_get(store, arena, index, survey->namespace, survey->job))
-                return true;
+    if (!snapshot_knows(snapshot, RECORD_DRIVER, NULL))
+        return true;
+    registry_each_launcher(launcher) {
+        struct store *apps = cluster_store(snapshot->cluster, kinds_find(RECORD_APP, launcher));
+        if (!snapshot_knows(snapshot, RECORD_APP, launcher) ||
+            store_get(apps, snapshot->arena, BY_NAME, snapshot->namespace, snapshot->job))
+            return true;
     }
-    for (size_t i = 0; i < survey->pods.count; i++)
-        if (survey_wants_pod(survey, survey->pods.items[i]))
+    struct list drivers = cluster_all(snapshot->cluster, snapshot->arena, RECORD_DRIVER);
+    list_each(const struct spark_pod, pod, drivers)
+        if (pod->role == SPARK_DRIVER && snapshot_wants_pod(snapshot, pod))
+            return true;
+    list_each(const struct spark_pod, pod, snapshot->pods)
+        if (snapshot_wants_pod(snapshot, pod))
             return true;
     return false;
 }
 
 /* An all-clear for something that was never looked at would be worse than no answer. */
-static bool check_survey(const struct survey *survey, const char *scope, struct error *error)
+static bool check_snapshot(const struct snapshot *snapshot, const char *scope, struct error *error)
 {
     bool examined = false;
-    for (enum cluster_kind kind = 0; kind <= KIND_QUEUES; kind++)
-        examined |= kind != KIND_EXECUTORS && kind != KIND_QUOTAS && !survey->refusals[kind];
+    list_each(const struct kind, kind, kinds_all()) {
+        bool tells_of_jobs = kind->source || kind->type == RECORD_DRIVER;
+        examined |= tells_of_jobs && !snapshot->absent[kind->index] &&
+                    !snapshot->cluster->forbidden[kind->index];
+    }
     if (!examined)
         return fail(error,
                     "you may list neither pods, PodGroups nor SparkApplications in %s; name a "
                     "namespace of yours with -n",
                     scope);
-    return !survey->job || job_exists(survey) ||
+    return !snapshot->job || job_exists(snapshot) ||
            fail(error, "no SparkApplication, driver pod or application id \"%s\" in %s",
-                survey->job, scope);
+                snapshot->job, scope);
 }
 
-static void report_refusals(struct exam *exam)
+static void report_forbidden(struct exam *exam)
 {
-    static const char *const lost[CLUSTER_KINDS] = {
-        [KIND_VOLCANO_GROUPS] = "Volcano's groups",
-        [KIND_COSCHEDULING_GROUPS] = "coscheduling's groups",
-        [KIND_PODS] = "pods, and whether groups match their jobs",
-        [KIND_KUBEFLOW_APPS] = "whether the jobs of Kubeflow's operator got what they ask for",
-        [KIND_APACHE_APPS] = "whether the jobs of Apache's operator got what they ask for",
-        [KIND_QUEUES] = "unusable-queue, pending-group, queue-hierarchy and reclaim-config",
-        [KIND_NODES] = "whether jobs and queues fit the nodes",
-        [KIND_NAMESPACES] = "the queue of jobs that name none",
+    static const char *const lost[RECORD_TYPES] = {
+        [RECORD_GROUP] = "that scheduler's groups",
+        [RECORD_QUEUE] = "unusable-queue, pending-group, queue-hierarchy and reclaim-config",
+        [RECORD_APP] = "whether that operator's jobs got what they ask for",
+        [RECORD_DRIVER] = "pods, and whether groups match their jobs",
+        [RECORD_NODE] = "whether jobs and queues fit the nodes",
+        [RECORD_NAMESPACE] = "the queue of jobs that name none",
     };
-    const struct survey *survey = &exam->survey;
-    for (enum cluster_kind kind = 0; kind < CLUSTER_KINDS; kind++)
-        if (lost[kind] && !survey_knows(survey, kind))
-            exam_skip(exam, kind == KIND_NAMESPACES && survey->namespace ? "get" : "list",
-                      survey_resource(kind), kind < KIND_QUEUES ? survey->namespace : NULL, NULL,
-                      lost[kind]);
+    const char *namespace = exam->snapshot.namespace;
+    list_each(const struct kind, kind, kinds_all())
+        if (exam->snapshot.cluster->forbidden[kind->index])
+            findings_skip(&exam->findings,
+                          kind->type == RECORD_NAMESPACE && namespace ? "get" : "list",
+                          &kind->kube->resource, kind->kube->cluster_wide ? NULL : namespace, NULL,
+                          lost[kind->type]);
+}
+
+static void check_setup(struct exam *exam, const struct scheduler *scheduler,
+                        const char *config_map)
+{
+    const struct snapshot *snapshot = &exam->snapshot;
+    struct capacity capacity = cluster_capacity(snapshot->cluster, exam->arena, scheduler);
+    struct checkup *checkup = exam_checkup(exam, scheduler);
+    *checkup = (struct checkup){&exam->findings, snapshot->client, config_map,
+                                ARENA_COPY(exam->arena, capacity)};
+    list_each(const struct members, members, snapshot->groups)
+        if (members->entry.group->scheduler == scheduler &&
+            !snapshot_wants_group(snapshot, members))
+            list_append(exam->arena, &checkup->other_groups, members->entry.group);
+    const struct kind *queues = kinds_find(RECORD_QUEUE, scheduler);
+    if (scheduler->check_setup && !(queues && snapshot->absent[queues->index]))
+        scheduler->check_setup(checkup);
 }
 
 static void examine(struct exam *exam, const struct flags *flags)
 {
-    exam->capacity = cluster_capacity(exam->survey.cluster, exam->arena);
-    report_refusals(exam);
+    report_forbidden(exam);
+    registry_each_scheduler(scheduler)
+        check_setup(exam, scheduler, flags->scheduler_config);
     check_registration(exam);
-    if (exam->survey.refusals[KIND_QUEUES] != HTTP_NOT_FOUND)
-        volcano_read(exam, flags->scheduler_config);
-    check_hierarchy(exam);
-    check_reclaim(exam);
     check_groups(exam);
     check_pods(exam);
-    check_enqueue(exam);
+    registry_each_scheduler(scheduler)
+        check_waits(exam, scheduler);
 }
 
 static int run(struct exam *exam, const struct flags *flags)
 {
-    struct survey *survey = &exam->survey;
+    struct snapshot *snapshot = &exam->snapshot;
     const char *scope = "all namespaces";
     if (!flags->all_namespaces) {
         bool named = flags->namespace && *flags->namespace;
-        survey->namespace = named ? flags->namespace : kube_client_namespace(survey->client);
-        scope = arena_printf(exam->arena, "namespace %s", survey->namespace);
+        snapshot->namespace = named ? flags->namespace : kube_client_namespace(snapshot->client);
+        scope = arena_printf(exam->arena, "namespace %s", snapshot->namespace);
     }
     struct error error = {0};
-    if (!survey_take(survey, false, &error) || !check_survey(survey, scope, &error))
+    if (!snapshot_take(snapshot, &exam->settings, false, &error) ||
+        !check_snapshot(snapshot, scope, &error))
         return cannot_run("%s", error.message);
     examine(exam, flags);
 
     struct findings *findings = &exam->findings;
-    if (survey->job)
-        scope = arena_printf(exam->arena, "job %s/%s", survey->namespace, survey->job);
+    if (snapshot->job)
+        scope = arena_printf(exam->arena, "job %s/%s", snapshot->namespace, snapshot->job);
     if (text_is(flags->output, "json"))
-        findings_print_json(findings);
+        print_findings_as_json(findings);
     else
-        findings_print_text(findings, scope, flags->all);
+        print_findings_as_text(findings, scope, flags->all);
     return findings->counts[SEVERITY_ERROR] || findings->counts[SEVERITY_WARNING] ? EXIT_FINDINGS
                                                                                   : EXIT_FINE;
 }
@@ -158,7 +181,7 @@ int command_doctor(int argc, char **argv)
 {
     ARENA(arena);
     struct flags flags = {0};
-    struct exam exam = {arena, .survey = {arena}, .findings = {arena}};
+    struct exam exam = {arena, .snapshot = {arena}, .findings = {arena}};
     struct error error = {0};
     read_flags(argc, argv, &flags, &exam);
     if (!check_flags(&flags, &exam, &error))
@@ -168,8 +191,8 @@ int command_doctor(int argc, char **argv)
         kube_client_new(exam.findings.kubeconfig, exam.findings.context, &error);
     if (!client)
         return cannot_run("%s", error.message);
-    exam.survey.client = client;
+    exam.snapshot.client = client;
     int status = run(&exam, &flags);
-    survey_free(&exam.survey);
+    snapshot_free(&exam.snapshot);
     return status;
 }

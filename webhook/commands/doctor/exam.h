@@ -1,96 +1,46 @@
 /*
- * What the checks share. They run in this order, each in its own file:
- *
- *     registration.c  the webhook's registration and its CA
- *     scheduler.c     reads Volcano's configuration, for the rest
- *     hierarchy.c     the tree of queues
- *     reclaim.c       whether reclaim can work
- *     groups.c        each group against the plan for its job
- *     pods.c          each pod against what admission would have done to it
- *     enqueue.c       why a group is still Pending
- *
- * A check that lacks a fact says nothing rather than guess, and a fix never evicts a pod or takes
- * its group away.
+ * What `doctor`'s checks share. A check that lacks a fact says nothing rather than guess, and a fix
+ * never evicts a pod or takes its group away.
  */
 #pragma once
 
+#include "lib/plan/findings.h"
 #include "webhook/cluster/view.h"
-#include "webhook/commands/doctor/findings.h"
-#include "webhook/commands/doctor/scheduler.h"
-#include "webhook/commands/doctor/survey.h"
+#include "webhook/commands/doctor/snapshot.h"
 
 struct exam {
     struct arena *arena;
-    struct gang_settings settings;
-    struct survey survey;
+    struct settings settings;
+    struct snapshot snapshot;
     struct findings findings;
-    const struct gang_capacity *capacity;
-    struct volcano_scheduler volcano;
+    struct checkup checkups[MAX_SCHEDULERS]; /* In the order of the settings' schedulers. */
 
     enum { WEBHOOK_UNKNOWN, WEBHOOK_ABSENT, WEBHOOK_REGISTERED } webhook;
     time_t registered_at;
 
-    json_t
-        *recounts[GANG_GROUP_KINDS]; /* The groups' names from a second list, if one was needed. */
+    json_t *relisted[MAX_KINDS]; /* The groups' names from a second list, if one was needed. */
 };
 
-void check_registration(struct exam *exam);
-void check_hierarchy(struct exam *exam);
-void check_reclaim(struct exam *exam);
-void check_groups(struct exam *exam);
-void check_pods(struct exam *exam);
-void check_enqueue(struct exam *exam);
+struct checkup *exam_checkup(struct exam *exam, const struct scheduler *scheduler);
 
-/* One question to the planner, answered from the survey. Declare it with INQUIRY. */
-struct inquiry {
-    struct view view;
-    struct gang_view cached; /* The view's own answers, some of which we wrap. */
-    struct backend backend;
-    struct exam *exam;
-    struct arena *arena;
-    bool blind;       /* It needed an object that we may not read, so the plan is worthless. */
-    bool queue_blind; /* The same for a namespace, which spoils only the choice of queue. */
-};
-
-#define INQUIRY(name, exam)                                                                        \
+/* Declares `name`, a view of the snapshot that lasts until the end of the enclosing scope. */
+#define EXAM_VIEW(name, exam)                                                                      \
     ARENA(name##_arena);                                                                           \
-    struct inquiry name;                                                                           \
-    inquiry_open(&name, exam, name##_arena)
+    struct view name;                                                                              \
+    exam_open_view(exam, &name, name##_arena)
 
-void inquiry_open(struct inquiry *inquiry, struct exam *exam, struct arena *arena);
+void exam_open_view(struct exam *exam, struct view *view, struct arena *arena);
 
-/* Reports what the planner had to say about `object`, the job. */
-void inquiry_report(const struct inquiry *inquiry, const struct gang_plan *plan,
-                    const char *object);
+/* Reports the notices of a decision about `object`, the job. */
+void exam_report(struct exam *exam, const struct view *view, const struct decision *decision,
+                 const char *object);
 
-/* Names for a finding's object. A pod stands for its job: its application, else its driver. */
-const char *object_name(struct arena *arena, const char *kind, const char *namespace,
-                        const char *name);
-const char *object_of_group(struct arena *arena, const struct gang_group *group);
-const char *object_of_job(struct arena *arena, const struct spark_pod *pod);
-
-/* Whether a roster's stored group is a Spark job's, and one that the user asked about. */
-bool exam_covers(const struct exam *exam, const struct roster *roster);
+/* A name for a finding's object. A pod stands for its job: its application, else its driver. */
+const char *exam_job_of(struct arena *arena, const struct spark_pod *pod);
 
 /* Reports the group that `pod` names if it does not exist. */
-void exam_expect_group(struct exam *exam, enum gang_scheduler scheduler,
+void exam_expect_group(struct exam *exam, const struct scheduler *scheduler,
                        const struct spark_pod *pod, const char *name, const char *fix);
-
-/* As kubectl and RBAC spell it: "podgroups.scheduling.volcano.sh". */
-const char *resource_name(struct arena *arena, const struct kube_resource *resource);
-
-/*
- * Says that `checks` were not done because `resource` could not be read in `namespace`, or with
- * NULL in the whole cluster. `error` is NULL if we are known to lack the right.
- */
-void exam_skip(struct exam *exam, const char *verb, const struct kube_resource *resource,
-               const char *namespace, const struct error *error, const char *checks);
 
 /* A small collection as an array; or NULL, having said that `checks` are skipped. */
 json_t *exam_list(struct exam *exam, const struct kube_query *query, const char *checks);
-
-/* What a group counts for when others ask to be enqueued. In enqueue.c. */
-struct resources roster_quota(struct arena *arena, const struct roster *roster);
-
-/* Whether any queue has a deserved share, without which nobody expects reclaim. In reclaim.c. */
-bool queues_share(const struct gang_capacity *capacity);

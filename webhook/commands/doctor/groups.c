@@ -1,284 +1,263 @@
-/* Each group against the plan for its job: what the reconciler would change is what is wrong. */
-#include "webhook/commands/doctor/exam.h"
+/* Each group against the decision for its job: what the reconciler would change is what is wrong.
+ */
+#include "webhook/commands/doctor/checks.h"
 
 #include "lib/base/text.h"
+#include "lib/registry/registry.h"
 
-static const char *group_resource(struct arena *arena, enum gang_scheduler scheduler)
+static const char *resource_of(struct arena *arena, const struct group *group)
 {
-    return resource_name(arena, survey_resource(kind_of_groups(scheduler)));
+    return kube_resource_name(arena, &group->scheduler->groups->kind.resource);
 }
 
-static bool releases_quota(const json_t *changes)
+static const char *patch_command(struct exam *exam, const struct group *stored, struct group wanted)
 {
-    return json_is_null(json_object_get(json_at(changes, "spec"), "minResources"));
-}
-
-static const char *patch_command(const struct inquiry *inquiry, const struct gang_group *group,
-                                 const json_t *changes)
-{
+    ARENA(arena);
     /*
-     * Volcano rewrites groups often, so a precondition soon fails. It is kept for the changes
+     * A scheduler rewrites groups often, so a precondition soon fails. It is kept for the changes
      * that would do harm if a run started in the meantime.
      */
-    json_auto_t *patch = json_deep_copy(changes);
-    if (json_at(patch, "status") || json_at(patch, "spec", "queue") || releases_quota(patch))
-        json_put(patch, json_string(group->version), "metadata", "resourceVersion");
-    else
-        json_object_del(json_at(patch, "metadata"), "resourceVersion");
-    return kubectl(&inquiry->exam->findings, group->namespace, "patch",
-                   group_resource(inquiry->arena, group->scheduler), group->name, "--type=merge",
-                   "-p", json_format(inquiry->arena, patch));
+    bool empties = stored->min_resources.count && !wanted.min_resources.count;
+    if (!empties && wanted.phase == stored->phase && text_is(wanted.queue, stored->queue))
+        wanted.version = NULL;
+    return findings_kubectl(
+        &exam->findings, stored->namespace, "patch", resource_of(arena, stored), stored->name,
+        "--type=merge", "-p",
+        json_format(arena, stored->scheduler->groups->write(arena, stored, &wanted)));
 }
 
-static struct roster *roster_of(const struct inquiry *inquiry, const struct gang_group *group)
+static struct members *members_of(const struct exam *exam, const struct group *group)
 {
-    return survey_roster(&inquiry->exam->survey, group->scheduler, group->namespace, group->name);
+    return snapshot_members(&exam->snapshot, group->scheduler, group->namespace, group->name);
 }
 
-static void report(const struct inquiry *inquiry, enum check check, enum severity severity,
-                   const struct gang_group *group, const char *message, const char *fix)
+static void report(struct exam *exam, enum check check, enum severity severity,
+                   const struct group *group, const char *cause, const char *fix)
 {
-    findings_add_once(
-        &inquiry->exam->findings,
-        (struct finding){check, severity, object_of_group(inquiry->arena, group), message, fix});
+    ARENA(arena);
+    findings_add_once(&exam->findings,
+                      (struct finding){check, severity, group_describe(arena, group), cause, fix});
 }
 
-/* `changes` empties a group that pods still linger in. Without it the group is to be deleted. */
-static void report_left_over(const struct inquiry *inquiry, enum check check,
-                             const struct gang_group *group, const char *why, const json_t *changes)
+/* A group that pods still linger in is to become `emptied`. Without that it is to be deleted. */
+static void report_left_over(struct exam *exam, enum check check, const struct group *group,
+                             const char *why, const struct group *emptied)
 {
-    struct arena *arena = inquiry->arena;
-    struct roster *roster = roster_of(inquiry, group);
-    bool too_new = inquiry->exam->survey.may_lag && (time(NULL) - group->created) * SECOND < MINUTE;
-    if (roster->left_over || too_new || (roster->members && !changes))
+    ARENA(arena);
+    struct members *members = members_of(exam, group);
+    bool too_new = exam->snapshot.may_lag && (time(NULL) - group->created) * SECOND < MINUTE;
+    if (members->left_over || too_new || (members->count && !emptied))
         return;
-    roster->left_over = true;
-    struct resources quota = roster_quota(arena, roster);
+    members->left_over = true;
+    struct resources quota = ledger_entry_takes(arena, members->entry);
     const char *holds = "it holds no quota at present";
     if (quota.count)
         holds = arena_printf(arena, "it holds %s of queue \"%s\"", resources_describe(arena, quota),
                              group->queue);
-    report(inquiry, check, SEVERITY_WARNING, group, arena_printf(arena, "%s; %s", why, holds),
-           changes ? patch_command(inquiry, group, changes)
-                   : kubectl(&inquiry->exam->findings, group->namespace, "delete",
-                             group_resource(arena, group->scheduler), group->name));
+    report(exam, check, SEVERITY_WARNING, group, arena_printf(arena, "%s; %s", why, holds),
+           emptied ? patch_command(exam, group, *emptied)
+                   : findings_kubectl(&exam->findings, group->namespace, "delete",
+                                      resource_of(arena, group), group->name));
 }
 
-static void report_min_member(const struct inquiry *inquiry, const struct gang_group *group,
-                              const json_t *changes)
+static void report_min_member(struct exam *exam, const struct group *group, struct group wanted)
 {
-    const struct roster *roster = roster_of(inquiry, group);
-    bool stuck = !roster->executors && (json_int_t)roster->members < group->min_member;
-    const char *message =
-        arena_printf(inquiry->arena,
-                     "minMember is %" JSON_INTEGER_FORMAT
-                     ", but executors do not exist until the driver runs, %s",
-                     group->min_member, stuck ? "so the job cannot start" : "so it must be 1");
+    ARENA(arena);
+    const struct members *members = members_of(exam, group);
+    bool stuck = !members->executors && members->count < group->min_member;
+    const char *cause = arena_printf(
+        arena, "minMember is %lld, but executors do not exist until the driver runs, %s",
+        (long long)group->min_member, stuck ? "so the job cannot start" : "so it must be 1");
     if (group->held_since)
-        message = "it is still a holding group, in which nothing runs, although its first pod is "
-                  "stored; spark-gang should have completed it";
-    report(inquiry, CHECK_MIN_MEMBER, stuck ? SEVERITY_ERROR : SEVERITY_WARNING, group, message,
-           patch_command(inquiry, group, changes));
-}
-
-static void report_size(const struct inquiry *inquiry, const struct gang_group *group,
-                        const json_t *changes)
-{
-    struct arena *arena = inquiry->arena;
-    struct resources needed = resources_read(arena, json_at(changes, "spec", "minResources"));
-    const char *reserved =
-        group->min_resources.count ? resources_describe(arena, group->min_resources) : "nothing";
-    report(inquiry, CHECK_WRONG_SIZE, SEVERITY_WARNING, group,
-           arena_printf(arena, "it reserves %s, but its job needs %s", reserved,
-                        resources_describe(arena, needed)),
-           patch_command(inquiry, group, changes));
+        cause = "it is still a holding group, in which nothing runs, although its first pod is "
+                "stored; spark-gang should have completed it";
+    report(exam, CHECK_MIN_MEMBER, stuck ? SEVERITY_ERROR : SEVERITY_WARNING, group, cause,
+           patch_command(exam, group, wanted));
 }
 
 /* Each finding has the whole patch, since half of it could admit the job at the wrong size. */
-static void report_changes(const struct inquiry *inquiry, const struct gang_group *group,
-                           const json_t *changes)
+static void report_differences(struct exam *exam, const struct view *view,
+                               const struct decision *decision)
 {
-    const struct survey *survey = &inquiry->exam->survey;
-    const char *queue = json_text(changes, "spec", "queue");
-    bool resized = json_at(changes, "spec", "minResources");
+    struct arena *arena = view->plan.arena;
+    const struct group *stored = decision->stored;
+    const struct group *wanted = decision->wanted;
+    struct differences differs = decision->differs;
+    bool resized = differs.size && wanted->min_resources.count;
     /* spark-gang may have cut the reservation down to limits that we cannot see. */
-    bool sees_limits = survey_knows(survey, KIND_QUEUES) && survey_knows(survey, KIND_NODES);
-    if ((queue && inquiry->queue_blind) || (resized && group->basis.mode && !sees_limits))
+    bool sees_limits = snapshot_knows(&exam->snapshot, RECORD_QUEUE, decision->scheduler) &&
+                       snapshot_knows(&exam->snapshot, RECORD_NODE, NULL);
+    if ((differs.queue && view->forbidden[RECORD_NAMESPACE]) ||
+        (resized && stored->sizing.mode != MODE_UNSET && !sees_limits))
         return;
-    if (queue)
-        report(inquiry, CHECK_WRONG_QUEUE, SEVERITY_ERROR, group,
-               arena_printf(inquiry->arena, "it is in queue \"%s\", but its job asks for \"%s\"",
-                            group->queue, queue),
-               patch_command(inquiry, group, changes));
-    if (json_integer_value(json_at(changes, "spec", "minMember")) == 1 && group->min_member > 1)
-        report_min_member(inquiry, group, changes);
-    if (resized && !group->held_since && !group->gated)
-        report_size(inquiry, group, changes);
+    if (differs.queue)
+        report(exam, CHECK_WRONG_QUEUE, SEVERITY_ERROR, stored,
+               arena_printf(arena, "it is in queue \"%s\", but its job asks for \"%s\"",
+                            stored->queue, wanted->queue),
+               patch_command(exam, stored, *wanted));
+    if (differs.min_member && wanted->min_member == 1 && stored->min_member > 1)
+        report_min_member(exam, stored, *wanted);
+    if (resized && !stored->held_since && !stored->gated)
+        report(exam, CHECK_WRONG_SIZE, SEVERITY_WARNING, stored,
+               arena_printf(arena, "it reserves %s, but its job needs %s",
+                            resources_describe(arena, stored->min_resources),
+                            resources_describe(arena, wanted->min_resources)),
+               patch_command(exam, stored, *wanted));
 }
 
-static void report_missing(const struct inquiry *inquiry, const struct gang_plan *plan)
+static void report_action(struct exam *exam, const struct view *view,
+                          const struct decision *decision)
 {
-    struct arena *arena = inquiry->arena;
-    const struct gang_write *write = &plan->write;
-    const char *fix = arena_printf(arena, "printf %%s %s | %s",
-                                   shell_word(arena, json_format(arena, write->body)),
-                                   kubectl(&inquiry->exam->findings, NULL, "create", "-f", "-"));
-    if (!inquiry->queue_blind)
-        exam_expect_group(inquiry->exam, write->scheduler, plan->pod, write->name, fix);
-}
-
-static void report_write(const struct inquiry *inquiry, const struct gang_plan *plan)
-{
-    const struct gang_write *write = &plan->write;
-    enum check check = plan->app || plan->pod ? CHECK_FINISHED_GROUP : CHECK_ORPHANED_GROUP;
-    if (write->action == GANG_CREATE)
-        report_missing(inquiry, plan);
-    else if (write->action == GANG_DELETE)
-        report_left_over(inquiry, check, write->stored, write->why, NULL);
-    else if (write->action == GANG_UPDATE && write->releases)
-        report_left_over(inquiry, check, write->stored, write->why, write->body);
-    else if (write->action == GANG_UPDATE)
-        report_changes(inquiry, write->stored, write->body);
+    struct arena *arena = view->plan.arena;
+    enum check left_over =
+        decision->app || decision->pod ? CHECK_FINISHED_GROUP : CHECK_ORPHANED_GROUP;
+    if (decision->action == ACTION_UPDATE)
+        report_differences(exam, view, decision);
+    if (decision->action == ACTION_EMPTY)
+        report_left_over(exam, left_over, decision->stored, decision->why, decision->wanted);
+    if (decision->action == ACTION_DELETE)
+        report_left_over(exam, left_over, decision->stored, decision->why, NULL);
+    if (decision->action == ACTION_CREATE && !view->forbidden[RECORD_NAMESPACE]) {
+        const char *object =
+            json_format(arena, decision->scheduler->groups->write(arena, NULL, decision->wanted));
+        exam_expect_group(
+            exam, decision->scheduler, decision->pod, decision->group_name,
+            arena_printf(arena, "printf %%s %s | %s", findings_shell_word(arena, object),
+                         findings_kubectl(&exam->findings, NULL, "create", "-f", "-")));
+    }
 }
 
 /* A group records the mode that it was sized in, which saves asking how spark-gang was started. */
-static void adopt_mode(struct inquiry *inquiry, const struct gang_group *group)
+static bool adopt_mode(struct view *view, const struct group *group)
 {
-    if (group && group->basis.mode)
-        inquiry->backend.settings.reservation = group->basis.mode;
+    if (!group || group->sizing.mode == MODE_UNSET ||
+        group->sizing.mode == view->plan.settings->reservation)
+        return false;
+    struct settings settings = *view->plan.settings;
+    settings.reservation = group->sizing.mode;
+    view->plan.settings = ARENA_COPY(view->plan.arena, settings);
+    return true;
 }
 
-static void check_job(struct exam *exam, enum gang_scheduler scheduler, struct gang_key key)
+static void check_job(struct exam *exam, const struct scheduler *scheduler, struct job_key key)
 {
-    INQUIRY(inquiry, exam);
-    struct gang_plan plan = gang_reconcile(&inquiry.view.context, scheduler, key);
-    const struct roster *roster =
-        survey_roster(&exam->survey, scheduler, key.namespace, plan.group);
-    adopt_mode(&inquiry, roster ? roster->group : NULL);
-    if (inquiry.backend.settings.reservation != exam->settings.reservation)
-        plan = gang_reconcile(&inquiry.view.context, scheduler, key);
-    if (inquiry.blind)
+    const struct kind *groups = kinds_find(RECORD_GROUP, scheduler);
+    if (groups && (exam->snapshot.absent[groups->index] ||
+                   !snapshot_knows(&exam->snapshot, RECORD_GROUP, scheduler)))
         return;
-    if (plan.pod)
-        inquiry_report(&inquiry, &plan, object_of_job(inquiry.arena, plan.pod));
-    report_write(&inquiry, &plan);
+    EXAM_VIEW(view, exam);
+    struct decision decision = planner_reconcile(&view.plan, scheduler, key);
+    if (adopt_mode(&view, decision.stored))
+        decision = planner_reconcile(&view.plan, scheduler, key);
+    if (view.forbidden[RECORD_APP])
+        return;
+    if (decision.pod)
+        exam_report(exam, &view, &decision, exam_job_of(view_arena, decision.pod));
+    report_action(exam, &view, &decision);
 }
 
-/* `planned` holds the keys that have been dealt with. */
-static void check_key(struct exam *exam, json_t *planned, struct gang_key key)
+/* `checked` holds the keys that have been dealt with. */
+static void check_key(struct exam *exam, json_t *checked, struct job_key key)
 {
-    const char *name = text_or(key.app, key.run);
-    const char *kind = key.app ? "app" : "run";
-    if (!name || json_at(planned, key.namespace, kind, name))
+    if (!key.name)
         return;
-    json_put(planned, json_true(), key.namespace, kind, name);
-    for (enum gang_scheduler scheduler = 0; scheduler < GANG_SCHEDULERS; scheduler++)
-        if (scheduler == GANG_YUNIKORN || !exam->survey.refusals[kind_of_groups(scheduler)])
-            check_job(exam, scheduler, key);
+    const char *scope = key.scope == SCOPE_RUN ? "run" : key.launcher->kind.name;
+    if (json_at(checked, key.namespace, scope, key.name))
+        return;
+    json_put(checked, json_true(), key.namespace, scope, key.name);
+    registry_each_scheduler(scheduler)
+        check_job(exam, scheduler, key);
 }
 
 /* The driver of the job that `group` was provably made for, or NULL. */
-static const struct spark_pod *driver_of(struct inquiry *inquiry, const struct gang_group *group,
-                                         struct gang_key key)
+static const struct spark_pod *driver_of(struct plan_view *view, const struct group *group)
 {
-    struct gang_view *view = &inquiry->view.facts;
-    if (group->owner.kind == GANG_POD_OWNER)
+    if (group->owner.kind == OWNER_POD)
         return view->owner(view, &(struct spark_pod){group->namespace, .owner = group->owner.name,
                                                      .owner_uid = group->owner.uid});
-    bool made_for_it = gang_group_is_ours(group) || (key.run && !group->owner.kind);
-    return made_for_it ? view->member(view, SPARK_DRIVER, key) : NULL;
+    bool made_for_it =
+        group_is_ours(group) || (group->key.scope == SCOPE_RUN && group->owner.kind == OWNER_NONE);
+    return made_for_it ? view->pod(view, SPARK_DRIVER, group->key) : NULL;
 }
 
 /*
- * The reconciler leaves alone the groups of Spark and of Volcano's controller, and one that the
- * operator made for a job that went elsewhere. Without pods they are of no use all the same.
+ * The reconciler leaves alone the groups that Spark or the scheduler made, and one that an operator
+ * made for a job that went elsewhere. Without pods they are of no use all the same. Returns whether
+ * the user asked about the job that the group's name or owner points to.
  */
-static void check_empty(struct inquiry *inquiry, const struct gang_group *group,
-                        const struct spark_pod *driver)
+static bool check_unused(struct exam *exam, const struct members *members)
 {
-    const char *named = gang_group_named(group->scheduler, driver->marks);
-    const char *job = object_of_job(inquiry->arena, driver);
+    EXAM_VIEW(view, exam);
+    const struct group *group = members->entry.group;
+    const struct spark_pod *driver = driver_of(&view.plan, group);
+    bool wanted = snapshot_wants(&exam->snapshot, group->key.name) ||
+                  (driver && snapshot_wants_pod(&exam->snapshot, driver));
+    if (!wanted || members->count || !driver || driver->role != SPARK_DRIVER)
+        return wanted;
+    const char *named = scheduler_group_of(group->scheduler, driver->marks);
+    bool is_drivers =
+        group->owner.kind == OWNER_POD || scheduler_made_group(group->scheduler, group->name);
     if (spark_pod_is_live(driver) && named)
-        report_left_over(
-            inquiry, CHECK_DUPLICATE_GROUP, group,
-            arena_printf(inquiry->arena, "it was made for %s, whose pods are in %s", job, named),
-            NULL);
-    else if (driver->finished &&
-             (group->owner.kind == GANG_POD_OWNER || gang_group_is_automatic(group->name)) &&
-             roster_quota(inquiry->arena, roster_of(inquiry, group)).count)
-        report_left_over(inquiry, CHECK_FINISHED_GROUP, group, "its driver has finished", NULL);
+        report_left_over(exam, CHECK_DUPLICATE_GROUP, group,
+                         arena_printf(view_arena, "it was made for %s, whose pods are in %s",
+                                      exam_job_of(view_arena, driver), named),
+                         NULL);
+    else if (driver->finished && is_drivers && ledger_entry_takes(view_arena, members->entry).count)
+        report_left_over(exam, CHECK_FINISHED_GROUP, group, "its driver has finished", NULL);
+    return true;
 }
 
-/* Returns whether the user asked about the job that the group's name or owner points to. */
-static bool check_unused(struct exam *exam, const struct roster *roster, struct gang_key key)
+static void check_decisions(struct exam *exam)
 {
-    INQUIRY(inquiry, exam);
-    const struct spark_pod *driver = driver_of(&inquiry, roster->group, key);
-    bool wanted = survey_wants(&exam->survey, text_or(key.app, key.run)) ||
-                  (driver && survey_wants_pod(&exam->survey, driver));
-    if (wanted && !roster->members && driver && driver->role == SPARK_DRIVER)
-        check_empty(&inquiry, roster->group, driver);
-    return wanted;
+    json_auto_t *checked = json_object();
+    struct list keys = {0};
+    list_each(const struct members, members, exam->snapshot.groups)
+        if (!members->entry.group->terminating && check_unused(exam, members))
+            list_append(exam->arena, &keys, &members->entry.group->key);
+    list_each(const struct job_key, key, keys)
+        check_key(exam, checked, *key);
+    list_each(const struct spark_pod, pod, exam->snapshot.pods) {
+        if (!snapshot_wants_pod(&exam->snapshot, pod))
+            continue;
+        check_key(exam, checked, planner_app_key(pod));
+        check_key(exam, checked, planner_run_key(pod));
+    }
 }
 
 /* What is left once the reconciler has had its say: groups it waits for, or never writes to. */
-static void check_rest(struct exam *exam, const struct roster *roster)
+static void check_rest(struct exam *exam, const struct members *members)
 {
-    INQUIRY(inquiry, exam);
-    struct arena *arena = inquiry.arena;
-    const struct gang_group *group = roster->group;
-    struct gang_queue_problem problem = {0};
+    EXAM_VIEW(view, exam);
+    const struct group *group = members->entry.group;
+    struct queue_problem problem = {0};
     if (group->queue)
-        problem = gang_queue_check(arena, exam->capacity, group->queue);
+        problem = capacity_check_queue(view_arena, exam_checkup(exam, group->scheduler)->capacity,
+                                       group->queue);
     if (problem.cause)
-        report(&inquiry, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, group,
-               arena_printf(arena, "its queue \"%s\" %s", group->queue, problem.cause),
+        report(exam, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, group,
+               arena_printf(view_arena, "its queue \"%s\" %s", group->queue, problem.cause),
                problem.fix);
-    if (!survey_knows(&exam->survey, KIND_PODS) || group->held_since || group->gated)
+    if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->held_since || group->gated)
         return;
 
-    if (!roster->members) {
-        adopt_mode(&inquiry, group);
-        struct gang_plan plan = gang_admit_group(&inquiry.view.context, group);
-        if (!plan.denial)
-            report_changes(&inquiry, group, plan.changes);
-    } else if (!roster->executors && !roster->strangers &&
-               (json_int_t)roster->members < group->min_member) {
-        report_min_member(&inquiry, group,
-                          arena_json(arena, json_pack("{s:{s:i}}", "spec", "minMember", 1)));
-    }
-}
-
-static void check_plans(struct exam *exam)
-{
-    const struct survey *survey = &exam->survey;
-    json_auto_t *planned = json_object();
-    struct list keys = {0};
-    for (const struct roster *roster = survey->rosters; roster; roster = roster->hh.next) {
-        if (!roster->group || roster->group->terminating)
-            continue;
-        struct gang_key *key = ARENA_NEW(exam->arena, struct gang_key);
-        *key = gang_group_key(exam->arena, roster->group);
-        if (check_unused(exam, roster, *key))
-            list_append(exam->arena, &keys, key);
-    }
-    for (size_t i = 0; i < keys.count; i++)
-        check_key(exam, planned, *(const struct gang_key *)keys.items[i]);
-    for (size_t i = 0; i < survey->pods.count; i++) {
-        const struct spark_pod *pod = survey->pods.items[i];
-        if (!survey_wants_pod(survey, pod))
-            continue;
-        if (pod->launcher == SPARK_KUBEFLOW)
-            check_key(exam, planned, (struct gang_key){pod->namespace, .app = pod->app});
-        check_key(exam, planned, (struct gang_key){pod->namespace, .run = pod->run});
+    if (!members->count) {
+        adopt_mode(&view, group);
+        struct decision decision = planner_admit_group(&view.plan, group);
+        if (decision.wanted && !decision.denial)
+            report_differences(exam, &view, &decision);
+    } else if (!members->executors && !members->has_other_pods &&
+               members->count < group->min_member) {
+        struct group wanted = *group;
+        wanted.min_member = 1;
+        report_min_member(exam, group, wanted);
     }
 }
 
 void check_groups(struct exam *exam)
 {
-    if (survey_knows(&exam->survey, KIND_PODS))
-        check_plans(exam);
-    for (const struct roster *roster = exam->survey.rosters; roster; roster = roster->hh.next)
-        if (exam_covers(exam, roster) && !roster->left_over)
-            check_rest(exam, roster);
+    if (snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL))
+        check_decisions(exam);
+    list_each(const struct members, members, exam->snapshot.groups)
+        if (snapshot_wants_group(&exam->snapshot, members) && !members->left_over)
+            check_rest(exam, members);
 }

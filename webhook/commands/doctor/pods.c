@@ -1,244 +1,165 @@
 /* Each live pod against what admission would have done to it, and the jobs that have no pod yet. */
-#include "webhook/commands/doctor/exam.h"
+#include "webhook/commands/doctor/checks.h"
 
 #include "lib/base/text.h"
-#include "lib/gang/task_groups.h"
+#include "lib/plan/state.h"
 
-/* A pod, and the plan that it would get if it were created now. */
-struct review {
-    struct inquiry *inquiry;
-    const struct spark_pod *pod;
-    struct gang_plan plan;
-    enum gang_scheduler scheduler;
+/* A stored pod, and the decision that it would get if it were created now. */
+struct replay {
+    struct exam *exam;
+    struct view *view;
+    struct pod_checkup pod;
+    const struct scheduler
+        *scheduler;    /* Its own name decides, even if its application is hidden. */
     const char *group; /* The one that it is really in. */
 };
 
-static void report(const struct review *review, enum check check, enum severity severity,
-                   const char *message, const char *fix)
+static void report(const struct replay *replay, enum check check, const char *cause)
 {
-    const char *job = object_of_job(review->inquiry->arena, review->pod);
-    findings_add_once(&review->inquiry->exam->findings,
-                      (struct finding){check, severity, job, message, fix});
+    findings_add_once(&replay->exam->findings,
+                      (struct finding){check, SEVERITY_WARNING, replay->pod.job, cause,
+                                       replay->pod.resubmit_fix});
 }
 
 /* Left on the pod, an automatic group would pass for the user's own choice. */
-static const struct spark_pod *as_submitted(struct arena *arena, const struct spark_pod *pod)
+static const struct spark_pod *as_submitted(const struct replay *replay)
 {
-    const char *group = gang_group_named(GANG_VOLCANO, pod->marks);
-    if (!gang_group_is_automatic(group))
-        return pod;
-    struct pairs stored = pod->marks.annotations;
-    struct pair *kept = arena_alloc(arena, stored.count, sizeof *kept);
-    size_t count = 0;
+    struct spark_pod pod = *replay->pod.pod;
+    struct pairs stored = pod.marks.annotations;
+    if (!replay->group || !scheduler_made_group(replay->scheduler, replay->group))
+        return replay->pod.pod;
+    struct pair *kept = arena_alloc(replay->pod.arena, stored.count, sizeof *kept);
+    pod.marks.annotations = (struct pairs){kept};
     for (size_t i = 0; i < stored.count; i++)
-        if (!text_is(stored.items[i].value, group))
-            kept[count++] = stored.items[i];
-    struct spark_pod *copy = ARENA_NEW(arena, struct spark_pod);
-    *copy = *pod;
-    copy->marks.annotations = (struct pairs){kept, count};
-    return copy;
+        if (!text_is(stored.items[i].value, replay->group))
+            kept[pod.marks.annotations.count++] = stored.items[i];
+    return ARENA_COPY(replay->pod.arena, pod);
 }
 
-static const char *planned_annotation(const struct review *review, const char *key)
+static const char *resubmit_fix(const struct exam *exam, bool postdates_webhook)
 {
-    return json_text(review->plan.changes, "metadata", "annotations", key);
-}
-
-static bool postdates_webhook(const struct review *review)
-{
-    const struct exam *exam = review->inquiry->exam;
-    return exam->webhook == WEBHOOK_REGISTERED && review->pod->created >= exam->registered_at;
-}
-
-static const char *resubmit_advice(const struct review *review)
-{
-    const struct exam *exam = review->inquiry->exam;
     if (exam->webhook == WEBHOOK_ABSENT)
         return "install spark-gang; it takes effect from the job's next run";
-    if (exam->webhook == WEBHOOK_REGISTERED && !postdates_webhook(review))
+    if (exam->webhook == WEBHOOK_REGISTERED && !postdates_webhook)
         return "let it finish or submit it again; it started before spark-gang was installed";
     return "check that spark-gang is ready, covers this namespace and is not in audit mode; then "
            "let the job finish or submit it again";
 }
 
-/* How the pod differs from what admission would have made of it, or NULL. */
-static const char *find_bypass(const struct review *review)
+static void check_bypass(const struct replay *replay)
 {
-    struct arena *arena = review->inquiry->arena;
-    const struct spark_pod *pod = review->pod;
-    const struct gang_plan *plan = &review->plan;
-    if (!text_is(pod->scheduler_name, plan->scheduler))
-        return arena_printf(arena, "has schedulerName \"%s\" instead of \"%s\"",
-                            text_or(pod->scheduler_name, ""), plan->scheduler);
-    if (plan->group && !review->group)
-        return arena_printf(arena, "is in no group instead of %s", plan->group);
-
-    /* The rest do no harm in themselves, and are a fault only if we should have seen the pod. */
-    if (!postdates_webhook(review))
-        return NULL;
-    if (plan->group && !text_is(review->group, plan->group))
-        return arena_printf(arena, "is in group %s instead of %s", review->group, plan->group);
-    if (pod->role == SPARK_DRIVER && planned_annotation(review, TASK_GROUPS_ANNOTATION) &&
-        !pairs_get(pod->marks.annotations, TASK_GROUPS_ANNOTATION))
-        return "has no task groups";
-    return NULL;
-}
-
-static void check_bypass(const struct review *review)
-{
-    const char *difference = find_bypass(review);
+    struct arena *arena = replay->pod.arena;
+    const struct spark_pod *pod = replay->pod.pod;
+    const struct decision *decision = replay->pod.decision;
+    const char *difference = NULL;
+    if (!text_is(pod->scheduler_name, decision->scheduler_name))
+        difference = arena_printf(arena, "has schedulerName \"%s\" instead of \"%s\"",
+                                  text_or(pod->scheduler_name, ""), decision->scheduler_name);
+    else if (decision->group_name && !replay->group)
+        difference = arena_printf(arena, "is in no group instead of %s", decision->group_name);
+    /* Another group does no harm in itself, and is a fault only if we should have seen the pod. */
+    else if (decision->group_name && !text_is(replay->group, decision->group_name) &&
+             replay->pod.postdates_webhook)
+        difference = arena_printf(arena, "is in group %s instead of %s", replay->group,
+                                  decision->group_name);
     if (difference)
-        report(review, CHECK_BYPASSED, SEVERITY_WARNING,
-               arena_printf(review->inquiry->arena, "pod %s did not pass through spark-gang: it %s",
-                            review->pod->name, difference),
-               resubmit_advice(review));
+        report(replay, CHECK_BYPASSED,
+               arena_printf(arena, "pod %s did not pass through spark-gang: it %s", pod->name,
+                            difference));
 }
 
-static void check_group_exists(const struct review *review)
+static void check_group_exists(const struct replay *replay)
 {
-    struct exam *exam = review->inquiry->exam;
     const char *fix = "create the group in a usable queue with minMember 1, or name another and "
                       "submit the job again";
-    if (exam->survey.refusals[kind_of_groups(review->scheduler)])
+    if (replay->exam->snapshot.absent[kinds_find(RECORD_GROUP, replay->scheduler)->index])
         fix = "install the scheduler: this cluster has no PodGroup CRD for it";
-    exam_expect_group(exam, review->scheduler, review->pod, review->group, fix);
+    exam_expect_group(replay->exam, replay->scheduler, replay->pod.pod, replay->group, fix);
 }
 
-static void check_split(const struct review *review)
+static void check_split(const struct replay *replay)
 {
-    struct gang_view *view = &review->inquiry->view.facts;
-    const struct spark_pod *driver = review->pod->owner ? view->owner(view, review->pod) : NULL;
-    const char *drivers = driver ? gang_group_named(review->scheduler, driver->marks) : NULL;
+    struct plan_view *view = &replay->view->plan;
+    const struct spark_pod *driver =
+        replay->pod.pod->owner ? view->owner(view, replay->pod.pod) : NULL;
+    const char *drivers = driver ? scheduler_group_of(replay->scheduler, driver->marks) : NULL;
     /* The executors of a notebook or a server are meant to leave its automatic group. */
-    bool as_planned = text_is(review->group, review->plan.group);
-    if (drivers && !text_is(drivers, review->group) && !as_planned)
-        report(review, CHECK_DUPLICATE_GROUP, SEVERITY_WARNING,
-               arena_printf(review->inquiry->arena,
+    bool as_decided = text_is(replay->group, replay->pod.decision->group_name);
+    if (drivers && !text_is(drivers, replay->group) && !as_decided)
+        report(replay, CHECK_DUPLICATE_GROUP,
+               arena_printf(view->arena,
                             "its driver is in PodGroup %s and its executors are in %s, so they are "
                             "admitted separately; both are in use, so delete neither",
-                            drivers, review->group),
-               resubmit_advice(review));
+                            drivers, replay->group));
 }
 
 /* The reconciler sees only the group that it would have chosen, and this driver is in another. */
-static void check_stray_queue(const struct review *review)
+static void check_stray_queue(const struct replay *replay)
 {
-    struct inquiry *inquiry = review->inquiry;
-    const struct roster *roster = survey_roster(&inquiry->exam->survey, review->scheduler,
-                                                review->pod->namespace, review->group);
-    if (!review->plan.app || text_is(review->group, review->plan.group) || !roster->group)
+    const struct decision *decision = replay->pod.decision;
+    const struct group *group = snapshot_members(&replay->exam->snapshot, replay->scheduler,
+                                                 replay->pod.pod->namespace, replay->group)
+                                    ->entry.group;
+    if (!decision->app || text_is(replay->group, decision->group_name) || !group)
         return;
-    struct gang_preview asked = gang_preview(&inquiry->view.context, review->plan.app);
-    if (asked.queue && !inquiry->queue_blind && !text_is(asked.queue, GANG_DEFAULT_QUEUE) &&
-        !text_is(asked.queue, roster->group->queue))
-        report(review, CHECK_WRONG_QUEUE, SEVERITY_WARNING,
-               arena_printf(inquiry->arena,
-                            "it asks for queue \"%s\" (%s), but its driver is in PodGroup %s, in "
-                            "queue \"%s\"",
-                            asked.queue, asked.queue_source, review->group,
-                            text_or(roster->group->queue, "")),
-               resubmit_advice(review));
-}
-
-static void check_protection(const struct review *review)
-{
-    struct exam *exam = review->inquiry->exam;
-    const struct spark_pod *pod = review->pod;
-    if (!planned_annotation(review, GANG_PREEMPTABLE) || !volcano_may_evict(&exam->volcano) ||
-        !text_is(pod->scheduler_name, review->plan.scheduler))
-        return;
-    const char *annotation = GANG_PREEMPTABLE "=false";
-    findings_add(
-        &exam->findings,
-        (struct finding){
-            CHECK_UNPROTECTED_DRIVER, SEVERITY_WARNING,
-            object_name(review->inquiry->arena, "Pod", pod->namespace, pod->name),
-            "Volcano may evict this driver to make room, which ends its whole job",
-            kubectl(&exam->findings, pod->namespace, "annotate", "pod", pod->name, annotation)});
-}
-
-/* The reconciler compares placeholders with stored pods. This also covers executors yet to come. */
-static void check_placeholders(const struct review *review)
-{
-    struct arena *arena = review->inquiry->arena;
-    const char *planned = planned_annotation(review, TASK_GROUPS_ANNOTATION);
-    const char *stored = pairs_get(review->pod->marks.annotations, TASK_GROUPS_ANNOTATION);
-    if (!planned || !stored)
-        return;
-    struct error error;
-    const json_t *have = task_groups_parse(arena, stored, &error);
-    const json_t *need = task_groups_parse(arena, planned, &error);
-    json_each(group, need) {
-        const char *name = json_text(group, "name");
-        const json_t *actual = task_groups_find(have, name);
-        struct resources size = task_group_size(arena, group);
-        struct resources placeholder = task_group_size(arena, actual);
-        if (actual && !resources_fit(size, placeholder))
-            report(review, CHECK_PLACEHOLDER, SEVERITY_ERROR,
-                   arena_printf(arena,
-                                "the placeholders of task group \"%s\" have %s, but its pods "
-                                "request %s, so they cannot take them",
-                                name, resources_describe(arena, placeholder),
-                                resources_describe(arena, size)),
-                   resubmit_advice(review));
-    }
-}
-
-/* Its own scheduler name decides what is true of a pod whose application we cannot consult. */
-static enum gang_scheduler scheduler_called(const struct exam *exam, const char *name)
-{
-    enum gang_scheduler scheduler = 0;
-    while (scheduler < GANG_SCHEDULERS && !text_among(name, exam->settings.names[scheduler]))
-        scheduler++;
-    return scheduler;
+    struct placement asked = planner_preview(&replay->view->plan, decision->app).placement;
+    if (asked.source && asked.queue && !replay->view->forbidden[RECORD_NAMESPACE] &&
+        !text_is(asked.queue, group->queue))
+        report(
+            replay, CHECK_WRONG_QUEUE,
+            arena_printf(
+                replay->pod.arena,
+                "it asks for queue \"%s\" (%s), but its driver is in PodGroup %s, in queue \"%s\"",
+                asked.queue, asked.source, replay->group, text_or(group->queue, "")));
 }
 
 static void check_pod(struct exam *exam, const struct spark_pod *pod)
 {
-    INQUIRY(inquiry, exam);
-    struct review review = {&inquiry, pod};
-    review.plan = gang_admit_pod(&inquiry.view.context, as_submitted(inquiry.arena, pod), NULL);
-    review.scheduler = scheduler_called(exam, pod->scheduler_name);
-    if (review.scheduler < GANG_YUNIKORN)
-        review.group = gang_group_named(review.scheduler, pod->marks);
-    if (review.group) {
-        check_group_exists(&review);
-        if (pod->role == SPARK_EXECUTOR)
-            check_split(&review);
-    }
-    if (inquiry.blind || !review.plan.scheduler)
+    EXAM_VIEW(view, exam);
+    struct decision decision;
+    bool postdates = exam->webhook == WEBHOOK_REGISTERED && pod->created >= exam->registered_at;
+    struct replay replay = {exam,
+                            &view,
+                            {NULL, view_arena, pod, &decision, exam_job_of(view_arena, pod),
+                             resubmit_fix(exam, postdates), postdates},
+                            planner_scheduler_called(&exam->settings, pod->scheduler_name)};
+    replay.group = replay.scheduler ? scheduler_group_of(replay.scheduler, pod->marks) : NULL;
+    decision = planner_admit_pod(&view.plan, as_submitted(&replay), NULL);
+    if (replay.group)
+        check_group_exists(&replay);
+    if (replay.group && pod->role == SPARK_EXECUTOR)
+        check_split(&replay);
+    if (view.forbidden[RECORD_APP] || !decision.scheduler)
         return;
-    check_bypass(&review);
+    check_bypass(&replay);
     if (pod->role == SPARK_EXECUTOR)
         return;
-    check_protection(&review);
-    check_placeholders(&review);
-    if (review.group)
-        check_stray_queue(&review);
+    replay.pod.setup = exam_checkup(exam, decision.scheduler);
+    if (decision.scheduler->check_driver)
+        decision.scheduler->check_driver(&replay.pod);
+    if (replay.group)
+        check_stray_queue(&replay);
 }
 
 /* A denied driver leaves no pod and no group, so only the application can show why. */
 static void check_application(struct exam *exam, const struct spark_app *app)
 {
-    bool waiting = app->phase != APP_ACTIVE && app->phase != APP_IDLE;
-    bool asked_about = exam->survey.job && app->phase == APP_IDLE;
-    if (!survey_wants(&exam->survey, app->name) || !(waiting || asked_about))
+    enum job_state state = state_of_application(app);
+    bool is_past = state == JOB_ENDED && !exam->snapshot.job;
+    if (!snapshot_wants(&exam->snapshot, app->name) || state == JOB_RUNNING || is_past)
         return;
-    INQUIRY(inquiry, exam);
-    struct gang_preview preview = gang_preview(&inquiry.view.context, app);
-    inquiry_report(&inquiry, &preview.plan,
-                   object_name(inquiry.arena, "SparkApplication", app->namespace, app->name));
+    EXAM_VIEW(view, exam);
+    struct decision preview = planner_preview(&view.plan, app);
+    exam_report(exam, &view, &preview,
+                findings_object(view_arena, app->launcher->kind.kind, app->namespace, app->name));
 }
 
 void check_pods(struct exam *exam)
 {
-    const struct survey *survey = &exam->survey;
-    for (size_t i = 0; i < survey->pods.count; i++)
-        if (survey_wants_pod(survey, survey->pods.items[i]))
-            check_pod(exam, survey->pods.items[i]);
-    for (enum cluster_kind kind = KIND_KUBEFLOW_APPS; kind <= KIND_APACHE_APPS; kind++) {
-        struct list apps = survey_all(survey, exam->arena, kind);
-        for (size_t i = 0; i < apps.count; i++)
-            check_application(exam, apps.items[i]);
-    }
+    list_each(const struct spark_pod, pod, exam->snapshot.pods)
+        if (snapshot_wants_pod(&exam->snapshot, pod))
+            check_pod(exam, pod);
+    struct list apps = cluster_all(exam->snapshot.cluster, exam->arena, RECORD_APP);
+    list_each(const struct spark_app, app, apps)
+        check_application(exam, app);
 }

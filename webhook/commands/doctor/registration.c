@@ -1,5 +1,5 @@
 /* Whether the API server can call the webhook. That it is not installed at all is no fault. */
-#include "webhook/commands/doctor/exam.h"
+#include "webhook/commands/doctor/checks.h"
 
 #include "certs/authorities.h"
 #include "certs/trust.h"
@@ -91,8 +91,8 @@ static void check_endpoints(const struct hook *hook)
         report_broken(hook,
                       arena_printf(exam->arena, "calls Service %s/%s, which has no ready pod",
                                    namespace, name),
-                      kubectl(&exam->findings, namespace, "describe", "services,pods", "-l",
-                              "app.kubernetes.io/name=spark-gang"));
+                      findings_kubectl(&exam->findings, namespace, "describe", "services,pods",
+                                       "-l", "app.kubernetes.io/name=spark-gang"));
 }
 
 static bool lists(const json_t *rule, const char *field, const char *value)
@@ -116,10 +116,10 @@ static void check_rules(const struct hook *hook)
 static void check_hook(struct exam *exam, const json_t *configuration, const json_t *json)
 {
     const json_t *metadata = json_at(configuration, "metadata");
-    struct hook hook = {
-        exam,
-        object_name(exam->arena, "MutatingWebhookConfiguration", NULL, json_text(metadata, "name")),
-        json};
+    struct hook hook = {exam,
+                        findings_object(exam->arena, "MutatingWebhookConfiguration", NULL,
+                                        json_text(metadata, "name")),
+                        json};
     if (text_is(json_text(json, "name"), POD_HOOK)) {
         exam->webhook = WEBHOOK_REGISTERED;
         exam->registered_at = clock_parse_time(json_text(metadata, "creationTimestamp"));

@@ -5,15 +5,17 @@
 #include "lib/spark/properties.h"
 #include "webhook/cluster/view.h"
 #include "webhook/commands/commands.h"
+#include "webhook/commands/flags.h"
 
 #include <stdio.h>
 #include <string.h>
 
 struct flags {
-    const char *output, *reservation, *properties_file;
+    const char *output, *properties_file;
     struct list conf, files;
     bool strict;
-    struct backend backend;
+    struct settings settings;
+    struct cluster *cluster;
     struct explain_request request;
 };
 
@@ -37,7 +39,6 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
          .text = &request->deploy_mode},
         {"spark-version", 0, "VERSION", NULL, "A plain spark-submit's version, if older than 4.",
          .text = &request->spark_version},
-        PLANNER_OPTIONS(&flags->backend.settings, &flags->reservation),
         {0},
     };
     const struct command_line line = {
@@ -54,8 +55,7 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
         .options = options,
         .max_operands = SIZE_MAX,
     };
-    flags->files = options_parse(arena, &line, argc, argv);
-    flags->backend.settings.reservation = gang_mode_parse(flags->reservation);
+    flags->files = flags_parse_with_settings(arena, line, &flags->settings, argc, argv);
 }
 
 static bool check_flags(const struct flags *flags, struct error *error)
@@ -108,7 +108,7 @@ static bool read_files(struct arena *arena, struct list files, struct list *appl
         if (!manifests_read(arena, files.items[i], &manifests, error))
             return false;
     for (size_t i = 0; i < manifests.count; i++)
-        list_append(arena, explain_is_application(manifests.items[i]) ? applications : others,
+        list_append(arena, explain_launcher_of(manifests.items[i]) ? applications : others,
                     manifests.items[i]);
     /* A check that passes because it was shown the wrong files is worse than none. */
     return applications->count || !files.count ||
@@ -123,12 +123,12 @@ static bool explain_one(const struct flags *flags, const struct manifest *manife
 {
     ARENA(arena);
     struct view view;
-    view_open(&view, &flags->backend, arena, VIEW_CACHED, 0);
+    view_open(&view, flags->cluster, arena, VIEW_CACHED, 0);
     struct explanation explanation =
-        manifest ? explain_application(&view.context, &flags->request, manifest)
-                 : explain_submit(&view.context, &flags->request);
+        manifest ? explain_application(&view.plan, &flags->request, manifest)
+                 : explain_submit(&view.plan, &flags->request);
     print(&explanation);
-    return !explanation.errors.count && !explanation.preview.plan.denial &&
+    return !explanation.errors.count && !explanation.decision.denial &&
            !(flags->strict && explanation.warnings.count);
 }
 
@@ -166,8 +166,9 @@ int command_explain(int argc, char **argv)
     if (!flags.files.count)
         list_append(arena, &jobs, NULL);
 
-    AUTO(cluster_free) struct cluster *cluster = cluster_new(NULL, NULL);
-    cluster_add_manifests(cluster, others);
-    flags.backend.cluster = cluster;
+    AUTO(cluster_free) struct cluster *cluster = cluster_new(&flags.settings, NULL);
+    list_each(const struct manifest, manifest, others)
+        cluster_add(cluster, manifest->object);
+    flags.cluster = cluster;
     return explain_all(&flags, jobs);
 }

@@ -2,14 +2,14 @@
  * Inside `spark-gang explain`:
  *
  *     explain.c        the command line
- *     explain_job.c    from an application or a spark-submit to an explanation
- *     explain_text.c   an explanation for people
- *     explain_json.c   and for programs
+ *     job.c            from an application or a spark-submit to an explanation
+ *     text.c           an explanation for people
+ *     json.c           and for programs
  */
 #pragma once
 
 #include "lib/base/manifest.h"
-#include "lib/gang/gang.h"
+#include "lib/plan/planner.h"
 #include "lib/spark/predict.h"
 
 /* What the command line says about every job. */
@@ -23,22 +23,22 @@ struct explain_request {
 struct explanation {
     const char *kind, *namespace, *name;
     const struct manifest *manifest; /* NULL for a plain spark-submit. */
-    enum spark_operator launcher;
+    const struct launcher *launcher;
     struct spark_prediction prediction;
     struct list errors, warnings; /* Texts. After an error, nothing below is filled in. */
 
-    struct gang_preview preview;
+    struct decision decision;
     struct list hints; /* Of struct pair: the settings that a plain spark-submit should add. */
 };
 
-bool explain_is_application(const struct manifest *manifest);
+/* The launcher of an application or a schedule, or NULL for any other object. */
+const struct launcher *explain_launcher_of(const struct manifest *manifest);
 
-/* Both live in the context's arena. */
-struct explanation explain_application(const struct gang_context *context,
+/* Both live in the view's arena. */
+struct explanation explain_application(struct plan_view *view,
                                        const struct explain_request *request,
                                        const struct manifest *manifest);
-struct explanation explain_submit(const struct gang_context *context,
-                                  const struct explain_request *request);
+struct explanation explain_submit(struct plan_view *view, const struct explain_request *request);
 
 void explain_print_text(const struct explanation *explanation);
 

@@ -13,20 +13,20 @@ static json_t *texts_json(struct list texts)
     return array;
 }
 
-static void put_plan(json_t *json, const struct gang_preview *preview)
+static void put_decision(json_t *json, const struct decision *decision)
 {
-    if (preview->queue)
-        json_put(json, text_json(preview->queue), "queue");
-    if (preview->queue_source)
-        json_put(json, text_json(preview->queue_source), "queueSource");
-    if (preview->plan.group)
-        json_put(json, text_json(preview->plan.group), "group");
-    if (preview->pod_group)
-        json_put(json, json_incref((json_t *)preview->pod_group), "podGroup");
-    if (preview->task_groups)
-        json_put(json, json_incref((json_t *)preview->task_groups), "taskGroups");
-    if (preview->plan.denial)
-        json_put(json, text_json(preview->plan.denial), "denial");
+    ARENA(arena);
+    if (decision->placement.queue) {
+        json_put(json, text_json(decision->placement.queue), "queue");
+        json_put(json, text_json(text_or(decision->placement.source, "the default")),
+                 "queueSource");
+    }
+    if (decision->group_name)
+        json_put(json, text_json(decision->group_name), "group");
+    if (decision->written)
+        json_put(json, json_incref((json_t *)decision->written), decision->written_name);
+    if (decision->denial)
+        json_put(json, text_json(notice_text(arena, decision->denial)), "denial");
 }
 
 static json_t *explanation_json(const struct explanation *explanation)
@@ -39,12 +39,12 @@ static json_t *explanation_json(const struct explanation *explanation)
         json_put(json, texts_json(explanation->errors), "errors");
     } else {
         const struct spark_prediction *prediction = &explanation->prediction;
-        json_put(json, json_string_or_null(explanation->preview.plan.scheduler), "scheduler");
-        for (enum spark_role role = SPARK_DRIVER; role < SPARK_NO_ROLE; role++)
+        json_put(json, json_string_or_null(explanation->decision.scheduler_name), "scheduler");
+        for (enum spark_role role = SPARK_DRIVER; role < SPARK_ROLES; role++)
             json_put(json, resources_json(prediction->pods[role].requests), spark_role_name(role),
                      "requests");
         json_put(json, json_integer(prediction->executors.initial), "executor", "initial");
-        put_plan(json, &explanation->preview);
+        put_decision(json, &explanation->decision);
     }
     for (size_t i = 0; i < explanation->hints.count; i++) {
         const struct pair *hint = explanation->hints.items[i];

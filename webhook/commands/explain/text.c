@@ -87,46 +87,38 @@ static void print_fact(const char *label, const char *value, const char *source)
     putchar('\n');
 }
 
-static const char *reservation_basis(struct arena *arena, const struct explanation *explanation)
+static const char *describe_sizing(struct arena *arena, const struct explanation *explanation)
 {
-    const struct gang_preview *preview = &explanation->preview;
-    if (preview->executors == GANG_DICTATED)
-        return "batchSchedulerOptions.resources";
-    return arena_printf(arena, "%s: %s%d executor%s", gang_mode_name(preview->mode),
+    struct sizing sizing = explanation->decision.wanted->sizing;
+    if (sizing.executors == SIZE_DICTATED)
+        return explanation->launcher->resources_field;
+    return arena_printf(arena, "%s: %s%d executor%s", reservation_mode_name(sizing.mode),
                         explanation->prediction.pods[SPARK_DRIVER].sized ? "the driver and " : "",
-                        preview->executors, preview->executors == 1 ? "" : "s");
+                        sizing.executors, sizing.executors == 1 ? "" : "s");
 }
 
-static void print_plan(struct arena *arena, const struct explanation *explanation)
+static void print_decision(struct arena *arena, const struct explanation *explanation)
 {
-    const struct gang_preview *preview = &explanation->preview;
+    const struct decision *decision = &explanation->decision;
     const struct spark_executors *executors = &explanation->prediction.executors;
-    const char *fallback =
-        explanation->launcher == SPARK_KUBEFLOW
-            ? "Spark's default; the operator's webhook, where it runs, makes it 1"
-            : "Spark's default";
     putchar('\n');
     print_fact("Executors", arena_printf(arena, "%d at the start", executors->initial),
-               text_or(executors->rule, fallback));
-    if (!preview->plan.scheduler) {
+               text_or(executors->rule,
+                       text_or(explanation->launcher->default_executors, "Spark's default")));
+    if (!decision->scheduler) {
         print_fact("Scheduler", "no batch scheduler, so the job is left as it is", NULL);
         return;
     }
-    print_fact("Scheduler", preview->plan.scheduler, NULL);
-    print_fact("Queue", preview->queue, preview->queue_source);
-    print_fact("PodGroup", preview->plan.group,
-               preview->pod_group || preview->plan.denial ? NULL : "not written by spark-gang");
-    if (preview->pod_group)
-        print_fact("Reserves", resources_describe(arena, preview->reserved),
-                   reservation_basis(arena, explanation));
-    json_each(group, preview->task_groups) {
-        struct resources size = resources_read(arena, json_at(group, "minResource"));
-        print_fact("Task group",
-                   arena_printf(arena, "%s: %lld x %s", json_text(group, "name"),
-                                json_integer_value(json_at(group, "minMember")),
-                                resources_describe(arena, size)),
-                   NULL);
-    }
+    print_fact("Scheduler", decision->scheduler_name, NULL);
+    print_fact("Queue", decision->placement.queue,
+               text_or(decision->placement.source, "the default"));
+    print_fact("PodGroup", decision->group_name,
+               decision->wanted ? NULL : "not written by spark-gang");
+    if (decision->wanted)
+        print_fact("Reserves", resources_describe(arena, decision->wanted->min_resources),
+                   describe_sizing(arena, explanation));
+    list_each(const struct pair, line, decision->written_lines)
+        print_fact(line->key, line->value, NULL);
 }
 
 static void print_hints(struct list hints)
@@ -151,7 +143,7 @@ void explain_print_text(const struct explanation *explanation)
     ARENA(arena);
     const struct manifest *manifest = explanation->manifest;
     const struct spark_predicted_pod *pods = explanation->prediction.pods;
-    const char *denial = explanation->preview.plan.denial;
+    const struct notice *denial = explanation->decision.denial;
     terminal_print(STYLE_BOLD, "%s %s/%s", explanation->kind, explanation->namespace,
                    explanation->name);
     if (manifest)
@@ -161,7 +153,7 @@ void explain_print_text(const struct explanation *explanation)
         if (pods[SPARK_DRIVER].sized)
             print_pod(arena, "Driver", &pods[SPARK_DRIVER]);
         print_pod(arena, "Executor", &pods[SPARK_EXECUTOR]);
-        print_plan(arena, explanation);
+        print_decision(arena, explanation);
         print_hints(explanation->hints);
         if (explanation->warnings.count || denial)
             putchar('\n');
@@ -169,7 +161,7 @@ void explain_print_text(const struct explanation *explanation)
     for (size_t i = 0; i < explanation->errors.count; i++)
         print_remark(STYLE_RED, "error", explanation->errors.items[i]);
     if (denial)
-        print_remark(STYLE_RED, "denied", denial);
+        print_remark(STYLE_RED, "denied", notice_text(arena, denial));
     for (size_t i = 0; i < explanation->warnings.count; i++)
         print_remark(STYLE_YELLOW, "warning", explanation->warnings.items[i]);
 }

@@ -1,0 +1,155 @@
+/* Kubeflow's Spark operator. */
+#include "lib/base/text.h"
+#include "lib/plan/launcher.h"
+
+static const struct shape role_shape[] = {{"cores"},
+                                          {"coreRequest"},
+                                          {"coreLimit"},
+                                          {"memory"},
+                                          {"memoryOverhead"},
+                                          {"instances"},
+                                          {"gpu"},
+                                          {"labels"},
+                                          {"annotations"},
+                                          {"schedulerName"},
+                                          {"priorityClassName"},
+                                          {"nodeSelector"},
+                                          {"tolerations"},
+                                          {"affinity"},
+                                          {"sidecars", spark_container_shape},
+                                          {"initContainers", spark_container_shape},
+                                          {"template", spark_template_shape},
+                                          {0}};
+
+static const struct shape shape[] = {
+    {"metadata", spark_app_metadata_shape},
+    {"spec", SHAPE({"sparkConf"}, {"suspend"}, {"type"}, {"mode"}, {"sparkVersion"},
+                   {"mainApplicationFile"}, {"memoryOverheadFactor"}, {"nodeSelector"},
+                   {"dynamicAllocation"}, {"batchScheduler"}, {"batchSchedulerOptions"},
+                   {"driver", role_shape}, {"executor", role_shape})},
+    {"status", SHAPE({"submissionID"}, {"applicationState", SHAPE({"state"})})},
+    {0},
+};
+
+static const struct spark_app_state states[] = {
+    {"RESUMING", APP_STARTING},
+    {"PENDING_RERUN", APP_RERUNNING},
+    {"INVALIDATING", APP_RERUNNING},
+    {"SUBMISSION_FAILED", APP_SUBMIT_FAILED},
+    {"SUCCEEDING", APP_IDLE},
+    {"COMPLETED", APP_IDLE},
+    {"FAILING", APP_IDLE},
+    {"FAILED", APP_IDLE},
+    {"SUSPENDING", APP_IDLE},
+    {"SUSPENDED", APP_IDLE},
+    {0},
+};
+
+static void read_role(struct spark_submission *submission, const json_t *application,
+                      struct spark_section spec, enum spark_role role)
+{
+    struct spark_conf *conf = submission->conf;
+    const char *name = spark_role_name(role);
+    const char *core = arena_printf(conf->arena, "spark.%s.", name);
+    const char *kubernetes = arena_printf(conf->arena, "spark.kubernetes.%s.", name);
+    struct spark_section pod = spark_enter(conf, spec, name);
+    struct spark_section metadata = {json_at(application, "metadata"), "metadata"};
+
+    spark_pass_field(conf, pod, "cores", core, "cores");
+    spark_pass_field(conf, pod, "memory", core, "memory");
+    spark_pass_field(conf, pod, "memoryOverhead", core, "memoryOverhead");
+    spark_pass_field(conf, pod, "instances", core, "instances");
+    spark_pass_field(conf, pod, "coreRequest", kubernetes, "request.cores");
+    spark_pass_field(conf, pod, "coreLimit", kubernetes, "limit.cores");
+    spark_pass_map(conf, spark_enter(conf, metadata, "labels"), kubernetes, "label.");
+    spark_pass_map(conf, spark_enter(conf, pod, "labels"), kubernetes, "label.");
+    spark_pass_map(conf, spark_enter(conf, pod, "annotations"), kubernetes, "annotation.");
+    spark_conf_set(conf, (struct spark_setting){
+                             arena_printf(conf->arena, "%spodTemplateContainerName", kubernetes),
+                             arena_printf(conf->arena, "spark-kubernetes-%s", name), spec.field});
+
+    submission->roles[role] = (struct spark_submission_role){
+        .spark_3 = spark_is_3(spark_scalar_text(conf->arena, json_at(spec.json, "sparkVersion"))),
+        .field = pod.field,
+        .template = spark_enter(conf, pod, "template").json,
+        .additions = pod.json,
+    };
+}
+
+static void check_declared_type(const struct spark_submission *submission, const json_t *spec)
+{
+    const json_t *type = json_at(spec, "type");
+    struct spark_setting declared = {
+        .value = json_string_value(type),
+        .field = arena_printf(submission->conf->arena, "%s.type", submission->field),
+        .source = type};
+    bool script = text_is(declared.value, "Python") || text_is(declared.value, "R");
+    if (script && submission->language == SPARK_JVM)
+        spark_conf_warn(submission->conf, &declared,
+                        "has no effect: mainApplicationFile does not end in .py or .R, so "
+                        "Spark sizes the job as a JVM one");
+}
+
+/* In the order of the operator's arguments to spark-submit, where the last one wins. */
+static void read_submission(struct spark_submission *submission, const json_t *application,
+                            struct spark_section spec)
+{
+    struct spark_conf *conf = submission->conf;
+    submission->language = spark_language_of(json_text(spec.json, "mainApplicationFile"));
+    submission->client_mode = text_ends(json_text(spec.json, "mode"), "client");
+    check_declared_type(submission, spec.json);
+
+    if (!text_is(json_string_value(json_at(spec.json, "memoryOverheadFactor")), ""))
+        spark_pass_field(conf, spec, "memoryOverheadFactor", "spark.kubernetes.",
+                         "memoryOverheadFactor");
+    spark_pass_map(conf, spark_enter(conf, spec, "sparkConf"), "", "");
+    /* The operator passes --master, which beats spark.master. */
+    spark_conf_set(conf, (struct spark_setting){"spark.master", "k8s://", spec.field});
+    read_role(submission, application, spec, SPARK_DRIVER);
+    read_role(submission, application, spec, SPARK_EXECUTOR);
+    spark_pass_map(conf, spark_enter(conf, spec, "nodeSelector"), "spark.kubernetes.",
+                   "node.selector.");
+
+    static const char *const fields[] = {"enabled", "initialExecutors", "minExecutors",
+                                         "maxExecutors"};
+    struct spark_section dynamic = spark_enter(conf, spec, "dynamicAllocation");
+    const json_t *enabled = json_at(dynamic.json, "enabled");
+    if (enabled && !text_is(spark_scalar_text(conf->arena, enabled), "false"))
+        for (size_t i = 0; i < COUNT(fields); i++)
+            spark_pass_field(conf, dynamic, fields[i], "spark.dynamicAllocation.", fields[i]);
+}
+
+static void read_app(struct arena *arena, struct spark_app *app, const json_t *object,
+                     const struct spark_submission *submission)
+{
+    struct spark_conf *conf = submission->conf;
+    const json_t *options = json_at(object, "spec", "batchSchedulerOptions");
+    const char *field = arena_printf(conf->arena, "%s.batchSchedulerOptions", submission->field);
+    app->state = arena_strdup(arena, json_text(object, "status", "applicationState", "state"));
+    app->attempt = arena_strdup(arena, json_text(object, "status", "submissionID"));
+    app->batch_scheduler = arena_strdup(arena, json_text(object, "spec", "batchScheduler"));
+    app->queue = arena_strdup(arena, json_text(options, "queue"));
+    app->priority_class = arena_strdup(arena, json_text(options, "priorityClassName"));
+    spark_check_text(conf, field, "queue", json_at(options, "queue"));
+
+    struct spark_setting resources = {.field = arena_printf(conf->arena, "%s.resources", field),
+                                      .source = json_at(options, "resources")};
+    struct error error;
+    if (!resources_parse(arena, resources.source, &app->resources, &error))
+        spark_conf_refuse(conf, &resources, "%s", error.message);
+}
+
+const struct launcher kubeflow_launcher = {
+    .kind = KUBE_KIND("kubeflow_applications", "sparkoperator.k8s.io/v1beta2", "SparkApplication",
+                      "sparkapplications", shape),
+    .schedule_kind = "ScheduledSparkApplication",
+    .app_label = "sparkoperator.k8s.io/app-name",
+    .attempt_label = "sparkoperator.k8s.io/submission-id",
+    .states = states,
+    .chooses_scheduler = true,
+    .queue_field = "spec.batchSchedulerOptions.queue",
+    .resources_field = "batchSchedulerOptions.resources",
+    .default_executors = "Spark's default; the operator's webhook, where it runs, makes it 1",
+    .read_submission = read_submission,
+    .read_app = read_app,
+};

@@ -1,0 +1,16 @@
+/* What a job says that it wants: its executors, and how many of them are to be reserved. */
+#pragma once
+
+#include "lib/plan/job.h"
+
+struct demand {
+    struct resources executor; /* Each one's requests. Empty if nothing tells. */
+    bool declared;             /* By an application or by hints. */
+    enum reservation_mode mode;
+
+    /* At least one, since a driver alone only holds room; unless the job has no executor pods. */
+    int32_t executors;
+};
+
+/* `queue` may be NULL. A hint, a setting or a mode that cannot be read causes a notice. */
+struct demand demand_find(struct job *job, const char *queue);

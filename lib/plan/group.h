@@ -1,0 +1,106 @@
+/* A job's group, as it is stored or as it should be, whatever its scheduler calls it. */
+#pragma once
+
+#include "lib/base/clock.h"
+#include "lib/base/resources.h"
+
+struct launcher;
+struct scheduler;
+
+/* Whose group it is, and so which objects decide about it. */
+struct job_key {
+    enum job_scope {
+        SCOPE_RUN,         /* One run's. `name` is Spark's application id. */
+        SCOPE_APPLICATION, /* That of all runs of `launcher`'s application called `name`. */
+    } scope;
+    const char *namespace, *name;
+    const struct launcher *launcher;
+};
+
+enum reservation_mode { MODE_UNSET, MODE_FULL, MODE_ELASTIC };
+
+#define MODE_ANNOTATION "spark-gang/reservation"
+
+/* NULL is MODE_UNSET, and so is any name that is not known. */
+const char *reservation_mode_name(enum reservation_mode mode);
+enum reservation_mode reservation_mode_parse(const char *name);
+
+/* How a reservation falls short of what its job wants. While the job waits it does not recover. */
+enum reduction { NOT_REDUCED, FEWER_EXECUTORS, NOTHING_RESERVED };
+
+/*
+ * What a group's size was worked out from. It is stored on the group, so that a running job's
+ * reservation does not drift when nodes, its application or its executors come and go.
+ */
+struct sizing {
+    enum reservation_mode mode;
+    int32_t executors;         /* SIZE_DICTATED if the application gave the total itself. */
+    struct resources measured; /* A stored executor's size, if it was not the predicted one. */
+    enum reduction reduction;
+};
+
+enum { SIZE_DICTATED = -1 };
+
+struct group_owner {
+    enum { OWNER_NONE, OWNER_APPLICATION, OWNER_POD, OWNER_OTHER } kind;
+    const char *name, *uid;
+    const struct launcher *launcher; /* Of an application, which is also the controller. */
+};
+
+enum group_phase { GROUP_UNSEEN, GROUP_PENDING, GROUP_ENQUEUED, GROUP_RUNNING, GROUP_COMPLETED };
+
+/*
+ * A holding group stands in until the job's first pod is stored. It reserves nothing, so it takes
+ * no quota, and asks for more members than any job has, so nothing runs.
+ */
+enum { HOLDING_MEMBERS = 1000000 };
+#define HOLDING_LABEL "spark-gang/holding"
+
+#define MANAGER_NAME "spark-gang"
+
+struct group {
+    const struct scheduler *scheduler;
+    const char *namespace, *name, *uid, *version;
+    struct job_key key; /* It has no name if the group cannot be a Spark job's. */
+    time_t created;
+    struct group_owner owner;
+    const char *other_owners; /* The remaining references as JSON text, or NULL. */
+
+    const char *queue, *priority_class;
+    int64_t min_member;
+    struct resources min_resources;
+    const char *pod_settings; /* See struct group_rules. */
+
+    enum group_phase phase;
+    bool refused; /* Its scheduler has looked at it, and could not start it. */
+    bool terminating;
+
+    /* What we note on it. */
+    bool managed; /* We created it. */
+    bool gated;   /* Like a holding group, until a gate is lifted or its queue can be used. */
+    struct sizing sizing;
+    time_t held_since;          /* 0 unless it is a holding group. */
+    time_t stepping_since;      /* When it became its turn to step down; see turns.h. */
+    const char *prepared_after; /* See state_attempt(). */
+};
+
+/* Ours to write: we created it, or an application controls it. */
+static inline bool group_is_ours(const struct group *group)
+{
+    return group->managed || group->owner.kind == OWNER_APPLICATION;
+}
+
+static inline bool group_is_enqueued(const struct group *group)
+{
+    return group->phase == GROUP_ENQUEUED || group->phase == GROUP_RUNNING;
+}
+
+/* "PodGroup data/spark-nightly-pg" */
+const char *group_describe(struct arena *arena, const struct group *group);
+
+/* The name that we give the group of an application or a run. NULL if the key has none. */
+const char *group_name(struct arena *arena, const struct scheduler *scheduler, struct job_key key);
+
+/* The way back from a name. An application's is taken to be `launcher`'s. */
+struct job_key group_key_in_name(struct arena *arena, const struct group *group,
+                                 const struct launcher *launcher);

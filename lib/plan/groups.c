@@ -1,0 +1,207 @@
+#include "lib/plan/groups.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/hand_back.h"
+#include "lib/plan/membership.h"
+#include "lib/plan/placement.h"
+#include "lib/plan/state.h"
+#include "lib/plan/wanted.h"
+
+static const struct notice_code not_ours = {"GroupNotOurs", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
+
+/*
+ * What each state calls for.
+ *
+ * Anyone who can reach the port can send a review, and an admitted pod may never be stored. So a
+ * new pod gets a reservation only if stored objects show that it is due. Otherwise it gets a
+ * holding group, which the reconciler completes once the pod is stored.
+ */
+static const struct {
+    enum { KEEP, ALIGN, EMPTY, DELETE } reconciler;
+    bool pod_is_due;
+} by_state[] = {
+    [JOB_UNCLAIMED] = {KEEP, false},
+    [JOB_SUBMITTING] = {KEEP, true},
+    [JOB_GATED] = {ALIGN, false},
+    [JOB_WAITING] = {ALIGN, false},
+    [JOB_RUNNING] = {ALIGN, false},
+    [JOB_BETWEEN_RUNS] = {EMPTY, true}, /* The next run is about to use it. */
+    [JOB_DRAINING] = {EMPTY, false},    /* Its pods would be stranded without it. */
+    [JOB_ENDED] = {DELETE, false},
+};
+
+bool groups_is_marked(struct job *job, const struct spark_pod *pod)
+{
+    const char *name = group_name(job->arena, job->scheduler, job->key);
+    return text_is(scheduler_group_of(job->scheduler, pod->marks), name) ||
+           membership_is_operators(job, job_find_group(job, name));
+}
+
+static bool is_sized(const struct job *job, const struct group *wanted)
+{
+    return !job->app->error || wanted->sizing.executors == SIZE_DICTATED;
+}
+
+static bool has_driver_pod(const struct job *job)
+{
+    return job_is_applications(job) && !job->app->client_mode;
+}
+
+/* The job without the incoming pod: what was there before it. */
+static struct job stored_part(const struct job *job, const struct group *group)
+{
+    struct job stored = *job;
+    stored.incoming = stored.unverified = stored.executor = NULL;
+    if (job->incoming->role == SPARK_DRIVER || job->incoming->owner)
+        stored.driver = job->view->pod(job->view, SPARK_DRIVER, job->key);
+    /* Where an application always has a driver, executors without one are an earlier run's. */
+    if (group && !has_driver_pod(job) && !job_has(&stored, stored.driver))
+        stored.executor = job->view->pod(job->view, SPARK_EXECUTOR, job->key);
+    return stored;
+}
+
+/* Makes the group ready for the incoming pod, if that is its job's first. */
+static void prepare(struct job *job)
+{
+    bool is_driver = job->incoming->role == SPARK_DRIVER;
+    if (!is_driver && has_driver_pod(job))
+        return;
+    const struct group *group = job_find_group(job, job->decision.group_name);
+    if (group && (!group_is_ours(group) || group->terminating))
+        return;
+
+    /* A second driver may be denied, but it is not believed while the first is alive. */
+    struct job stored = stored_part(job, group);
+    bool has_driver =
+        is_driver ? spark_pod_is_live(stored.driver) : job_has(&stored, stored.driver);
+    if (has_driver ? text_is(stored.driver->run, job->run) : job_has(&stored, stored.executor))
+        return;
+
+    struct group *wanted = wanted_for_new_run(job, group);
+    const struct notice *problem = placement_check(job, job->decision.placement);
+    if (problem && is_driver)
+        job->decision.denial = problem;
+    else if (problem)
+        list_append(job->arena, &job->decision.notices, problem);
+    if (problem || has_driver)
+        return;
+
+    job->decision.state = state_find(&stored, group);
+    bool app_asks = job_is_applications(job) &&
+                    (job->app->batch_scheduler || membership_is_operators(job, group));
+    if (!app_asks || !by_state[job->decision.state].pod_is_due ||
+        job->decision.placement.unverified || !is_sized(job, wanted))
+        wanted_hold(job, wanted, group);
+    wanted_write(job, group, wanted,
+                 wanted->held_since ? "waiting for the pod to be stored" : "a run is starting");
+}
+
+void groups_admit(struct job *job)
+{
+    const struct group_rules *rules = job->scheduler->groups;
+    if (membership_choose(job))
+        prepare(job);
+    if (!job->decision.group_name)
+        return;
+    job_mark(job, rules->by_label ? "labels" : "annotations", rules->key, job->decision.group_name);
+    if (rules->alias && pairs_get(job->incoming->marks.annotations, rules->alias))
+        job_mark(job, "annotations", rules->alias, NULL);
+    hand_back_admit(job);
+}
+
+void groups_admit_group(struct job *job, const struct group *group)
+{
+    if (membership_declared(job))
+        return;
+    job->decision.group_name = group->name;
+    struct group *wanted = wanted_for_new_run(job, group);
+    if (!is_sized(job, wanted))
+        wanted_hold(job, wanted, group);
+    job->decision.denial = placement_check(job, job->decision.placement);
+    wanted_write(job, group, wanted, NULL);
+    if (job->decision.action != ACTION_NONE)
+        job->decision.patch = job->scheduler->groups->write(job->arena, group, wanted);
+    job->decision.action = ACTION_NONE; /* The patch does it. */
+}
+
+void groups_preview(struct job *job)
+{
+    const struct group_rules *rules = job->scheduler->groups;
+    if (!membership_choose(job))
+        return;
+    if (!job_is_applications(job) && !job->previewed->client_mode && rules->spark_makes_group &&
+        rules->spark_makes_group(job->previewed))
+        return;
+    job->decision.wanted = wanted_for_new_run(job, NULL);
+    job->decision.denial = placement_check(job, job->decision.placement);
+    job->decision.written_name = "podGroup";
+    job->decision.written = rules->write(job->arena, NULL, job->decision.wanted);
+}
+
+/* Spark can name a group on pods whatever their scheduler. */
+static bool is_on_scheduler(const struct job *job, const struct spark_pod *pod)
+{
+    return job_has(job, pod) && job_scheduler_is(job, pod->scheduler_name);
+}
+
+/* The job must not start in the queue that it has left, nor hold room or a turn there. */
+static void park(struct job *job, const struct group *group, const struct notice *problem)
+{
+    list_append(job->arena, &job->decision.notices, problem);
+    if (!group || group->held_since)
+        return;
+    struct group *parked = wanted_emptied(job, group);
+    parked->gated = true;
+    parked->min_member = HOLDING_MEMBERS;
+    wanted_write(job, group, parked, "the queue that its job asks for cannot be used");
+}
+
+static void align(struct job *job, const struct group *group)
+{
+    if (!group && !job_is_applications(job) && !is_on_scheduler(job, job->driver) &&
+        !is_on_scheduler(job, job->executor))
+        return;
+    struct group *wanted = wanted_for_live_job(job, group);
+    const struct notice *problem = NULL;
+    if (!group || !text_is(wanted->queue, group->queue))
+        problem = placement_check(job, job->decision.placement);
+    if (problem)
+        park(job, group, problem);
+    else if (!group)
+        wanted_write(job, NULL, wanted, "a live pod names it, and it is missing");
+    else
+        wanted_write(job, group, wanted,
+                     group->held_since ? "its first pod is stored" : "it differed from its job");
+}
+
+static void release(struct job *job, const struct group *group, bool deletes)
+{
+    if (group->min_resources.count || group->sizing.reduction != NOT_REDUCED) {
+        wanted_write(job, group, wanted_emptied(job, group), job->decision.why);
+        job->decision.action = ACTION_EMPTY;
+    }
+    if (deletes)
+        job->decision.action = ACTION_DELETE;
+    job->decision.routine = group->held_since != 0;
+}
+
+void groups_reconcile(struct job *job)
+{
+    const char *name = job->decision.group_name = group_name(job->arena, job->scheduler, job->key);
+    const struct group *group = job_find_group(job, name);
+    if ((group && group->terminating) || text_is(membership_declared(job), name))
+        return;
+    job->decision.stored = group;
+    bool is_ours = !group || group_is_ours(group);
+    enum job_state state = state_find(job, is_ours ? group : NULL);
+    if (by_state[state].reconciler == ALIGN && is_ours)
+        align(job, group);
+    else if (by_state[state].reconciler == ALIGN && job_is_applications(job))
+        job_notice(job, &not_ours,
+                   "once the job has ended, delete it to have them managed, or name it in the "
+                   "application's spec",
+                   "%s %s does not belong to %s, so its queue and size are left as they are",
+                   job->scheduler->groups->kind.kind, name, job_describe(job));
+    else if (by_state[state].reconciler != KEEP && group && is_ours)
+        release(job, group, by_state[state].reconciler == DELETE);
+}

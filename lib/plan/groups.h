@@ -1,0 +1,15 @@
+/*
+ * For a scheduler that has groups: one for each job, from its first pod to its last. The first four
+ * are the parts of struct scheduler.
+ */
+#pragma once
+
+#include "lib/plan/job.h"
+
+bool groups_is_marked(struct job *job, const struct spark_pod *pod);
+void groups_admit(struct job *job);
+void groups_reconcile(struct job *job);
+void groups_preview(struct job *job);
+
+/* The job's operator is creating `group`. */
+void groups_admit_group(struct job *job, const struct group *group);

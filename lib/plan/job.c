@@ -1,0 +1,84 @@
+#include "lib/plan/job.h"
+
+#include "lib/base/text.h"
+
+const struct spark_pod *job_verified_pod(const struct job *job, enum spark_role role)
+{
+    return job_pod(job, role) == job->unverified ? NULL : job_pod(job, role);
+}
+
+bool job_scheduler_is(const struct job *job, const char *name)
+{
+    return text_among(name, job->scheduler_names);
+}
+
+bool job_has(const struct job *job, const struct spark_pod *pod)
+{
+    if (!spark_pod_is_live(pod))
+        return false;
+    return pod == job->incoming ||
+           text_is(scheduler_group_of(job->scheduler, pod->marks), job->decision.group_name);
+}
+
+enum spark_role job_first_role(const struct job *job)
+{
+    bool driver_is_outside = job->executor && !job_has(job, job->driver);
+    return driver_is_outside ? SPARK_EXECUTOR : SPARK_DRIVER;
+}
+
+const struct group *job_find_group(const struct job *job, const char *name)
+{
+    return name ? job->view->group(job->view, job->scheduler, job->key.namespace, name) : NULL;
+}
+
+const char *job_run_group(const struct job *job, const char *run)
+{
+    return group_name(job->arena, job->scheduler, (struct job_key){SCOPE_RUN, .name = run});
+}
+
+const struct capacity *job_capacity(const struct job *job)
+{
+    return job->view->capacity(job->view, job->scheduler);
+}
+
+const char *job_annotation(const struct job *job, enum spark_role role, const char *key)
+{
+    const struct spark_pod *pod = job_pod(job, role);
+    const char *value = job->app ? pairs_get(job->app->roles[role].marks.annotations, key) : NULL;
+    return value || !pod ? value : pairs_get(pod->marks.annotations, key);
+}
+
+const char *job_describe(const struct job *job)
+{
+    if (job->app)
+        return arena_printf(job->arena, "%s %s/%s", job->app->launcher->kind.kind,
+                            job->key.namespace, text_or(job->app->name, ""));
+    const struct spark_pod *pod = job->driver ? job->driver : job->executor;
+    return arena_printf(job->arena, "pod %s/%s", job->key.namespace,
+                        text_or(pod ? pod->name : NULL, ""));
+}
+
+struct notice *job_notice(struct job *job, const struct notice_code *code, const char *fix,
+                          const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct notice *notice = ARENA_NEW(job->arena, struct notice);
+    *notice = (struct notice){code, arena_vprintf(job->arena, format, arguments), fix};
+    va_end(arguments);
+    list_append(job->arena, &job->decision.notices, notice);
+    return notice;
+}
+
+void job_mark(struct job *job, const char *map, const char *key, const char *value)
+{
+    json_put(job->decision.patch, json_string_or_null(value), "metadata", map, key);
+}
+
+bool job_has_lasted(struct job *job, time_t since, millis duration)
+{
+    time_t due = since + (time_t)((duration + SECOND - 1) / SECOND);
+    if (job->view->now < due)
+        job->decision.again_at = due;
+    return job->view->now >= due;
+}

@@ -1,0 +1,32 @@
+/* What lib/launchers says about each way of starting a Spark job. */
+#pragma once
+
+#include "lib/kube/resource.h"
+#include "lib/spark/app.h"
+#include "lib/spark/submission.h"
+
+struct launcher {
+    /* Its applications. A launcher that stores none has only `kind.kind`, to be called by. */
+    struct kube_kind kind;
+    const char *schedule_kind; /* A kind that makes applications from its spec.template, if any. */
+    const char *app_label;     /* On a job's pods: the name of their application. */
+    const char *attempt_label; /* And which attempt they are of, if the status also says so. */
+    const struct spark_app_state *states; /* Those of its status that are not APP_ACTIVE. */
+
+    /*
+     * An application can ask for a batch scheduler itself, and its runs then share one group that
+     * it owns. Otherwise only pods ask, and each run has a group of its own.
+     */
+    bool chooses_scheduler;
+
+    /* For messages: the fields that hold these two, and what decides when nothing sets a count. */
+    const char *queue_field, *resources_field, *default_executors;
+
+    /* Fills in what Spark will be given. It may borrow from `object`. */
+    void (*read_submission)(struct spark_submission *submission, const json_t *object,
+                            struct spark_section spec);
+
+    /* Optional: fills in the state, and what is asked of a scheduler. Copies what it keeps. */
+    void (*read_app)(struct arena *arena, struct spark_app *app, const json_t *object,
+                     const struct spark_submission *submission);
+};

@@ -1,0 +1,121 @@
+#include "lib/plan/ledger.h"
+
+#include "lib/base/text.h"
+
+struct account *ledger_account(const struct ledger *ledger, const char *queue)
+{
+    size_t index = capacity_queue_index(ledger->capacity, queue);
+    return index < ledger->capacity->queues.count ? &ledger->accounts[index] : NULL;
+}
+
+static bool is_within(const struct account *account, const struct account *ancestor)
+{
+    while (account && account != ancestor)
+        account = account->parent;
+    return account != NULL;
+}
+
+struct ledger ledger_open(struct arena *arena, const struct capacity *capacity)
+{
+    struct ledger ledger = {arena, capacity,
+                            arena_alloc(arena, capacity->queues.count, sizeof(struct account))};
+    for (size_t i = 0; i < capacity->queues.count; i++) {
+        struct account *account = &ledger.accounts[i];
+        account->queue = capacity->queues.items[i];
+        struct account *parent = ledger_account(&ledger, account->queue->parent);
+        account->parent = is_within(parent, account) ? NULL : parent;
+    }
+    return ledger;
+}
+
+static struct resources less(struct arena *arena, struct resources a, struct resources b)
+{
+    return resources_add(arena, a, -1, b);
+}
+
+static struct resources reserved_by(struct arena *arena, struct ledger_entry entry)
+{
+    const struct group *group = entry.group;
+    bool promised = group->phase == GROUP_ENQUEUED ||
+                    (group->phase == GROUP_RUNNING && entry.bound >= group->min_member);
+    return promised ? less(arena, group->min_resources, entry.allocated) : (struct resources){0};
+}
+
+static struct resources elastic_of(struct arena *arena, struct ledger_entry entry)
+{
+    return less(arena, entry.allocated, entry.group->min_resources);
+}
+
+struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry)
+{
+    return less(arena, resources_add(arena, reserved_by(arena, entry), 1, entry.allocated),
+                elastic_of(arena, entry));
+}
+
+void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder)
+{
+    struct arena *arena = ledger->arena;
+    struct resources reserved = reserved_by(arena, entry);
+    struct resources elastic = elastic_of(arena, entry);
+    struct resources taken = ledger_entry_takes(arena, entry);
+    struct account *account = ledger_account(ledger, entry.group->queue);
+    for (; account; account = account->parent) {
+        account->allocated = resources_add(arena, account->allocated, 1, entry.allocated);
+        account->reserved = resources_add(arena, account->reserved, 1, reserved);
+        account->elastic = resources_add(arena, account->elastic, 1, elastic);
+        account->taken_by[holder] = resources_add(arena, account->taken_by[holder], 1, taken);
+    }
+}
+
+quantity ledger_taken(const struct account *account, const char *resource)
+{
+    return resources_get(account->allocated, resource) +
+           resources_get(account->reserved, resource) - resources_get(account->elastic, resource);
+}
+
+/* A queue inherits its ancestors' limits, so the one to name is the one that sets its own. */
+struct shortage ledger_shortage(const struct ledger *ledger, const struct group *group)
+{
+    struct shortage found = {0};
+    const struct account *account = ledger_account(ledger, group->queue);
+    for (; account; account = account->parent) {
+        for (size_t i = 0; i < group->min_resources.count; i++) {
+            struct amount need = group->min_resources.items[i];
+            struct ceiling ceiling =
+                capacity_ceiling(ledger->capacity, account->queue->name, need.name);
+            struct shortage shortage = {
+                account, need, ceiling, text_is(ceiling.queue, account->queue->name),
+                ledger_taken(account, need.name) + need.value - ceiling.value};
+            if (shortage.missing > 0 && shortage.is_own_limit)
+                return shortage;
+            if (shortage.missing > 0 && found.account != account)
+                found = shortage;
+        }
+    }
+    return found;
+}
+
+static quantity above_share(const struct account *account, const char *resource)
+{
+    return ledger_taken(account, resource) - resources_get(account->queue->deserved, resource);
+}
+
+const struct account *ledger_borrower(const struct ledger *ledger, const char *queue,
+                                      struct shortage shortage)
+{
+    const char *resource = shortage.need.name;
+    if (above_share(ledger_account(ledger, queue), resource) >= 0)
+        return NULL;
+    const struct account *found = NULL;
+    for (size_t i = 0; i < ledger->capacity->queues.count; i++) {
+        const struct account *account = &ledger->accounts[i];
+        const struct queue *other = account->queue;
+        bool can_give = other->reclaimable && reservation_mode_parse(other->mode) != MODE_ELASTIC;
+        if (can_give &&
+            above_share(account, resource) > (found ? above_share(found, resource) : 0) &&
+            is_within(account->parent, shortage.account) &&
+            !capacity_check_queue(ledger->arena, ledger->capacity, other->name).cause)
+            found = account;
+    }
+    return found;
+}

@@ -1,0 +1,66 @@
+/*
+ * What each queue has given out. A group is enqueued only if, in its queue and in each ancestor,
+ *
+ *     allocated + reserved - elastic + its reservation <= capability
+ *
+ * Reserved is what enqueued groups have been promised and have not taken yet. Elastic is what they
+ * hold beyond their own reservations. Nothing here reads or writes anything.
+ */
+#pragma once
+
+#include "lib/plan/capacity.h"
+#include "lib/plan/group.h"
+
+/* What will make a group give its room back. */
+enum holder {
+    HELD_BY_JOB,      /* Its end. */
+    HELD_BY_SERVICE,  /* Nothing. */
+    HELD_BY_LEFTOVER, /* Deleting it, since its job is over. */
+    HOLDERS,
+};
+
+/* A group with its pods. */
+struct ledger_entry {
+    const struct group *group;
+    struct resources allocated; /* What its bound pods request. */
+    int64_t bound;              /* How many they are. */
+};
+
+/* Of a queue and everything below it. */
+struct account {
+    const struct queue *queue;
+    struct account *parent; /* Never in a circle. */
+    struct resources allocated, reserved, elastic;
+    struct resources taken_by[HOLDERS];
+};
+
+struct ledger {
+    struct arena *arena;
+    const struct capacity *capacity;
+    struct account *accounts; /* One for each of its queues, in their order. */
+};
+
+struct ledger ledger_open(struct arena *arena, const struct capacity *capacity);
+void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder);
+
+/* NULL if there is no such queue. */
+struct account *ledger_account(const struct ledger *ledger, const char *queue);
+
+/* What counts against a new group: of one entry, and of one resource of an account. */
+struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry);
+quantity ledger_taken(const struct account *account, const char *resource);
+
+/* One resource of which one queue has too little left for a group. */
+struct shortage {
+    const struct account *account; /* NULL if there is no shortage. */
+    struct amount need;
+    struct ceiling ceiling;
+    bool is_own_limit; /* The queue's own capability, not what it inherits. */
+    quantity missing;
+};
+
+struct shortage ledger_shortage(const struct ledger *ledger, const struct group *group);
+
+/* The leaf queue that reserves furthest above its share, if `queue` is below its own; or NULL. */
+const struct account *ledger_borrower(const struct ledger *ledger, const char *queue,
+                                      struct shortage shortage);

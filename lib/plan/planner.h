@@ -1,0 +1,35 @@
+/* The planner's entrances. Each finds the job and its scheduler, and returns a decision. */
+#pragma once
+
+#include "lib/plan/launcher.h"
+#include "lib/plan/scheduler.h"
+#include "lib/plan/view.h"
+
+/* `json` is the object that `pod` was read from. */
+struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod *pod,
+                                  const json_t *json);
+
+/* Corrects the group that an operator is creating. Any other group is left as it is. */
+struct decision planner_admit_group(struct plan_view *view, const struct group *group);
+
+/* Looks only at stored objects. A key stands for one group of each scheduler. */
+struct decision planner_reconcile(struct plan_view *view, const struct scheduler *scheduler,
+                                  struct job_key key);
+
+/* What an application, stored or not, would get if it were submitted now. */
+struct decision planner_preview(struct plan_view *view, const struct spark_app *app);
+
+/*
+ * These two let a job finish without us. The first creates the group that the stored `pod` named
+ * before we changed it. The second takes from a group of ours what could hold the job back.
+ */
+struct decision planner_restore_group(struct plan_view *view, const struct scheduler *scheduler,
+                                      const struct spark_pod *pod);
+struct decision planner_release_group(struct plan_view *view, const struct group *listed);
+
+/* The scheduler that pods call `name`, or NULL. */
+const struct scheduler *planner_scheduler_called(const struct settings *settings, const char *name);
+
+/* The key of a pod's run, and of its application. The latter has no name if it can own no group. */
+struct job_key planner_run_key(const struct spark_pod *pod);
+struct job_key planner_app_key(const struct spark_pod *pod);

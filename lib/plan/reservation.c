@@ -1,0 +1,260 @@
+#include "lib/plan/reservation.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/demand.h"
+
+const struct notice_code reservation_reduced = {"ReservationReduced", SEVERITY_WARNING,
+                                                CHECK_JOB_SETTINGS, true};
+static const struct notice_code too_large = {"TooLargeToRun", SEVERITY_ERROR, CHECK_JOB_SETTINGS,
+                                             true};
+static const struct notice_code executors_unknown = {"ExecutorsUnknown", SEVERITY_INFO};
+
+/* The pods to reserve for. A role that does not run in the group has an empty size. */
+struct gang {
+    struct job *job;
+    const char *queue;
+    struct resources driver, executor;
+    struct resources measured; /* `executor`, if it comes from a pod and was not foreseen. */
+    int32_t executors;
+};
+
+/* How much of a gang is to be reserved. With a `cause`, the job's owner is told why. */
+struct portion {
+    int32_t executors;
+    enum reduction reduction;
+    const char *cause, *outlook;
+    bool cannot_run;
+};
+
+static bool app_role_joins(const struct job *job, enum spark_role role)
+{
+    return job_is_applications(job) || job_scheduler_is(job, job->app->roles[role].scheduler_name);
+}
+
+static struct resources driver_size(const struct job *job)
+{
+    const struct spark_pod *driver = job_verified_pod(job, SPARK_DRIVER);
+    if (driver)
+        return job_has(job, driver) ? driver->requests : (struct resources){0};
+    if (job->app && !job->app->client_mode && (job->driver || app_role_joins(job, SPARK_DRIVER)))
+        return job->app->roles[SPARK_DRIVER].requests;
+    return (struct resources){0};
+}
+
+static struct resources executor_size(const struct job *job, struct demand demand,
+                                      struct resources measured)
+{
+    const struct spark_pod *sample = job_verified_pod(job, SPARK_EXECUTOR);
+    if (job_has(job, sample) && sample->default_profile && !sample->resized)
+        return sample->requests;
+    if (measured.count)
+        return measured;
+    bool run_elsewhere =
+        job->app && !job_has(job, job->executor) && !app_role_joins(job, SPARK_EXECUTOR);
+    return run_elsewhere ? (struct resources){0} : demand.executor;
+}
+
+static struct gang find_gang(struct job *job, const char *queue, struct demand demand,
+                             struct resources measured)
+{
+    struct gang gang = {job, queue, driver_size(job), executor_size(job, demand, measured),
+                        .executors = demand.executors};
+    if (!gang.driver.count && !gang.executors)
+        gang.executors = 1;
+    if (!gang.executor.count)
+        gang.executors = 0;
+    if (gang.executors && !resources_equal(gang.executor, demand.executor))
+        gang.measured = gang.executor;
+
+    if (!demand.declared && !job->decision.notices.count)
+        job_notice(
+            job, &executors_unknown,
+            "add the annotations " EXECUTORS_HINT ", " CPU_HINT " and " MEMORY_HINT
+            ", which `spark-gang explain --conf ...` prints",
+            "only %s of %s is reserved, because nothing says how many executors it will have",
+            gang.driver.count ? "the driver" : "one executor", job_describe(job));
+    return gang;
+}
+
+static struct resources total_of(const struct gang *gang, int32_t executors)
+{
+    return resources_add(gang->job->arena, gang->driver, executors, gang->executor);
+}
+
+static struct portion over_ceiling(const struct gang *gang, const struct capacity *capacity,
+                                   const char *resource, struct resources wanted, int32_t executors)
+{
+    struct arena *arena = gang->job->arena;
+    struct ceiling ceiling = capacity_ceiling(capacity, gang->queue, resource);
+    const char *cause =
+        arena_printf(arena, "needs %s %s, but %s can give at most %s", resource,
+                     resources_format(arena, resource, resources_get(wanted, resource)),
+                     ceiling.queue ? arena_printf(arena, "queue \"%s\"", ceiling.queue)
+                                   : "at present the cluster",
+                     resources_format(arena, resource, ceiling.value));
+    return (struct portion){executors, FEWER_EXECUTORS, cause,
+                            ceiling.queue ? "raise that limit to run more at once"
+                                          : "more can start as nodes are added"};
+}
+
+static struct portion without_a_node(struct arena *arena, const char *pods, struct resources size,
+                                     enum reduction reduction)
+{
+    return (struct portion){0, reduction,
+                            arena_printf(arena, "has %s (%s) that no present node can hold", pods,
+                                         resources_describe(arena, size)),
+                            "it runs once such a node is added"};
+}
+
+/*
+ * What could be enqueued if nothing else ran. A queue's capability is a limit that a job waits at.
+ * The nodes are not: the driver has to start before an autoscaler can see what its executors need.
+ */
+static struct portion portion_that_fits(const struct gang *gang, const struct capacity *capacity,
+                                        struct resources wanted)
+{
+    struct capacity queues = capacity_of_queues(capacity);
+    int32_t fewest = gang->executors ? 1 : 0;
+    const char *resource = capacity_exceeded(&queues, gang->queue, total_of(gang, fewest));
+    if (resource) {
+        const char *cause = over_ceiling(gang, &queues, resource, total_of(gang, fewest), 0).cause;
+        return (struct portion){fewest, .cause = cause, .cannot_run = true};
+    }
+    if (!capacity_has_node_for(capacity, gang->driver))
+        return without_a_node(gang->job->arena, "a driver", gang->driver, NOTHING_RESERVED);
+    if (gang->executors && !capacity_has_node_for(capacity, gang->executor))
+        return without_a_node(gang->job->arena, "executors", gang->executor, FEWER_EXECUTORS);
+
+    int32_t fitting =
+        capacity_executors(capacity, gang->queue, gang->driver, gang->executor, gang->executors);
+    bool all_fit = fitting == gang->executors;
+    /* The limit to name is the one that the next executor would pass. */
+    resource =
+        capacity_exceeded(capacity, gang->queue, all_fit ? wanted : total_of(gang, fitting + 1));
+    if (!resource)
+        return (struct portion){fitting};
+    return over_ceiling(gang, capacity, resource,
+                        all_fit ? wanted : total_of(gang, gang->executors), fitting);
+}
+
+/* The count that the group has settled on, where it is not to be worked out afresh. */
+static struct portion settled(struct portion fitting, struct sizing sizing)
+{
+    if (fitting.executors != sizing.executors)
+        return (struct portion){sizing.executors, sizing.reduction};
+    fitting.reduction = sizing.reduction;
+    return fitting;
+}
+
+/* How many executors a refused reservation is to have next, with nothing to say how many fit. */
+static int32_t next_guess(const struct gang *gang, int32_t executors, struct resources refused)
+{
+    if (!gang->job->scheduler->groups->reserves)
+        return 0;
+    /* It may already be lower: nodes have gone, or the application had dictated far too much. */
+    if (!resources_fit(refused, total_of(gang, executors)))
+        return executors;
+    return (int32_t)((int64_t)executors * 3 / 4);
+}
+
+static struct portion step_down(const struct gang *gang, int32_t executors,
+                                struct resources refused, const struct turn *step)
+{
+    struct arena *arena = gang->job->arena;
+    for (size_t i = 0; i < refused.count; i++)
+        executors =
+            capacity_executors_within(refused.items[i], gang->driver, gang->executor, executors);
+    if (step->shortage == SHORT_OF_NODES)
+        return (struct portion){
+            next_guess(gang, executors, refused), FEWER_EXECUTORS,
+            "was refused by its scheduler while no other job holds the room, which the present "
+            "nodes lack or other pods use",
+            "more can start as room appears or nodes are added"};
+
+    struct amount room = step->room;
+    const char *left = resources_format(arena, room.name, room.value);
+    executors = capacity_executors_within(room, gang->driver, gang->executor, executors);
+    if (step->shortage == SHORT_OF_QUEUE)
+        return (struct portion){
+            executors || !gang->executors ? executors : 1, FEWER_EXECUTORS,
+            arena_printf(arena,
+                         "shares queue \"%s\" with pods that belong to no job and leave %s %s",
+                         step->limit, room.name, left),
+            "raise its capability to run more at once"};
+    return (struct portion){executors,
+                            resources_get(gang->driver, room.name) > room.value ? NOTHING_RESERVED
+                                                                                : FEWER_EXECUTORS,
+                            arena_printf(arena,
+                                         "is under ResourceQuota \"%s\", which has %s %s left with "
+                                         "the job's own pods already counted",
+                                         step->limit, room.name, left),
+                            "its executors start as far as the quota allows"};
+}
+
+static void report(const struct gang *gang, struct portion portion, struct resources total,
+                   bool stepped)
+{
+    struct job *job = gang->job;
+    if (portion.cannot_run) {
+        job_notice(job, &too_large, "make its pods smaller or raise that limit",
+                   "%s does not fit even with its fewest executors: it %s", job_describe(job),
+                   portion.cause);
+        return;
+    }
+    struct notice *notice = job_notice(job, &reservation_reduced, portion.outlook,
+                                       "%s %s, so it reserves %d of %d executors (%s)",
+                                       job_describe(job), portion.cause, portion.executors,
+                                       gang->executors, resources_describe(job->arena, total));
+    notice->instance = stepped ? (int64_t)portion.executors + 1 : 0;
+}
+
+void reservation_decide(struct job *job, struct group *wanted, const struct group *so_far,
+                        const struct turn *step)
+{
+    bool running = so_far && job->decision.state == JOB_RUNNING;
+    struct sizing sizing = so_far ? so_far->sizing : (struct sizing){0};
+    struct demand demand = demand_find(job, wanted->queue);
+    struct gang gang =
+        find_gang(job, wanted->queue, demand, running ? sizing.measured : (struct resources){0});
+
+    /* A running job keeps what it started with, until the mode is changed. */
+    bool was_reduced = sizing.reduction != NOT_REDUCED;
+    bool keeps = running && sizing.mode == demand.mode && (sizing.executors || was_reduced);
+    if (keeps && sizing.executors == SIZE_DICTATED) {
+        wanted->min_resources = so_far->min_resources;
+        wanted->sizing = sizing;
+        return;
+    }
+    /* A waiting one that grew back with each new node might never be enqueued. */
+    bool stays_reduced = !running && was_reduced && sizing.executors != SIZE_DICTATED;
+
+    bool may_dictate = demand.mode == MODE_FULL && !keeps && !stays_reduced && !step;
+    bool dictated = may_dictate && job->app && job->app->resources.count;
+    struct resources total = dictated ? job->app->resources : total_of(&gang, gang.executors);
+
+    /* A node can be away for a moment. Once a waiting job is sized, only its turn lowers it. */
+    const struct capacity *capacity = job_capacity(job);
+    const struct capacity queues = capacity_of_queues(capacity);
+    bool ignores_nodes = !running && sizing.mode != MODE_UNSET && !step;
+    if (dictated && !capacity_exceeded(ignores_nodes ? &queues : capacity, wanted->queue, total)) {
+        wanted->min_resources = total;
+        wanted->sizing = (struct sizing){demand.mode, SIZE_DICTATED};
+        return;
+    }
+
+    struct portion portion = portion_that_fits(&gang, capacity, total);
+    bool is_as_stored =
+        portion.executors == sizing.executors && portion.reduction == sizing.reduction;
+    if (ignores_nodes && !is_as_stored)
+        portion = portion_that_fits(&gang, &queues, total);
+    if (keeps || (stays_reduced && sizing.executors <= portion.executors))
+        portion = settled(portion, sizing);
+    if (step && so_far)
+        portion = step_down(&gang, portion.executors, so_far->min_resources, step);
+    wanted->sizing =
+        (struct sizing){demand.mode, portion.executors, gang.measured, portion.reduction};
+    if (portion.reduction != NOTHING_RESERVED)
+        wanted->min_resources = total_of(&gang, portion.executors);
+    if (portion.cause)
+        report(&gang, portion, wanted->min_resources, step != NULL);
+}

@@ -1,0 +1,15 @@
+/* How much a group reserves. */
+#pragma once
+
+#include "lib/plan/job.h"
+#include "lib/plan/turns.h"
+
+/*
+ * Sets the size of `wanted`, for its queue. `so_far` is the group as this run has had it, or NULL.
+ * With `step`, the reservation is to be lower than that one's.
+ */
+void reservation_decide(struct job *job, struct group *wanted, const struct group *so_far,
+                        const struct turn *step);
+
+/* For a scheduler that sizes its own gang, and finds that it cannot be whole. */
+extern const struct notice_code reservation_reduced;

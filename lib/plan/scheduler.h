@@ -1,0 +1,85 @@
+/* What lib/schedulers says about each batch scheduler. A function marked optional may be NULL. */
+#pragma once
+
+#include "lib/kube/resource.h"
+#include "lib/plan/decision.h"
+
+struct checkup;
+struct job;
+struct pod_checkup;
+
+/* For a scheduler that keeps an object for each job. lib/plan/groups.h does the rest. */
+struct group_rules {
+    struct kube_kind kind;
+    struct group *(*read)(struct arena *arena, const json_t *object); /* All but owner and key. */
+
+    /* The object to create, or with `stored` a merge patch that needs `wanted->version` to match.
+     */
+    json_t *(*write)(struct arena *arena, const struct group *stored, const struct group *wanted);
+
+    bool by_label;               /* Pods name their group in a label, not an annotation. */
+    const char *key, *alias;     /* The alias looks like a reference but makes no pod a member. */
+    const char *prefix, *suffix; /* Around an application's name, as its operator does it. */
+
+    /* A group holds room for pods to come. Otherwise its size is only checked against free room. */
+    bool reserves;
+
+    /* Optional: whether the scheduler itself makes a group of this name, for a pod with none. */
+    bool (*is_automatic)(const char *name);
+
+    /* Optional: whether Spark itself will create a group for each run of this application. */
+    bool (*spark_makes_group)(const struct spark_app *app);
+
+    /* Optional: what the job's pods ask of the whole group, added to `kept`. Opaque text. */
+    const char *(*pod_settings)(const struct job *job, const char *kept);
+};
+
+/* For a scheduler whose groups are in queues that can be read. */
+struct queue_rules {
+    struct kube_kind kind;
+    struct queue *(*read)(struct arena *arena, const json_t *object);
+    const char *annotation; /* Names a queue, on a pod or a namespace. */
+    const char *default_queue;
+
+    /* Optional: what Spark's own group for this run was given. */
+    struct placement (*template)(const struct job *job);
+};
+
+struct scheduler {
+    const char *title;        /* For people. */
+    const char *names_option; /* The flag that lists what pods call it, and that flag's default. */
+    const char *default_name;
+
+    const struct group_rules *groups; /* NULL if it has none. */
+    const struct queue_rules *queues; /* Likewise. */
+
+    const struct shape *pod_keys; /* The labels and annotations of a pod that it needs kept. */
+    const char *own_gate; /* A scheduling gate that it lifts itself, which so holds nothing back. */
+    bool (*is_own_pod)(
+        struct spark_marks marks); /* Optional: it made the pod, and Spark did not. */
+
+    /* Whether an operator has prepared `pod` for it, as the operator's default scheduler. */
+    bool (*is_marked)(struct job *job, const struct spark_pod *pod);
+
+    /* These fill in the job's decision: for a new pod, from stored objects, and for `explain`. */
+    void (*admit)(struct job *job);
+    void (*reconcile)(struct job *job);
+    void (*preview)(struct job *job);
+
+    /* Optional: its part of `doctor`. See findings.h. */
+    void (*check_setup)(struct checkup *checkup);
+    void (*check_driver)(const struct pod_checkup *checkup);
+};
+
+/* The group that a pod is a member of, or NULL. */
+static inline const char *scheduler_group_of(const struct scheduler *scheduler,
+                                             struct spark_marks marks)
+{
+    const struct group_rules *rules = scheduler->groups;
+    return rules ? pairs_get(rules->by_label ? marks.labels : marks.annotations, rules->key) : NULL;
+}
+
+static inline bool scheduler_made_group(const struct scheduler *scheduler, const char *name)
+{
+    return name && scheduler->groups->is_automatic && scheduler->groups->is_automatic(name);
+}

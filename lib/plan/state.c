@@ -1,0 +1,162 @@
+#include "lib/plan/state.h"
+
+#include "lib/base/text.h"
+
+/* From a driver's admission until it is stored, with much to spare. */
+#define SUBMISSION_TIME MINUTE
+
+struct standing {
+    enum job_state state;
+    const char *why;
+};
+
+static const struct standing ended = {JOB_ENDED, "its job has ended"};
+static const struct standing elsewhere = {JOB_ENDED, "the job's pods are in another group"};
+static const struct standing abandoned = {JOB_ENDED, "no pod ever came for it"};
+
+enum job_state state_of_application(const struct spark_app *app)
+{
+    static const enum job_state states[] = {
+        [APP_STARTING] = JOB_SUBMITTING,
+        [APP_ACTIVE] = JOB_RUNNING,
+        [APP_RERUNNING] = JOB_BETWEEN_RUNS,
+        [APP_SUBMIT_FAILED] = JOB_BETWEEN_RUNS,
+        [APP_IDLE] = JOB_ENDED,
+    };
+    return states[app->phase];
+}
+
+const char *state_attempt(const struct job *job)
+{
+    const struct spark_app *app = job->app;
+    if (!job_is_applications(job) || state_of_application(app) != JOB_BETWEEN_RUNS)
+        return NULL;
+    return arena_printf(job->arena, "%s/%s", text_or(app->state, ""), text_or(app->attempt, ""));
+}
+
+bool state_is_of_last_attempt(const struct job *job, const struct group *group)
+{
+    const char *attempt = state_attempt(job);
+    return attempt && !text_is(group->prepared_after, attempt);
+}
+
+bool state_is_orphaned(struct job *job, time_t since)
+{
+    return job_has_lasted(job, since, job->view->settings->orphan_age);
+}
+
+/* A sidecar can keep a pod alive after its operator has seen the run end. */
+static bool has_been_stopped(const struct job *job)
+{
+    const struct spark_app *app = job->app;
+    if (!job_is_applications(job))
+        return false;
+    if (!app || app->suspended)
+        return true;
+    if (app->phase != APP_IDLE)
+        return false;
+    /* Otherwise the status may be behind, and these pods a new run's. */
+    const struct spark_pod *pod = job->driver ? job->driver : job->executor;
+    bool is_that_run = pod->attempt && text_is(pod->attempt, app->attempt);
+    return is_that_run || (!job->driver && !app->client_mode);
+}
+
+static bool has_pods(const struct job *job)
+{
+    return job_has(job, job->driver) || job_has(job, job->executor);
+}
+
+static bool is_under_way(const struct job *job)
+{
+    if (!has_pods(job))
+        return false;
+    bool is_driven = job->driver ? spark_pod_is_live(job->driver) : !job->executor->owner;
+    return is_driven && !has_been_stopped(job);
+}
+
+static enum job_state by_pods(const struct job *job)
+{
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++)
+        if (job_has(job, job_pod(job, role)) && job_pod(job, role)->bound)
+            return JOB_RUNNING;
+    return job_pod(job, job_first_role(job))->gate ? JOB_GATED : JOB_WAITING;
+}
+
+/* A live driver on another scheduler may still have its executors here, unless it has a group. */
+static bool driver_is_elsewhere(const struct job *job)
+{
+    if (!spark_pod_is_live(job->driver) || job_has(job, job->driver))
+        return false;
+    if (scheduler_group_of(job->scheduler, job->driver->marks))
+        return true;
+    return job_is_applications(job) && !job_scheduler_is(job, job->app->batch_scheduler);
+}
+
+static struct standing by_application(const struct job *job, const struct group *group)
+{
+    enum spark_app_phase phase = job->app->phase;
+    if (phase == APP_IDLE)
+        return (struct standing){JOB_ENDED,
+                                 "its application has ended, is suspended or waits to retry"};
+    if (driver_is_elsewhere(job))
+        return elsewhere;
+    /* A rerun follows at once. After a failed submission, nothing says when the next is due. */
+    bool is_prepared = group && !group->held_since && !state_is_of_last_attempt(job, group);
+    if (state_attempt(job) && !is_prepared)
+        return (struct standing){phase == APP_RERUNNING ? JOB_BETWEEN_RUNS : JOB_ENDED,
+                                 "its application waits to retry"};
+    if (phase == APP_ACTIVE && job->driver && job->driver->finished)
+        return (struct standing){JOB_ENDED, "its driver has finished"};
+    return (struct standing){JOB_SUBMITTING};
+}
+
+/* A holding group says that a pod has just been admitted, which the stored objects may not show. */
+static struct standing while_holding(struct job *job, const struct group *group)
+{
+    if (job->driver && job->driver->finished && job->driver->created > group->held_since)
+        return ended;
+    bool has_app = job_is_applications(job);
+    if (has_app && job->app->phase == APP_IDLE && job->view->settings->orphan_age > SUBMISSION_TIME)
+        return job_has_lasted(job, group->held_since, SUBMISSION_TIME)
+                   ? abandoned
+                   : (struct standing){JOB_UNCLAIMED};
+    if (state_is_orphaned(job, group->held_since))
+        return abandoned;
+    bool is_due = has_app && by_application(job, group).state != JOB_ENDED;
+    return (struct standing){is_due ? JOB_SUBMITTING : JOB_UNCLAIMED};
+}
+
+static struct standing while_unclaimed(struct job *job, const struct group *group)
+{
+    return state_is_orphaned(job, group->created) ? abandoned : (struct standing){JOB_UNCLAIMED};
+}
+
+static struct standing between_pods(struct job *job, const struct group *group)
+{
+    if (job_is_applications(job) && !job->app) {
+        if (group && group->owner.kind == OWNER_NONE)
+            return while_unclaimed(job, group);
+        return (struct standing){JOB_ENDED, "its application is gone"};
+    }
+    if (group && group->held_since)
+        return while_holding(job, group);
+    if (job_is_applications(job))
+        return by_application(job, group);
+
+    /* Any other pod that owns executors, a notebook say, outlives its Spark sessions. */
+    if (spark_pod_is_live(job->driver) && job->driver->role == SPARK_DRIVER)
+        return driver_is_elsewhere(job) ? elsewhere : (struct standing){JOB_SUBMITTING};
+    bool never_ran = group && group->owner.kind == OWNER_NONE && group->sizing.mode == MODE_UNSET;
+    return never_ran ? while_unclaimed(job, group) : ended;
+}
+
+enum job_state state_find(struct job *job, const struct group *group)
+{
+    struct standing found =
+        is_under_way(job) ? (struct standing){by_pods(job)} : between_pods(job, group);
+    if (found.state == JOB_ENDED && has_pods(job))
+        found.state = JOB_DRAINING;
+    job->decision.why = found.why;
+    job->decision.state = found.state;
+    return found.state;
+}

@@ -1,0 +1,41 @@
+/* What the planner is given: settings, and a way to ask for facts. It does no I/O of its own. */
+#pragma once
+
+#include "lib/plan/capacity.h"
+#include "lib/plan/group.h"
+#include "lib/spark/app.h"
+
+enum { MAX_SCHEDULERS = 8 };
+
+struct settings {
+    struct scheduler_names {
+        const struct scheduler *scheduler; /* NULL after the last. */
+        struct list names; /* What pods call it. We set the first. None turns it off. */
+    } schedulers[MAX_SCHEDULERS + 1];
+    enum reservation_mode reservation;
+    bool protect_drivers;
+    millis orphan_age;
+
+    struct list namespaces; /* Those that we watch and change. Empty for all. */
+    bool audit;             /* Write nothing, and report what would have been done. */
+};
+
+/* Each function answers NULL for what does not exist. */
+struct plan_view {
+    struct arena *arena; /* Owns the answers and the decision. */
+    const struct settings *settings;
+    time_t now;
+
+    const struct spark_app *(*app)(struct plan_view *, const struct launcher *,
+                                   const char *namespace, const char *name);
+    /* The pod that owns `executor`, whatever its labels. */
+    const struct spark_pod *(*owner)(struct plan_view *, const struct spark_pod *executor);
+    /* The job's best stored pod of that role, as spark_pod_better ranks them. */
+    const struct spark_pod *(*pod)(struct plan_view *, enum spark_role, struct job_key);
+    const struct group *(*group)(struct plan_view *, const struct scheduler *,
+                                 const char *namespace, const char *name);
+    struct pairs (*namespace_annotations)(struct plan_view *, const char *namespace);
+    const struct capacity *(*capacity)(struct plan_view *,
+                                       const struct scheduler *); /* Not NULL. */
+    struct list (*turns)(struct plan_view *); /* Those of every scheduler; see turns.h. */
+};

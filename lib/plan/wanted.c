@@ -1,0 +1,183 @@
+#include "lib/plan/wanted.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/placement.h"
+#include "lib/plan/reservation.h"
+#include "lib/plan/state.h"
+#include "lib/plan/stepping.h"
+
+static const struct notice_code not_moved = {"QueueNotChanged", SEVERITY_WARNING, CHECK_WRONG_QUEUE,
+                                             true};
+static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
+
+struct group *wanted_emptied(const struct job *job, const struct group *stored)
+{
+    struct group *wanted = ARENA_NEW(job->arena, struct group);
+    *wanted = (struct group){job->scheduler, job->key.namespace, job->decision.group_name,
+                             .key = job->key, .managed = true};
+    if (stored)
+        *wanted = *stored;
+    wanted->min_member = 1;
+    wanted->min_resources = (struct resources){0};
+    wanted->sizing = (struct sizing){0};
+    wanted->held_since = wanted->stepping_since = 0;
+    wanted->gated = false;
+    wanted->prepared_after = NULL;
+    return wanted;
+}
+
+static void choose_owner(const struct job *job, struct group *wanted)
+{
+    const struct spark_pod *driver = job_verified_pod(job, SPARK_DRIVER);
+    struct group_owner owner;
+    if (job_is_applications(job))
+        owner = (struct group_owner){OWNER_APPLICATION, job->app->name, job->app->uid,
+                                     job->app->launcher};
+    else if (driver)
+        owner = (struct group_owner){OWNER_POD, driver->name, driver->uid};
+    else
+        return;
+    /* An owner from a file has no UID, which is no reason to drop the one that the group has. */
+    if (owner.uid || owner.kind != wanted->owner.kind)
+        wanted->owner = owner;
+}
+
+/* Everything but the size. `running` is the stored group if a pod is bound in it. */
+static struct group *start(struct job *job, const struct group *stored, const struct group *running)
+{
+    struct placement *placement = &job->decision.placement;
+    *placement = placement_find(job);
+    /* Moving a running group would move its accounting at once, past the enqueue check. */
+    if (running && !text_is(placement->queue, running->queue))
+        job_notice(
+            job, &not_moved,
+            "let it finish, or submit it again; moving a running group would bypass the quota",
+            "%s is already running in queue \"%s\", so \"%s\" (%s) applies from its next run",
+            job_describe(job), running->queue, placement->queue,
+            text_or(placement->source, "the default"));
+    if (running) {
+        placement->queue = running->queue;
+        placement->priority_class = text_or(running->priority_class, placement->priority_class);
+    }
+    struct group *wanted = wanted_emptied(job, stored);
+    wanted->queue = placement->queue;
+    wanted->priority_class = placement->priority_class;
+    const struct group_rules *rules = job->scheduler->groups;
+    if (rules->pod_settings)
+        wanted->pod_settings = rules->pod_settings(job, running ? running->pod_settings : NULL);
+    choose_owner(job, wanted);
+    return wanted;
+}
+
+struct group *wanted_for_new_run(struct job *job, const struct group *stored)
+{
+    struct group *wanted = start(job, stored, NULL);
+    wanted->prepared_after = state_attempt(job);
+    if (wanted->phase == GROUP_COMPLETED && stored && !stored->held_since)
+        wanted->phase = GROUP_PENDING;
+    reservation_decide(job, wanted, NULL, NULL);
+    return wanted;
+}
+
+struct group *wanted_for_live_job(struct job *job, const struct group *stored)
+{
+    bool running = job->decision.state == JOB_RUNNING;
+    const struct group *so_far = stored && !stored->held_since ? stored : NULL;
+    struct group *wanted = start(job, stored, running ? so_far : NULL);
+    if (job->decision.state == JOB_GATED) {
+        job_notice(job, &gated, NULL,
+                   "%s waits behind scheduling gate %s, and reserves nothing until that is lifted",
+                   job_describe(job), job_pod(job, job_first_role(job))->gate);
+        wanted->gated = true;
+        wanted->min_member = HOLDING_MEMBERS;
+        return wanted;
+    }
+    if (so_far && !text_is(so_far->queue, wanted->queue))
+        so_far = NULL; /* What held for one queue says nothing about another. */
+    const struct turn *step = so_far && !running ? stepping_decide(job, so_far, wanted) : NULL;
+    reservation_decide(job, wanted, so_far, step);
+    job->decision.routine = step != NULL;
+
+    /* A mere check would be repeated for a replacement executor, which needs only its own room. */
+    if (running && !job->scheduler->groups->reserves) {
+        wanted->min_resources = (struct resources){0};
+        job->decision.routine = stored != NULL;
+    }
+    return wanted;
+}
+
+void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored)
+{
+    wanted->min_member = HOLDING_MEMBERS;
+    wanted->min_resources = (struct resources){0};
+    wanted->sizing = (struct sizing){0};
+    wanted->held_since = stored && stored->held_since ? stored->held_since : job->view->now;
+    if (job->decision.placement.unverified || !job_is_applications(job)) {
+        wanted->queue = stored ? stored->queue : wanted->queue;
+        wanted->priority_class = stored ? stored->priority_class : NULL;
+    }
+    if (!job_is_applications(job))
+        wanted->owner = stored ? stored->owner : (struct group_owner){OWNER_NONE};
+}
+
+/* Quota is checked only on the way from Pending, so a moved or grown group has to return there. */
+static bool must_enqueue_again(const struct job *job, const struct group *stored,
+                               const struct group *wanted)
+{
+    if (job->decision.state == JOB_RUNNING || stored->phase == GROUP_UNSEEN)
+        return false;
+    return !text_is(wanted->queue, stored->queue) ||
+           !resources_fit(wanted->min_resources, stored->min_resources);
+}
+
+static bool sizing_differs(struct sizing stored, struct sizing wanted)
+{
+    /* A group that is right is not written to merely so that it has these notes. */
+    if (stored.mode == MODE_UNSET)
+        return wanted.reduction != NOT_REDUCED;
+    return stored.mode != wanted.mode || stored.executors != wanted.executors ||
+           stored.reduction != wanted.reduction ||
+           !resources_equal(stored.measured, wanted.measured);
+}
+
+static struct differences compare(const struct group *stored, const struct group *wanted)
+{
+    return (struct differences){
+        .queue = !text_is(stored->queue, wanted->queue),
+        .priority = !text_is(stored->priority_class, wanted->priority_class),
+        .min_member = stored->min_member != wanted->min_member,
+        .size = !resources_equal(stored->min_resources, wanted->min_resources),
+        .pod_settings = !text_is(stored->pod_settings, wanted->pod_settings),
+        .bookkeeping = stored->owner.kind != wanted->owner.kind ||
+                       !text_is(stored->owner.uid, wanted->owner.uid) ||
+                       stored->phase != wanted->phase || stored->refused != wanted->refused ||
+                       stored->held_since != wanted->held_since || stored->gated != wanted->gated ||
+                       stored->stepping_since != wanted->stepping_since ||
+                       !text_is(stored->prepared_after, wanted->prepared_after) ||
+                       sizing_differs(stored->sizing, wanted->sizing),
+    };
+}
+
+void wanted_write(struct job *job, const struct group *stored, struct group *wanted,
+                  const char *why)
+{
+    struct decision *decision = &job->decision;
+    decision->stored = stored;
+    decision->wanted = wanted;
+    decision->why = why;
+    if (!stored) {
+        decision->action = ACTION_CREATE;
+        return;
+    }
+    if (!job->scheduler->groups->reserves)
+        wanted->phase = stored->phase;
+    else if (must_enqueue_again(job, stored, wanted))
+        wanted->phase = GROUP_PENDING;
+    struct differences differs = decision->differs = compare(stored, wanted);
+    bool matters = differs.queue || differs.priority || differs.min_member || differs.size ||
+                   differs.pod_settings;
+    if (matters || differs.bookkeeping)
+        decision->action = ACTION_UPDATE;
+    /* Completing a holding group is how every plain job starts, and our own notes are no news. */
+    decision->routine |= !matters || stored->held_since || stored->gated || wanted->gated;
+}

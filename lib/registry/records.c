@@ -1,0 +1,288 @@
+#include "lib/registry/records.h"
+
+#include "lib/base/text.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <string.h>
+
+#define PROFILE_LABEL "spark-exec-resourceprofile-id"
+
+static struct shape marks_shape[32] = {{"spark-gang/*"}};
+
+static void collect_marks(void)
+{
+    size_t count = 1;
+    registry_each_scheduler(scheduler)
+        for (const struct shape *key = scheduler->pod_keys; key->name; key++)
+            marks_shape[count++] = *key;
+    assert(count < COUNT(marks_shape));
+}
+
+const struct shape *records_marks_shape(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, collect_marks);
+    return marks_shape;
+}
+
+static bool concerns_scheduling(const char *key)
+{
+    return shape_find(records_marks_shape(), key, strlen(key)) != NULL;
+}
+
+struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata)
+{
+    return (struct spark_marks){
+        .labels = pairs_read(arena, json_at(metadata, "labels"), concerns_scheduling),
+        .annotations = pairs_read(arena, json_at(metadata, "annotations"), concerns_scheduling),
+    };
+}
+
+static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
+static const struct shape pod_shape[] = {
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
+                       {"annotations", marks_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
+                       {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
+                       {"managedFields", SHAPE({"subresource"})})},
+    {"spec",
+     SHAPE({"containers", container_shape}, {"initContainers", container_shape}, {"resources"},
+           {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},
+           {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"}, {"schedulingGates"})},
+    {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
+    {0},
+};
+
+const struct shape *records_pod_shape(void)
+{
+    records_marks_shape();
+    return pod_shape;
+}
+
+static enum spark_role read_role(const json_t *labels, struct spark_marks marks)
+{
+    registry_each_scheduler(scheduler)
+        if (scheduler->is_own_pod && scheduler->is_own_pod(marks))
+            return SPARK_NO_ROLE;
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++)
+        if (text_is(json_text(labels, SPARK_ROLE_LABEL), spark_role_name(role)))
+            return role;
+    return SPARK_NO_ROLE;
+}
+
+static const char *read_gate(const json_t *spec)
+{
+    json_each(gate, json_at(spec, "schedulingGates")) {
+        bool is_schedulers = false;
+        registry_each_scheduler(scheduler)
+            is_schedulers |= text_is(json_text(gate, "name"), scheduler->own_gate);
+        if (!is_schedulers)
+            return json_text(gate, "name");
+    }
+    return NULL;
+}
+
+static void read_launcher(struct arena *arena, const json_t *labels, struct spark_pod *pod)
+{
+    registry_each_launcher(launcher) {
+        pod->app = arena_strdup(arena, json_text(labels, launcher->app_label));
+        if (!pod->app)
+            continue;
+        pod->launcher = launcher;
+        if (launcher->attempt_label)
+            pod->attempt = arena_strdup(arena, json_text(labels, launcher->attempt_label));
+        return;
+    }
+}
+
+struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
+{
+    const json_t *metadata = json_at(object, "metadata");
+    const json_t *labels = json_at(metadata, "labels");
+    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
+    const json_t *spec = json_at(object, "spec");
+    const json_t *status = json_at(object, "status");
+    const char *phase = json_text(status, "phase");
+
+    struct spark_pod *pod = ARENA_NEW(arena, struct spark_pod);
+    *pod = (struct spark_pod){
+        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
+        .name = arena_strdup(arena, json_text(metadata, "name")),
+        .uid = arena_strdup(arena, json_text(metadata, "uid")),
+        .run = arena_strdup(arena, json_text(labels, SPARK_RUN_LABEL)),
+        .owner = arena_strdup(arena, json_text(owner, "name")),
+        .owner_uid = arena_strdup(arena, json_text(owner, "uid")),
+        .scheduler_name = arena_strdup(arena, json_text(spec, "schedulerName")),
+        .priority_class = arena_strdup(arena, json_text(spec, "priorityClassName")),
+        .gate = arena_strdup(arena, read_gate(spec)),
+        .marks = records_read_marks(arena, metadata),
+        .requests = spark_pod_requests(arena, spec),
+        .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
+        .gone_by = clock_parse_time(json_text(metadata, "deletionTimestamp")),
+        .default_profile = text_is(text_or(json_text(labels, PROFILE_LABEL), "0"), "0"),
+        .resized = json_find(json_at(metadata, "managedFields"), "subresource", "resize") != NULL,
+        .bound = json_text(spec, "nodeName") != NULL,
+        .unschedulable =
+            json_find(json_at(status, "conditions"), "reason", "Unschedulable") != NULL,
+        .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
+        .terminating = json_text(metadata, "deletionTimestamp") != NULL,
+    };
+    pod->role = read_role(labels, pod->marks);
+    if (pod->finished && !pod->bound) {
+        pod->failure_reason = arena_strdup(arena, json_text(status, "reason"));
+        pod->failure_message = arena_strdup(arena, json_text(status, "message"));
+    }
+    read_launcher(arena, labels, pod);
+    return pod;
+}
+
+static struct group_owner read_owner(struct arena *arena, const json_t *reference)
+{
+    struct group_owner owner = {OWNER_OTHER, arena_strdup(arena, json_text(reference, "name")),
+                                arena_strdup(arena, json_text(reference, "uid"))};
+    const char *kind = json_text(reference, "kind");
+    if (text_is(kind, "Pod"))
+        owner.kind = OWNER_POD;
+    registry_each_launcher(launcher)
+        if (launcher->chooses_scheduler && json_is_true(json_at(reference, "controller")) &&
+            kube_kind_is(&launcher->kind, json_text(reference, "apiVersion"), kind))
+            return (struct group_owner){OWNER_APPLICATION, owner.name, owner.uid, launcher};
+    return owner;
+}
+
+/* The owner is the controller, else the first reference. */
+static void read_owners(struct arena *arena, const json_t *references, struct group *group)
+{
+    if (!json_array_size(references))
+        return;
+    size_t chosen = 0;
+    json_each(reference, references)
+        if (json_is_true(json_at(reference, "controller")))
+            chosen = reference_index;
+    group->owner = read_owner(arena, json_array_get(references, chosen));
+    if (json_array_size(references) > 1) {
+        json_auto_t *others = json_copy((json_t *)references);
+        json_array_remove(others, chosen);
+        group->other_owners = json_format(arena, others);
+    }
+}
+
+struct group *records_read_group(struct arena *arena, const struct scheduler *scheduler,
+                                 const json_t *object)
+{
+    struct group *group = scheduler->groups->read(arena, object);
+    group->scheduler = scheduler;
+    read_owners(arena, json_at(object, "metadata", "ownerReferences"), group);
+    if (group->owner.kind == OWNER_APPLICATION)
+        group->key = (struct job_key){SCOPE_APPLICATION, group->namespace, group->owner.name,
+                                      group->owner.launcher};
+    else
+        group->key = group_key_in_name(arena, group, registry_launchers[0]);
+    return group;
+}
+
+struct spark_submission records_read_submission(const struct launcher *launcher,
+                                                struct spark_conf *conf, const json_t *object,
+                                                const char *field)
+{
+    struct spark_submission submission = {conf, field};
+    struct spark_section spec = {json_at(object, "spec"), field};
+    if (!json_is_object(spec.json))
+        spark_conf_refuse(conf, &(struct spark_setting){.field = field},
+                          "is missing or not a mapping; check its spelling and indentation");
+    launcher->read_submission(&submission, object, spec);
+    return submission;
+}
+
+static const char *placement_of(struct arena *arena, const json_t *spec)
+{
+    json_auto_t *placement = json_object();
+    for (const char *const *field = spark_placement_fields; *field; field++) {
+        json_t *value = json_at(spec, *field);
+        if (json_object_size(value) || json_array_size(value))
+            json_object_set(placement, *field, value);
+    }
+    return json_object_size(placement) ? json_format(arena, placement) : NULL;
+}
+
+static bool may_select_pods(const struct spark_prediction *prediction)
+{
+    for (int role = 0; role < SPARK_ROLES; role++) {
+        const json_t *spec = prediction->pods[role].spec;
+        if (json_at(spec, "affinity", "podAffinity") ||
+            json_at(spec, "affinity", "podAntiAffinity") ||
+            json_at(spec, "topologySpreadConstraints"))
+            return true;
+    }
+    return false;
+}
+
+static struct spark_app_role role_of(struct arena *arena, const struct spark_prediction *prediction,
+                                     enum spark_role role)
+{
+    const struct spark_predicted_pod *pod = &prediction->pods[role];
+    const json_t *labels = json_at(pod->metadata, "labels");
+    return (struct spark_app_role){
+        .requests = resources_copy(arena, pod->requests),
+        .marks = records_read_marks(arena, pod->metadata),
+        .scheduler_name = arena_strdup(arena, json_text(pod->spec, "schedulerName")),
+        .priority_class = arena_strdup(arena, json_text(pod->spec, "priorityClassName")),
+        .placement = placement_of(arena, pod->spec),
+        .labels = labels && may_select_pods(prediction) ? json_format(arena, labels) : NULL,
+    };
+}
+
+static enum spark_app_phase phase_of(const struct spark_app *app, const json_t *metadata)
+{
+    if (app->suspended || json_at(metadata, "deletionTimestamp"))
+        return APP_IDLE;
+    if (!app->state)
+        return APP_STARTING;
+    for (const struct spark_app_state *state = app->launcher->states; state->name; state++)
+        if (text_is(app->state, state->name))
+            return state->phase;
+    return APP_ACTIVE;
+}
+
+struct spark_app *records_app_of(struct arena *arena, const struct launcher *launcher,
+                                 const json_t *object, const struct spark_submission *submission,
+                                 const struct spark_prediction *prediction)
+{
+    const json_t *metadata = json_at(object, "metadata");
+    struct spark_conf *conf = submission->conf;
+    const struct spark_setting *steps =
+        spark_conf_find(conf, "spark.kubernetes.driver.pod.featureSteps");
+    struct spark_app *app = ARENA_NEW(arena, struct spark_app);
+    *app = (struct spark_app){
+        .launcher = launcher,
+        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
+        .name = arena_strdup(arena, json_text(metadata, "name")),
+        .uid = arena_strdup(arena, json_text(metadata, "uid")),
+        .annotations = records_read_marks(arena, metadata).annotations,
+        .roles = {role_of(arena, prediction, SPARK_DRIVER),
+                  role_of(arena, prediction, SPARK_EXECUTOR)},
+        .initial_executors = prediction->executors.initial,
+        .min_executors = prediction->executors.minimum,
+        .no_executor_pods = prediction->executors.no_pods,
+        .client_mode = submission->client_mode,
+        .feature_steps = steps ? arena_strdup(arena, steps->value) : NULL,
+        .suspended = json_is_true(json_at(object, "spec", "suspend")),
+    };
+    if (launcher->read_app)
+        launcher->read_app(arena, app, object, submission);
+    app->phase = phase_of(app, metadata);
+    if (conf->errors.count)
+        app->error =
+            arena_strdup(arena, ((const struct spark_remark *)conf->errors.items[0])->message);
+    return app;
+}
+
+struct spark_app *records_read_app(struct arena *arena, const struct launcher *launcher,
+                                   const json_t *object)
+{
+    ARENA(scratch);
+    struct spark_submission submission =
+        records_read_submission(launcher, spark_conf_new(scratch), object, "spec");
+    struct spark_prediction prediction = spark_predict(&submission);
+    return records_app_of(arena, launcher, object, &submission, &prediction);
+}

@@ -1,0 +1,36 @@
+/*
+ * From Kubernetes' objects to our records, where that takes every scheduler or launcher to say
+ * which labels matter or whose an object is. Each copies what it keeps, and keeps little.
+ */
+#pragma once
+
+#include "lib/registry/registry.h"
+#include "lib/spark/predict.h"
+
+/* The fields that records_read_pod looks at, and every label, since an affinity may select any. */
+const struct shape *records_pod_shape(void);
+
+/* The labels and annotations that concern scheduling. */
+const struct shape *records_marks_shape(void);
+struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata);
+
+/* A pod that a scheduler made gets SPARK_NO_ROLE, whatever its labels. */
+struct spark_pod *records_read_pod(struct arena *arena, const json_t *object);
+
+struct group *records_read_group(struct arena *arena, const struct scheduler *scheduler,
+                                 const json_t *object);
+
+/* Never fails: what cannot be sized is in `error`. */
+struct spark_app *records_read_app(struct arena *arena, const struct launcher *launcher,
+                                   const json_t *object);
+
+/*
+ * The first and last steps of that, for a caller that adds settings or shows the arithmetic. The
+ * first adds to `conf`, and borrows from `object`, whose spec was at `field`.
+ */
+struct spark_submission records_read_submission(const struct launcher *launcher,
+                                                struct spark_conf *conf, const json_t *object,
+                                                const char *field);
+struct spark_app *records_app_of(struct arena *arena, const struct launcher *launcher,
+                                 const json_t *object, const struct spark_submission *submission,
+                                 const struct spark_prediction *prediction);

@@ -1,0 +1,37 @@
+#include "lib/registry/registry.h"
+
+extern const struct scheduler volcano_scheduler, coscheduling_scheduler, yunikorn_scheduler;
+const struct scheduler *const registry_schedulers[] = {
+    &volcano_scheduler,
+    &coscheduling_scheduler,
+    &yunikorn_scheduler,
+    NULL,
+};
+
+extern const struct launcher kubeflow_launcher, apache_launcher, submit_launcher;
+const struct launcher *const registry_launchers[] = {
+    &kubeflow_launcher,
+    &apache_launcher,
+    NULL,
+};
+const struct launcher *const registry_plain_launcher = &submit_launcher;
+
+_Static_assert(COUNT(registry_schedulers) <= MAX_SCHEDULERS + 1, "raise MAX_SCHEDULERS");
+
+const struct command_option *registry_options(struct arena *arena, struct settings *settings)
+{
+    struct command_option *options =
+        arena_alloc(arena, COUNT(registry_schedulers), sizeof *options);
+    for (size_t i = 0; registry_schedulers[i]; i++) {
+        const struct scheduler *scheduler = registry_schedulers[i];
+        settings->schedulers[i].scheduler = scheduler;
+        options[i] = (struct command_option){
+            scheduler->names_option,
+            0,
+            "NAME,...",
+            scheduler->default_name,
+            arena_printf(arena, "Scheduler names that mean %s.", scheduler->title),
+            .names = &settings->schedulers[i].names};
+    }
+    return options;
+}

@@ -1,0 +1,142 @@
+#include "lib/schedulers/podgroup.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/launcher.h"
+
+/* What we store. Later releases must keep reading all of it; docs/groups.md has the formats. */
+#define MANAGED_LABEL "app.kubernetes.io/managed-by"
+#define MODE_NOTE "spark-gang/reserved-mode"
+#define EXECUTORS_NOTE "spark-gang/reserved-executors"
+#define MEASURED_NOTE "spark-gang/executor-requests"
+#define REDUCED_NOTE "spark-gang/reduced-to"
+#define RUN_NOTE "spark-gang/run"
+#define HELD_NOTE "spark-gang/held-since"
+#define GATED_NOTE "spark-gang/gated"
+#define STEPPING_NOTE "spark-gang/stepping-since"
+#define PREPARED_NOTE "spark-gang/prepared-after"
+
+static const char *const reductions[] = {
+    [FEWER_EXECUTORS] = "fewer-executors", [NOTHING_RESERVED] = "nothing"};
+
+const struct shape podgroup_shape[] = {
+    {"metadata",
+     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
+           {"deletionTimestamp"}, {"ownerReferences"}, {"labels", SHAPE({MANAGED_LABEL})},
+           {"annotations", SHAPE({"spark-gang/*"})})},
+    {"spec", SHAPE({"queue"}, {"priorityClassName"}, {"minMember"}, {"minResources"})},
+    {"status", SHAPE({"phase"}, {"conditions", SHAPE({"type"})})},
+    {0},
+};
+
+static struct sizing read_sizing(struct arena *arena, const json_t *notes)
+{
+    ARENA(scratch);
+    long executors = SIZE_DICTATED;
+    text_to_count(json_text(notes, EXECUTORS_NOTE), INT32_MAX, &executors);
+    return (struct sizing){
+        reservation_mode_parse(json_text(notes, MODE_NOTE)), (int32_t)executors,
+        resources_read(arena, json_parse(scratch, json_text(notes, MEASURED_NOTE))),
+        (enum reduction)text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions))};
+}
+
+struct group *podgroup_read(struct arena *arena, const json_t *object)
+{
+    const json_t *metadata = json_at(object, "metadata");
+    const json_t *notes = json_at(metadata, "annotations");
+    struct group *group = ARENA_NEW(arena, struct group);
+    *group = (struct group){
+        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
+        .name = arena_strdup(arena, json_text(metadata, "name")),
+        .uid = arena_strdup(arena, json_text(metadata, "uid")),
+        .version = arena_strdup(arena, json_text(metadata, "resourceVersion")),
+        .key.name = arena_strdup(arena, json_text(notes, RUN_NOTE)),
+        .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
+        .terminating = json_text(metadata, "deletionTimestamp") != NULL,
+        .managed = text_is(json_text(metadata, "labels", MANAGED_LABEL), MANAGER_NAME),
+        .min_member = json_integer_value(json_at(object, "spec", "minMember")),
+        .min_resources = resources_read(arena, json_at(object, "spec", "minResources")),
+        .pod_settings = arena_strdup(arena, json_text(notes, PODGROUP_SETTINGS_NOTE)),
+        .phase =
+            text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
+        .sizing = read_sizing(arena, notes),
+        .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
+        .gated = json_text(notes, GATED_NOTE) != NULL,
+        .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
+        .prepared_after = arena_strdup(arena, json_text(notes, PREPARED_NOTE)),
+    };
+    return group;
+}
+
+/* blockOwnerDeletion stays unset: on OpenShift it needs rights over the owner's finalizers. */
+static json_t *spell_owners(struct arena *arena, const struct group *group)
+{
+    struct group_owner owner = group->owner;
+    json_t *references = json_pack("[{s:s, s:s, s:s?, s:s*, s:b}]", "apiVersion",
+                                   owner.launcher ? owner.launcher->kind.api_version : "v1", "kind",
+                                   owner.launcher ? owner.launcher->kind.kind : "Pod", "name",
+                                   owner.name, "uid", owner.uid, "controller", true);
+    json_array_extend(references, json_parse(arena, group->other_owners));
+    return references;
+}
+
+static void note(json_t *object, const char *key, const char *value)
+{
+    if (value)
+        json_put(object, text_json(value), "metadata", "annotations", key);
+}
+
+static void note_sizing(struct arena *arena, json_t *object, struct sizing sizing)
+{
+    note(object, MODE_NOTE, reservation_mode_name(sizing.mode));
+    if (sizing.mode != MODE_UNSET && sizing.executors != SIZE_DICTATED)
+        note(object, EXECUTORS_NOTE, arena_printf(arena, "%d", sizing.executors));
+    if (sizing.measured.count)
+        note(object, MEASURED_NOTE,
+             json_format(arena, arena_json(arena, resources_json(sizing.measured))));
+    note(object, REDUCED_NOTE, reductions[sizing.reduction]);
+}
+
+json_t *podgroup_spell(struct arena *arena, const struct group *group)
+{
+    json_t *object = arena_json(arena, json_pack("{s:{s:{}, s:{}}, s:{s:I}}", "metadata", "labels",
+                                                 "annotations", "spec", "minMember",
+                                                 (json_int_t)group->min_member));
+    if (group->min_resources.count)
+        json_put(object, resources_json(group->min_resources), "spec", "minResources");
+    if (group->owner.kind == OWNER_APPLICATION || group->owner.kind == OWNER_POD)
+        json_put(object, spell_owners(arena, group), "metadata", "ownerReferences");
+    if (group->managed)
+        json_put(object, json_string(MANAGER_NAME), "metadata", "labels", MANAGED_LABEL);
+    if (group->key.scope == SCOPE_RUN && group->key.name &&
+        !text_starts(group->name, group->key.name))
+        note(object, RUN_NOTE, group->key.name);
+    if (group->held_since) {
+        json_put(object, json_string("true"), "metadata", "labels", HOLDING_LABEL);
+        note(object, HELD_NOTE, clock_format_time(group->held_since).text);
+    }
+    if (group->stepping_since)
+        note(object, STEPPING_NOTE, clock_format_time(group->stepping_since).text);
+    note(object, GATED_NOTE, group->gated ? "true" : NULL);
+    note(object, PREPARED_NOTE, group->prepared_after);
+    note(object, PODGROUP_SETTINGS_NOTE, group->pod_settings);
+    note_sizing(arena, object, group->sizing);
+    return object;
+}
+
+json_t *podgroup_write(struct arena *arena, const struct group *stored, const struct group *wanted,
+                       json_t *(*spell)(struct arena *, const struct group *))
+{
+    json_t *patch = arena_json(
+        arena, json_difference(stored ? spell(arena, stored) : NULL, spell(arena, wanted)));
+    if (stored && wanted->version)
+        json_put(patch, json_string(wanted->version), "metadata", "resourceVersion");
+    if (stored)
+        return patch;
+    const struct kube_kind *kind = &wanted->scheduler->groups->kind;
+    json_t *object =
+        arena_json(arena, json_pack("{s:s, s:s, s:{s:s, s:s}}", "apiVersion", kind->api_version,
+                                    "kind", kind->kind, "metadata", "name", wanted->name,
+                                    "namespace", wanted->namespace));
+    json_object_update_recursive(object, patch);
+    return object;
+}

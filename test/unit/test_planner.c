@@ -1,0 +1,168 @@
+/* The planner, on the cases in test/unit/cases. Their form is described in objects.yaml there. */
+#include "lib/base/manifest.h"
+#include "lib/base/text.h"
+#include "lib/registry/records.h"
+#include "test/settings.h"
+#include "test/unit/suite.h"
+#include "webhook/cluster/view.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define NOW "2026-01-01T12:00:00Z"
+
+static struct arena *arena;
+static const json_t *templates;
+static struct list cases;
+
+static json_t *merged(const json_t *base, const json_t *changes)
+{
+    json_t *object = arena_json(arena, base ? json_deep_copy(base) : json_object());
+    json_auto_t *copy = json_deep_copy(changes);
+    json_object_update_recursive(object, copy);
+    return object;
+}
+
+/* {template: changes}. A template that has a "like" is itself made from another. */
+static json_t *object_of(const json_t *entry)
+{
+    const char *name = json_object_iter_key(json_object_iter((json_t *)entry));
+    const json_t *template = json_at(templates, name);
+    ck_assert_msg(template, "there is no template %s", name);
+    const json_t *like = json_at(template, "like");
+    return merged(like ? object_of(like) : template, json_at(entry, name));
+}
+
+static struct decision decide(const json_t *test, struct cluster *cluster)
+{
+    struct view view;
+    view_open(&view, cluster, arena, VIEW_CACHED, 0);
+    view.plan.now = clock_parse_time(NOW);
+    const json_t *asked = json_at(test, "reconcile");
+    if (!asked) {
+        const json_t *pod = object_of(json_at(test, "admit"));
+        return planner_admit_pod(&view.plan, records_read_pod(arena, pod), pod);
+    }
+    struct job_key key = {SCOPE_RUN, "default", json_text(asked, "run")};
+    if (!key.name)
+        key = (struct job_key){SCOPE_APPLICATION, "default", json_text(asked, "app"),
+                               registry_launchers[0]};
+    const char *scheduler = text_or(json_text(asked, "scheduler"), "volcano");
+    return planner_reconcile(&view.plan, planner_scheduler_called(cluster->settings, scheduler),
+                             key);
+}
+
+static json_t *body_of(const struct decision *decision)
+{
+    const struct group *stored = decision->stored;
+    if (decision->action == ACTION_NONE)
+        return NULL;
+    if (decision->action == ACTION_DELETE)
+        return arena_json(arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", stored->uid,
+                                           "resourceVersion", stored->version));
+    return decision->scheduler->groups->write(arena, stored, decision->wanted);
+}
+
+static json_t *describe(const struct decision *decision)
+{
+    static const char *const actions[] = {[ACTION_NONE] = "keep",
+                                          [ACTION_CREATE] = "create",
+                                          [ACTION_UPDATE] = "update",
+                                          [ACTION_EMPTY] = "update",
+                                          [ACTION_DELETE] = "delete"};
+    static const char *const states[] = {
+        [JOB_UNCLAIMED] = "unclaimed", [JOB_SUBMITTING] = "submitting",
+        [JOB_GATED] = "gated",         [JOB_WAITING] = "waiting",
+        [JOB_RUNNING] = "running",     [JOB_BETWEEN_RUNS] = "between runs",
+        [JOB_DRAINING] = "draining",   [JOB_ENDED] = "ended"};
+    json_t *result = arena_json(
+        arena, json_pack("{s:s, s:s*, s:s*, s:O*, s:O*}", "state", states[decision->state], "group",
+                         decision->group_name, "denial",
+                         decision->denial ? notice_text(arena, decision->denial) : NULL, "pod",
+                         decision->patch, actions[decision->action], body_of(decision)));
+    list_each(const struct notice, notice, decision->notices)
+        json_put(result, json_string(notice_text(arena, notice)), notice->code->reason);
+    if (decision->again_at)
+        json_put(result, json_string(clock_format_time(decision->again_at).text), "again");
+    return result;
+}
+
+static bool matches(const json_t *expected, const json_t *actual)
+{
+    const char *text = json_string_value(expected);
+    if (text_starts(text, "... "))
+        return json_is_string(actual) && strstr(json_string_value(actual), text + 4);
+    if (text_is(text, "untouched"))
+        return !actual;
+    if (!json_is_object(expected) || !json_is_object(actual))
+        return json_equal(expected, actual);
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)expected, key, value)
+        if (!matches(value, json_object_get(actual, key)))
+            return false;
+    return true;
+}
+
+static bool is_as_expected(const json_t *expected, json_t *actual)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(actual, key, value)
+        if (!json_at(expected, key) && !text_is(key, "group") && !text_is(key, "pod") &&
+            !text_is(key, "state"))
+            return false;
+    return matches(expected, actual);
+}
+
+START_TEST(plans_as_the_case_says_and_writes_only_once)
+{
+    const struct manifest *source = cases.items[_i];
+    const json_t *test = source->object;
+    const char *name =
+        arena_printf(arena, "%s:%zu: %s", source->file, source->line, json_text(test, "case"));
+    AUTO(cluster_free) struct cluster *cluster = cluster_new(test_settings(arena), NULL);
+    json_auto_t *by_name = json_object();
+    json_each(entry, json_at(test, "stored")) {
+        json_t *object = object_of(entry);
+        json_object_set(by_name, json_text(object, "metadata", "name"), object);
+        cluster_add(cluster, object);
+    }
+    struct decision decision = decide(test, cluster);
+    json_t *actual = describe(&decision);
+    ck_assert_msg(is_as_expected(json_at(test, "expect"), actual), "%s\n%s", name,
+                  json_format(arena, actual));
+
+    if (decision.action != ACTION_NONE && decision.action != ACTION_DELETE) {
+        cluster_add(cluster, merged(json_at(by_name, decision.group_name), body_of(&decision)));
+        cluster_turns(cluster, arena, 0);
+        decision = decide(test, cluster);
+        const json_t *then = json_at(test, "then");
+        ck_assert_msg(then ? is_as_expected(then, describe(&decision))
+                           : decision.action == ACTION_NONE,
+                      "%s\nthen: %s", name, json_format(arena, describe(&decision)));
+    }
+}
+
+Suite *test_suite(void)
+{
+    struct list documents = {0};
+    struct error error;
+    arena = arena_new();
+    if (!manifests_read(arena, "test/unit/cases", &documents, &error)) {
+        fprintf(stderr, "%s\n", error.message);
+        exit(EXIT_FAILURE);
+    }
+    for (size_t i = 0; i < documents.count; i++) {
+        const struct manifest *document = documents.items[i];
+        if (text_ends(document->file, "/objects.yaml"))
+            templates = document->object;
+        else
+            list_append(arena, &cases, document);
+    }
+    Suite *suite = suite_create("planner");
+    TCase *tests = tcase_create("cases");
+    tcase_add_loop_test(tests, plans_as_the_case_says_and_writes_only_once, 0, (int)cases.count);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

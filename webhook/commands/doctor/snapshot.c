@@ -1,0 +1,194 @@
+#include "webhook/commands/doctor/snapshot.h"
+
+#include "lib/base/text.h"
+#include "lib/registry/records.h"
+
+enum { MANY_OBJECTS = 500 };
+
+/* One kind's list. */
+struct reading {
+    struct snapshot *snapshot;
+    const struct kind *kind;
+    millis deadline;
+    struct error error;
+};
+
+static const char *members_key(struct arena *arena, const struct scheduler *scheduler,
+                               const char *namespace, const char *name)
+{
+    return arena_printf(arena, "%s/%s/%s", scheduler->title, namespace, name);
+}
+
+struct members *snapshot_members(const struct snapshot *snapshot, const struct scheduler *scheduler,
+                                 const char *namespace, const char *name)
+{
+    ARENA(arena);
+    struct members *members = NULL;
+    if (name) {
+        const char *key = members_key(arena, scheduler, namespace, name);
+        HASH_FIND_STR(snapshot->by_name, key, members);
+    }
+    return members;
+}
+
+static struct members *open_members(struct snapshot *snapshot, const struct scheduler *scheduler,
+                                    const char *namespace, const char *name)
+{
+    struct members *members = snapshot_members(snapshot, scheduler, namespace, name);
+    if (!members) {
+        const char *key = members_key(snapshot->arena, scheduler, namespace, name);
+        members = ARENA_NEW(snapshot->arena, struct members);
+        HASH_ADD_KEYPTR(hh, snapshot->by_name, key, strlen(key), members);
+    }
+    return members;
+}
+
+static void join(struct snapshot *snapshot, const struct scheduler *scheduler,
+                 const struct spark_pod *pod)
+{
+    const char *name = scheduler_group_of(scheduler, pod->marks);
+    if (!name)
+        return;
+    struct members *members = open_members(snapshot, scheduler, pod->namespace, name);
+    members->count++;
+    members->executors += pod->role == SPARK_EXECUTOR;
+    members->has_other_pods |= pod->role == SPARK_NO_ROLE;
+    members->wanted |= pod->role != SPARK_NO_ROLE && snapshot_wants_pod(snapshot, pod);
+    members->entry.bound += pod->bound;
+    if (pod->bound)
+        members->entry.allocated =
+            resources_add(snapshot->arena, members->entry.allocated, 1, pod->requests);
+}
+
+static void keep_pod(struct snapshot *snapshot, const json_t *object)
+{
+    ARENA(scratch);
+    const struct spark_pod *pod = records_read_pod(snapshot->arena, object);
+    if (spark_pod_is_live(pod)) {
+        if (pod->role != SPARK_NO_ROLE)
+            list_append(snapshot->arena, &snapshot->pods, pod);
+        registry_each_scheduler(scheduler)
+            join(snapshot, scheduler, pod);
+    }
+    if (pod->finished && pod->role != SPARK_DRIVER)
+        return;
+    struct store *store = cluster_store(snapshot->cluster, kinds_of_pods(pod->role));
+    /* The store would turn most executors away too, but only after reading them again. */
+    const struct spark_pod *sample =
+        pod->role == SPARK_EXECUTOR ? kinds_get_pod(store, scratch, planner_run_key(pod)) : NULL;
+    if (!sample || spark_pod_better(pod, sample))
+        store_put(store, object);
+}
+
+static void keep(void *context, const json_t *object)
+{
+    struct reading *reading = context;
+    if (reading->kind->type == RECORD_DRIVER)
+        keep_pod(reading->snapshot, object);
+    else
+        store_put(cluster_store(reading->snapshot->cluster, reading->kind), object);
+}
+
+static const json_t *get(const struct reading *reading, const char *path, struct error *error)
+{
+    struct kube_call call = {.path = path, .deadline = reading->deadline};
+    return kube_send_json(reading->snapshot->client, reading->snapshot->arena, &call, error);
+}
+
+/* Most of the time of a long list is the API server's, decoding what it gets from etcd. */
+static bool is_long(const struct reading *reading, const struct kube_query *query)
+{
+    struct arena *arena = reading->snapshot->arena;
+    const char *path = kube_path(arena, query->resource, query->namespace, NULL);
+    const json_t *page = get(reading, arena_printf(arena, "%s?limit=1", path), &(struct error){0});
+    return json_integer_value(json_at(page, "metadata", "remainingItemCount")) >= MANY_OBJECTS;
+}
+
+static bool list(struct reading *reading)
+{
+    struct snapshot *snapshot = reading->snapshot;
+    struct kube_query query = reading->kind->store.query;
+    /* A namespace's own users may get it, but not list it. */
+    if (reading->kind->type == RECORD_NAMESPACE && snapshot->namespace) {
+        const json_t *object =
+            get(reading, kube_path(snapshot->arena, query.resource, NULL, snapshot->namespace),
+                &reading->error);
+        if (object)
+            keep(reading, object);
+        return object != NULL;
+    }
+    query.labels = NULL; /* For each selector, the API server may decode every pod again. */
+    if (!reading->kind->kube->cluster_wide) {
+        query.namespace = snapshot->namespace;
+        query.source = is_long(reading, &query) ? KUBE_MEMORY_PAGED : KUBE_ETCD;
+        snapshot->may_lag |= query.source == KUBE_MEMORY_PAGED;
+    }
+    return kube_list(snapshot->client, &query, reading->deadline, keep, reading, &reading->error);
+}
+
+static bool read_kind(struct snapshot *snapshot, const struct kind *kind, struct error *error)
+{
+    struct reading reading = {snapshot, kind, clock_now() + SNAPSHOT_TIME};
+    if (list(&reading))
+        return true;
+    int status = reading.error.status;
+    /* Rights are checked before existence, but anyone may ask whether an API is there at all. */
+    struct error probe = {0};
+    if (status == HTTP_FORBIDDEN && !get(&reading, kind->kube->resource.api, &probe) &&
+        probe.status == HTTP_NOT_FOUND)
+        status = HTTP_NOT_FOUND;
+    snapshot->cluster->forbidden[kind->index] = status == HTTP_FORBIDDEN;
+    /* Only a CRD can be absent. For a namespace it means a mistyped name. */
+    snapshot->absent[kind->index] = status == HTTP_NOT_FOUND && kind->type != RECORD_NAMESPACE;
+    if (status == HTTP_FORBIDDEN || snapshot->absent[kind->index])
+        return true;
+    *error = reading.error;
+    return fail_in(error, "reading %s", kind->kube->resource.plural);
+}
+
+bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, bool groups_only,
+                   struct error *error)
+{
+    snapshot->cluster = cluster_new(settings, NULL);
+    /* Groups come first: against an older list of pods, a new job's group would look left over. */
+    list_each(const struct kind, kind, kinds_all()) {
+        /* The list of drivers is read without its selector, and so has the executors too. */
+        bool is_needed = groups_only ? kind->type == RECORD_GROUP || kind->type == RECORD_DRIVER
+                                     : kind->type != RECORD_EXECUTOR && kind->type != RECORD_QUOTA;
+        if (is_needed && !read_kind(snapshot, kind, error))
+            return false;
+    }
+    struct list stored = cluster_all(snapshot->cluster, snapshot->arena, RECORD_GROUP);
+    list_each(const struct group, group, stored) {
+        struct members *members =
+            open_members(snapshot, group->scheduler, group->namespace, group->name);
+        members->entry.group = group;
+        list_append(snapshot->arena, &snapshot->groups, members);
+    }
+    return true;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    HASH_CLEAR(hh, snapshot->by_name);
+    cluster_free(&snapshot->cluster);
+}
+
+bool snapshot_wants(const struct snapshot *snapshot, const char *name)
+{
+    return !snapshot->job || text_is(name, snapshot->job);
+}
+
+bool snapshot_wants_pod(const struct snapshot *snapshot, const struct spark_pod *pod)
+{
+    return snapshot_wants(snapshot, pod->app) || snapshot_wants(snapshot, pod->run) ||
+           snapshot_wants(snapshot, pod->role == SPARK_DRIVER ? pod->name : pod->owner);
+}
+
+bool snapshot_wants_group(const struct snapshot *snapshot, const struct members *members)
+{
+    const struct group *group = members->entry.group;
+    if (group->terminating)
+        return false;
+    return members->wanted || (group_is_ours(group) && snapshot_wants(snapshot, group->owner.name));
+}

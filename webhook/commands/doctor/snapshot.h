@@ -1,0 +1,55 @@
+/* One look at the cluster: the planner's cache, filled by lists, and who is in which group. */
+#pragma once
+
+#include "lib/base/table.h"
+#include "lib/plan/ledger.h"
+#include "webhook/cluster/cluster.h"
+
+/* The live pods that name a group. */
+struct members {
+    struct ledger_entry entry; /* Its group is NULL if that is not stored. */
+    int64_t count, executors;
+    bool has_other_pods; /* Some are not Spark's. */
+    bool wanted;         /* One is of the job that the user asked about. */
+    bool left_over;      /* The group has been reported as one that can go. */
+    UT_hash_handle hh;
+};
+
+struct snapshot {
+    struct arena *arena;
+    struct kube_client *client;
+    const char *namespace; /* NULL for all. */
+    const char *job;       /* The application, driver pod or run to look at; NULL for all. */
+
+    struct cluster *cluster;
+    bool absent[MAX_KINDS]; /* Its CRD is not installed. */
+    struct list pods;       /* Every live driver and executor. */
+    struct list groups;     /* The struct members of every stored group. */
+    struct members *by_name;
+    bool may_lag; /* A list came from the API server's cache, and may lack the newest objects. */
+};
+
+#define SNAPSHOT_TIME (5 * MINUTE)
+
+/* Fails on anything but a refusal. With `groups_only` it reads just groups and pods. */
+bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, bool groups_only,
+                   struct error *error);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Whether an object of that kind that the snapshot lacks really does not exist. */
+static inline bool snapshot_knows(const struct snapshot *snapshot, enum record_type type,
+                                  const void *source)
+{
+    const struct kind *kind = kinds_find(type, source);
+    return !kind || !snapshot->cluster->forbidden[kind->index];
+}
+
+struct members *snapshot_members(const struct snapshot *snapshot, const struct scheduler *scheduler,
+                                 const char *namespace, const char *name);
+
+/* Whether the user asked about the job that goes by `name`, which may be NULL; or about `pod`. */
+bool snapshot_wants(const struct snapshot *snapshot, const char *name);
+bool snapshot_wants_pod(const struct snapshot *snapshot, const struct spark_pod *pod);
+
+/* Whether a stored group is a Spark job's, and one that the user asked about. */
+bool snapshot_wants_group(const struct snapshot *snapshot, const struct members *members);

@@ -1,0 +1,31 @@
+#include "webhook/commands/flags.h"
+
+const struct command_option *flags_for_kubeconfig(struct arena *arena, struct kube_flags *flags)
+{
+    const struct command_option options[] = {
+        {"kubeconfig", 0, "FILE", NULL,
+         "Otherwise $KUBECONFIG, then the pod's service account, then ~/.kube/config.",
+         .text = &flags->kubeconfig},
+        {"context", 0, "NAME", NULL, "The kubeconfig context, if not the current one.",
+         .text = &flags->context},
+        {0},
+    };
+    return *ARENA_COPY(arena, options);
+}
+
+struct list flags_parse_with_settings(struct arena *arena, struct command_line line,
+                                      struct settings *settings, int argc, char **argv)
+{
+    const char *mode = NULL;
+    const struct command_option options[] = {
+        {"reservation", 0, "full|elastic", "full",
+         "Reserve all initial executors, or only the minimum so that the rest can be reclaimed.",
+         .text = &mode},
+        {0},
+    };
+    line.shared[1] = options;
+    line.shared[2] = registry_options(arena, settings);
+    struct list operands = options_parse(arena, &line, argc, argv);
+    settings->reservation = reservation_mode_parse(mode);
+    return operands;
+}
