@@ -1,30 +1,39 @@
 #include "lib/kube/store.h"
 
 #include "lib/base/json.h"
-#include "lib/base/table.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
 
 #include <stdlib.h>
 
-enum { FIRST_BUCKETS = 64 };
+enum { INDEX_GROWTH = 256 };
 
-struct source {
-    struct source *next;
+/* One watch that fills the store, as in client-go. */
+struct reflector {
+    struct reflector *next;
     struct store *store;
     struct kube_watch *watch;
+    unsigned lists; /* How many it has begun. */
     bool synced, absent;
 };
 
-/* Lives in its own arena, with its record. It is chained into one hash table per key. */
+/* Lives in its own arena, with its record. */
 struct entry {
-    struct entry *next[STORE_KEYS];
     struct arena *arena;
     const void *record;
     struct store_keys keys;
-    const struct source *source;
-    uint64_t digest;  /* Of the fields that the record was read from. */
-    bool unconfirmed; /* A list is under way and has not shown it yet. */
+    const struct reflector *reflector; /* NULL after store_put. */
+    uint64_t digest;                   /* Of the fields that the record was read from. */
+    unsigned last_list;                /* The reflector's `lists` when the object was last seen. */
+};
+
+/*
+ * The entries that have one of the keys, sorted by namespace and that key. An array costs 8 bytes
+ * for each, and shifting even tens of thousands takes less time than parsing one object.
+ */
+struct index {
+    struct entry **entries;
+    size_t count;
 };
 
 struct store {
@@ -33,88 +42,75 @@ struct store {
     void *context;
     struct arena *arena;
 
-    pthread_mutex_t lock; /* Guards the rest, and the flags of sources and entries. */
-    struct source *sources;
-    struct entry **buckets; /* `width` of them for each key. */
-    size_t width, count;
+    pthread_mutex_t lock; /* Guards the rest, and whatever changes in reflectors and entries. */
+    struct reflector *reflectors;
+    struct index indexes[STORE_KEYS];
 };
 
-static struct entry **bucket(const struct store *store, int index, const char *namespace,
-                             const char *key)
+static int compare(const struct store_keys *a, const struct store_keys *b, int key)
 {
-    uint64_t hash = text_hash(text_hash(TEXT_HASH_SEED, namespace), key);
-    return &store->buckets[(size_t)index * store->width + (hash >> 32) % store->width];
+    int order = strcmp(text_or(a->namespace, ""), text_or(b->namespace, ""));
+    return order ? order : strcmp(a->keys[key], b->keys[key]);
 }
 
-static void chain(struct store *store, struct entry *entry)
+/* The place of the first entry with that key, or where one would go. bsearch tells neither. */
+static size_t place_of(const struct index *index, const struct store_keys *keys, int key)
 {
-    for (int i = 0; i < STORE_KEYS; i++)
-        if (entry->keys.keys[i]) {
-            struct entry **head = bucket(store, i, entry->keys.namespace, entry->keys.keys[i]);
-            LL_PREPEND2(*head, entry, next[i]);
-        }
-}
-
-static void widen(struct store *store, size_t width)
-{
-    struct entry **old = store->buckets;
-    size_t old_width = store->width;
-    store->buckets = must(calloc(STORE_KEYS * width, sizeof(struct entry *)));
-    store->width = width;
-    for (size_t i = 0; i < old_width; i++)
-        for (struct entry *entry = old[i], *next; entry; entry = next) {
-            next = entry->next[0];
-            chain(store, entry);
-        }
-    free(old);
+    size_t low = 0;
+    for (size_t high = index->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare(&index->entries[middle]->keys, keys, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static void insert(struct store *store, struct entry *entry)
 {
-    if (++store->count > store->width)
-        widen(store, 2 * store->width);
+    for (int key = 0; key < STORE_KEYS; key++) {
+        struct index *index = &store->indexes[key];
+        if (!entry->keys.keys[key])
+            continue;
+        if (index->count % INDEX_GROWTH == 0)
+            index->entries = must(
+                reallocarray(index->entries, index->count + INDEX_GROWTH, sizeof(struct entry *)));
+        size_t at = place_of(index, &entry->keys, key);
+        memmove(index->entries + at + 1, index->entries + at,
+                (index->count++ - at) * sizeof(struct entry *));
+        index->entries[at] = entry;
+    }
     arena_retain(entry->arena);
-    chain(store, entry);
 }
 
 static void evict(struct store *store, struct entry *entry)
 {
-    for (int i = 0; i < STORE_KEYS; i++)
-        if (entry->keys.keys[i]) {
-            struct entry **head = bucket(store, i, entry->keys.namespace, entry->keys.keys[i]);
-            LL_DELETE2(*head, entry, next[i]);
-        }
-    store->count--;
-    struct arena *arena = entry->arena;
-    arena_release(&arena);
+    for (int key = 0; key < STORE_KEYS; key++) {
+        struct index *index = &store->indexes[key];
+        if (!entry->keys.keys[key])
+            continue;
+        size_t at = place_of(index, &entry->keys, key);
+        while (index->entries[at] != entry)
+            at++;
+        memmove(index->entries + at, index->entries + at + 1,
+                (--index->count - at) * sizeof(struct entry *));
+    }
+    arena_release(&entry->arena);
 }
 
-static struct entry *find(const struct store *store, int index, const char *namespace,
-                          const char *key)
+static struct entry *find(const struct store *store, const struct store_keys *keys, int key)
 {
+    const struct index *index = &store->indexes[key];
     struct entry *best = NULL;
-    for (struct entry *entry = *bucket(store, index, namespace, key); entry;
-         entry = entry->next[index]) {
-        if (!text_is(entry->keys.keys[index], key) || !text_is(entry->keys.namespace, namespace))
-            continue;
+    for (size_t at = place_of(index, keys, key); at < index->count; at++) {
+        struct entry *entry = index->entries[at];
+        if (compare(&entry->keys, keys, key) != 0)
+            break;
         if (!best || (store->kind->better && store->kind->better(entry->record, best->record)))
             best = entry;
     }
     return best;
-}
-
-/* The entries of one source or, for NULL, of all. They are held by `arena`. */
-static struct list entries_of(const struct store *store, struct arena *arena,
-                              const struct source *source)
-{
-    struct list entries = {0};
-    for (size_t i = 0; i < store->width; i++)
-        for (struct entry *entry = store->buckets[i]; entry; entry = entry->next[0])
-            if (!source || entry->source == source) {
-                arena_hold(arena, entry->arena);
-                list_append(arena, &entries, entry);
-            }
-    return entries;
 }
 
 /* Most updates, such as a node's heartbeat, change nothing that we keep but the version. */
@@ -148,43 +144,54 @@ static void notify(const struct store *store, const struct entry *entry)
         store->listener(store->context, store->kind, entry->record);
 }
 
-static bool is_news(struct store *store, const struct entry *entry)
+/* Whether a list has begun that has not shown the object so far. */
+static bool is_unconfirmed(const struct entry *entry)
+{
+    return entry->reflector && entry->last_list != entry->reflector->lists;
+}
+
+/* Confirms the stored entry if the object has not changed. */
+static bool is_worth_storing(struct store *store, const struct entry *entry)
 {
     LOCK(&store->lock);
-    struct entry *old = find(store, 0, entry->keys.namespace, entry->keys.keys[0]);
-    if (old && old->digest == entry->digest) {
-        old->unconfirmed = false;
+    struct entry *old = find(store, &entry->keys, 0);
+    if (!old)
+        return true;
+    if (old->digest == entry->digest) {
+        old->last_list = old->reflector ? old->reflector->lists : 0;
         return false;
     }
-    return !old || old->unconfirmed || !store->kind->is_sample ||
-           text_is(old->keys.uid, entry->keys.uid) ||
-           store->kind->better(entry->record, old->record);
+    if (!store->kind->is_sample || text_is(old->keys.uid, entry->keys.uid))
+        return true;
+    /* A sample gives way to another object if that is better, or if it may be gone itself. */
+    return is_unconfirmed(old) || store->kind->better(entry->record, old->record);
 }
 
 static void replace(struct store *store, struct entry *entry)
 {
     LOCK(&store->lock);
-    struct entry *old = find(store, 0, entry->keys.namespace, entry->keys.keys[0]);
+    struct entry *old = find(store, &entry->keys, 0);
     if (old)
         evict(store, old);
+    entry->last_list = entry->reflector ? entry->reflector->lists : 0;
     insert(store, entry);
 }
 
-/* One thread writes any one key, so nothing comes between is_news and replace. */
-static void put(struct store *store, const struct source *source, const json_t *object)
+/* One thread writes any one key, so nothing comes between is_worth_storing and replace. */
+static void put(struct store *store, const struct reflector *reflector, const json_t *object)
 {
     ARENA(scratch);
     struct entry *draft = read_entry(store, scratch, object);
     if (!draft)
         return;
     draft->digest = digest(TEXT_HASH_SEED, object);
-    if (!is_news(store, draft))
+    if (!is_worth_storing(store, draft))
         return;
 
     /* It will be kept, so it is worth reading again into an arena of just its size. */
     AUTO(arena_release) struct arena *arena = arena_sized(arena_size(scratch));
     struct entry *entry = must(read_entry(store, arena, object));
-    entry->source = source;
+    entry->reflector = reflector;
     entry->digest = draft->digest;
     replace(store, entry);
     notify(store, entry);
@@ -197,21 +204,21 @@ void store_put(struct store *store, const json_t *object)
 
 static void on_changed(void *context, const json_t *object)
 {
-    struct source *source = context;
-    put(source->store, source, object);
+    struct reflector *reflector = context;
+    put(reflector->store, reflector, object);
 }
 
 static void withdraw(struct store *store, const struct entry *entry)
 {
     LOCK(&store->lock);
-    struct entry *old = find(store, 0, entry->keys.namespace, entry->keys.keys[0]);
+    struct entry *old = find(store, &entry->keys, 0);
     if (old && text_is(old->keys.uid, entry->keys.uid))
         evict(store, old);
 }
 
 static void on_deleted(void *context, const json_t *object)
 {
-    struct store *store = ((struct source *)context)->store;
+    struct store *store = ((struct reflector *)context)->store;
     ARENA(arena);
     struct entry *entry = read_entry(store, arena, object);
     if (entry) {
@@ -222,38 +229,36 @@ static void on_deleted(void *context, const json_t *object)
 
 static void on_list_begun(void *context)
 {
-    struct source *source = context;
-    ARENA(arena);
-    LOCK(&source->store->lock);
-    struct list entries = entries_of(source->store, arena, source);
-    for (size_t i = 0; i < entries.count; i++)
-        ((struct entry *)entries.items[i])->unconfirmed = true;
+    struct reflector *reflector = context;
+    LOCK(&reflector->store->lock);
+    reflector->lists++;
 }
 
-static struct list end_list(struct source *source, struct arena *arena, bool installed)
+static struct list end_list(struct reflector *reflector, struct arena *arena, bool installed)
 {
-    LOCK(&source->store->lock);
-    struct list entries = entries_of(source->store, arena, source);
+    LOCK(&reflector->store->lock);
+    const struct index *all = &reflector->store->indexes[0];
     struct list gone = {0};
-    for (size_t i = 0; i < entries.count; i++) {
-        struct entry *entry = (struct entry *)entries.items[i];
-        if (entry->unconfirmed) {
-            evict(source->store, entry);
+    for (size_t i = all->count; i-- > 0;) {
+        struct entry *entry = all->entries[i];
+        if (entry->reflector == reflector && is_unconfirmed(entry)) {
+            arena_hold(arena, entry->arena);
             list_append(arena, &gone, entry);
+            evict(reflector->store, entry);
         }
     }
-    source->synced = true;
-    source->absent = !installed;
+    reflector->synced = true;
+    reflector->absent = !installed;
     return gone;
 }
 
 static void on_list_ended(void *context, bool installed)
 {
-    struct source *source = context;
+    struct reflector *reflector = context;
     ARENA(arena);
-    struct list gone = end_list(source, arena, installed);
+    struct list gone = end_list(reflector, arena, installed);
     for (size_t i = 0; i < gone.count; i++)
-        notify(source->store, gone.items[i]);
+        notify(reflector->store, gone.items[i]);
 }
 
 struct store *store_new(const struct store_kind *kind, store_listener *listener, void *context)
@@ -261,7 +266,6 @@ struct store *store_new(const struct store_kind *kind, store_listener *listener,
     struct arena *arena = arena_new();
     struct store *store = ARENA_NEW(arena, struct store);
     *store = (struct store){kind, listener, context, arena, PTHREAD_MUTEX_INITIALIZER};
-    widen(store, FIRST_BUCKETS);
     return store;
 }
 
@@ -272,36 +276,35 @@ void store_watch(struct store *store, struct kube_client *client, const char *na
     query.namespace = arena_strdup(store->arena, namespace);
     if (name)
         query.fields = arena_printf(store->arena, "metadata.name=%s", name);
-    struct source *source = ARENA_NEW(store->arena, struct source);
-    source->store = store;
-    struct kube_watcher watcher = {source,        on_changed,    on_deleted,
+    struct reflector *reflector = ARENA_NEW(store->arena, struct reflector);
+    *reflector = (struct reflector){store->reflectors, store};
+    struct kube_watcher watcher = {reflector,     on_changed,    on_deleted,
                                    on_list_begun, on_list_ended, store->kind->name};
     LOCK(&store->lock);
-    LL_PREPEND(store->sources, source);
-    source->watch = kube_watch_start(client, &query, &watcher);
+    store->reflectors = reflector;
+    reflector->watch = kube_watch_start(client, &query, &watcher);
 }
 
 void store_join(struct store *store)
 {
-    for (struct source *source = store->sources; source; source = source->next)
-        kube_watch_join(source->watch);
+    for (struct reflector *reflector = store->reflectors; reflector; reflector = reflector->next)
+        kube_watch_join(reflector->watch);
 }
 
 void store_free(struct store *store)
 {
-    for (size_t i = 0; i < store->width; i++)
-        while (store->buckets[i])
-            evict(store, store->buckets[i]);
-    free(store->buckets);
-    struct arena *arena = store->arena;
-    arena_release(&arena);
+    for (size_t i = 0; i < store->indexes[0].count; i++)
+        arena_release(&store->indexes[0].entries[i]->arena);
+    for (int key = 0; key < STORE_KEYS; key++)
+        free(store->indexes[key].entries);
+    arena_release(&store->arena);
 }
 
 bool store_synced(struct store *store)
 {
     LOCK(&store->lock);
-    for (struct source *source = store->sources; source; source = source->next)
-        if (!source->synced)
+    for (struct reflector *reflector = store->reflectors; reflector; reflector = reflector->next)
+        if (!reflector->synced)
             return false;
     return true;
 }
@@ -309,14 +312,16 @@ bool store_synced(struct store *store)
 bool store_absent(struct store *store)
 {
     LOCK(&store->lock);
-    return store->sources && store->sources->absent;
+    return store->reflectors && store->reflectors->absent;
 }
 
 const void *store_get(struct store *store, struct arena *arena, int index, const char *namespace,
                       const char *key)
 {
+    struct store_keys keys = {namespace};
+    keys.keys[index] = key;
     LOCK(&store->lock);
-    const struct entry *entry = key ? find(store, index, namespace, key) : NULL;
+    const struct entry *entry = key ? find(store, &keys, index) : NULL;
     if (!entry)
         return NULL;
     arena_hold(arena, entry->arena);
@@ -326,14 +331,17 @@ const void *store_get(struct store *store, struct arena *arena, int index, const
 struct list store_all(struct store *store, struct arena *arena)
 {
     LOCK(&store->lock);
-    struct list records = entries_of(store, arena, NULL);
-    for (size_t i = 0; i < records.count; i++)
-        records.items[i] = ((const struct entry *)records.items[i])->record;
+    const struct index *all = &store->indexes[0];
+    struct list records = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        arena_hold(arena, all->entries[i]->arena);
+        list_append(arena, &records, all->entries[i]->record);
+    }
     return records;
 }
 
 size_t store_count(struct store *store)
 {
     LOCK(&store->lock);
-    return store->count;
+    return store->indexes[0].count;
 }

@@ -60,5 +60,6 @@ bool store_absent(struct store *store);
 const void *store_get(struct store *store, struct arena *arena, int index, const char *namespace,
                       const char *key);
 
+/* Every record, sorted with strcmp by namespace and then by keys[0]. No namespace comes first. */
 struct list store_all(struct store *store, struct arena *arena);
 size_t store_count(struct store *store);

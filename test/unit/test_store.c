@@ -36,8 +36,9 @@ static const void *read_thing(const struct store_kind *kind, struct arena *owner
     struct thing *thing = ARENA_NEW(owner, struct thing);
     *thing = (struct thing){arena_strdup(owner, json_text(object, "uid")),
                             json_integer_value(json_at(object, "rank"))};
-    *keys = (struct store_keys){
-        "ns", thing->uid, {arena_strdup(owner, json_text(object, "name")), "all"}};
+    *keys = (struct store_keys){arena_strdup(owner, text_or(json_text(object, "namespace"), "ns")),
+                                thing->uid,
+                                {arena_strdup(owner, json_text(object, "name")), "all"}};
     return thing;
 }
 
@@ -155,6 +156,31 @@ START_TEST(an_index_gives_the_best_record_as_the_table_grows_and_empties)
     ck_assert_ptr_null(uid_at(1, "all"));
 }
 
+START_TEST(all_records_come_sorted_by_namespace_and_identity)
+{
+    static const char *const objects[][3] = {
+        {"b", "a", "4"}, {"a", "z", "2"}, {"a-b", "a", "3"}, {"a", "b", "1"}, {"b", "c", "5"}};
+    open_store(&things);
+    for (size_t i = 0; i < COUNT(objects); i++)
+        store_put(store, arena_json(arena, json_pack("{ss ss ss}", "namespace", objects[i][0],
+                                                     "name", objects[i][1], "uid", objects[i][2])));
+    struct list all = store_all(store, arena);
+    const char *uids = "";
+    list_each(const struct thing, thing, all)
+        uids = arena_printf(arena, "%s%s", uids, thing->uid);
+    ck_assert_str_eq(uids, "12345");
+}
+
+START_TEST(an_index_keeps_the_others_whichever_record_of_a_key_goes)
+{
+    static const char *const names[] = {"a", "b", "c"};
+    open_store(&things);
+    for (int i = 0; i < 3; i++)
+        CHANGED(names[i], names[i], i);
+    DELETED(names[_i], names[_i], _i);
+    ck_assert_pstr_eq(uid_at(1, "all"), _i == 2 ? "b" : "c");
+}
+
 START_TEST(only_a_list_that_ends_removes_what_it_did_not_show)
 {
     open_store(&things);
@@ -253,6 +279,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_reader_keeps_its_record_whatever_happens_to_the_object);
     tcase_add_test(tests, deleting_an_earlier_object_of_the_same_name_removes_nothing);
     tcase_add_test(tests, an_index_gives_the_best_record_as_the_table_grows_and_empties);
+    tcase_add_test(tests, all_records_come_sorted_by_namespace_and_identity);
+    tcase_add_loop_test(tests, an_index_keeps_the_others_whichever_record_of_a_key_goes, 0, 3);
     tcase_add_test(tests, only_a_list_that_ends_removes_what_it_did_not_show);
     tcase_add_test(tests, each_watch_lists_for_itself);
     tcase_add_test(tests, a_kind_whose_definition_goes_is_emptied);
