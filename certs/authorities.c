@@ -2,10 +2,9 @@
 
 #include "lib/base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-/* With nothing to serve meanwhile, waiting longer than an API server usually takes only harms. */
+/* How long a CA is in the caBundle before we sign with it. Briefly, if we have no other. */
 #define FIRST_WAIT SECOND
 #define LONGEST_WAIT (10 * MINUTE)
 
@@ -29,7 +28,7 @@ static void add(struct arena *arena, struct list *set, const struct certificate 
         if (compare(&set->items[i], &ca) == 0)
             return;
     list_append(arena, set, certificate_copy(arena, ca));
-    qsort((void *)set->items, set->count, sizeof *set->items, compare);
+    list_sort(*set, compare);
 }
 
 struct list authorities_merge(struct arena *arena, struct list stored, struct list known,
@@ -53,7 +52,7 @@ bool authorities_need_another(struct list authorities, millis lifetime, time_t n
 {
     if (!authorities.count)
         return true;
-    /* The shorter of the two, or a new CA might itself be due, or not be the last to expire. */
+    /* If --ca-lifetime was lowered, a third of the old life may outlast any new CA. */
     const struct certificate *last = authorities.items[authorities.count - 1];
     time_t life = lifetime_of(last) < lifetime / SECOND ? lifetime_of(last) : lifetime / SECOND;
     return last->not_after - now <= life / 3;
@@ -79,7 +78,7 @@ const char *authorities_keys(struct arena *arena, struct list authorities)
     return join(arena, authorities, true);
 }
 
-static millis wait_before_leaving(const struct certificate *current, time_t now)
+static millis wait_before_switching(const struct certificate *current, time_t now)
 {
     if (!current)
         return FIRST_WAIT;
@@ -97,7 +96,7 @@ const struct certificate *authorities_choose(struct list publications,
     for (size_t i = 0; i < publications.count; i++) {
         const struct publication *next = publications.items[i];
         if (next->ca->not_after > (current ? current->not_after : now) &&
-            clock - next->since >= wait_before_leaving(current, now))
+            clock - next->since >= wait_before_switching(current, now))
             current = next->ca;
     }
     return current;

@@ -8,7 +8,7 @@
 
 #include "certs/certificate.h"
 
-/* Marks the CAs that this program made, which are the only strangers kept in a caBundle. */
+/* Marks the CAs that this program made. Any other is removed from a caBundle. */
 #define AUTHORITY_ORGANIZATION "spark-gang self-managed"
 
 /*

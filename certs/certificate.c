@@ -12,7 +12,7 @@
 enum { SERIAL_BITS = 127, LONGEST_HOST_NAME = 253 };
 
 /* Given good arguments, the calls that this guards fail only for want of memory. */
-static void surely(long succeeded)
+static void must_succeed(long succeeded)
 {
     if (succeeded <= 0)
         memory_exhausted();
@@ -77,10 +77,10 @@ static const struct certificate *describe(struct arena *arena, X509 *x509, const
 {
     struct certificate *certificate = ARENA_NEW(arena, struct certificate);
     AUTO(bio_free) BIO *writer = must(BIO_new(BIO_s_mem()));
-    surely(PEM_write_bio_X509(writer, x509));
+    must_succeed(PEM_write_bio_X509(writer, x509));
     certificate->pem = take_text(arena, writer);
     if (key) {
-        surely(PEM_write_bio_PrivateKey(writer, key, NULL, NULL, 0, NULL, NULL));
+        must_succeed(PEM_write_bio_PrivateKey(writer, key, NULL, NULL, 0, NULL, NULL));
         certificate->key = take_text(arena, writer);
     }
     char organization[ub_organization_name + 1];
@@ -132,18 +132,18 @@ time_t certificate_slack(time_t lifetime)
 
 static void add_subject(X509 *x509, int field, const char *value)
 {
-    surely(X509_NAME_add_entry_by_NID(X509_get_subject_name(x509), field, MBSTRING_UTF8,
-                                      (const unsigned char *)value, -1, -1, 0));
+    must_succeed(X509_NAME_add_entry_by_NID(X509_get_subject_name(x509), field, MBSTRING_UTF8,
+                                            (const unsigned char *)value, -1, -1, 0));
 }
 
 static X509 *draft(EVP_PKEY *key, millis lifetime)
 {
     X509 *x509 = must(X509_new());
     BIGNUM *serial = must(BN_new());
-    surely(BN_rand(serial, SERIAL_BITS, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY));
+    must_succeed(BN_rand(serial, SERIAL_BITS, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY));
     must(BN_to_ASN1_INTEGER(serial, X509_get_serialNumber(x509)));
     BN_free(serial);
-    surely(X509_set_version(x509, X509_VERSION_3) && X509_set_pubkey(x509, key));
+    must_succeed(X509_set_version(x509, X509_VERSION_3) && X509_set_pubkey(x509, key));
     time_t now = time(NULL);
     must(ASN1_TIME_set(X509_getm_notBefore(x509), now - certificate_slack(lifetime / SECOND)));
     must(ASN1_TIME_set(X509_getm_notAfter(x509), now + lifetime / SECOND));
@@ -155,7 +155,7 @@ static void add_extension(X509 *x509, X509 *issuer, int which, const char *value
     X509V3_CTX context = {0};
     X509V3_set_ctx(&context, issuer, x509, NULL, NULL, 0);
     X509_EXTENSION *extension = must(X509V3_EXT_conf_nid(NULL, &context, which, value));
-    surely(X509_add_ext(x509, extension, -1));
+    must_succeed(X509_add_ext(x509, extension, -1));
     X509_EXTENSION_free(extension);
 }
 
@@ -164,7 +164,7 @@ static bool sign(X509 *x509, X509 *issuer, EVP_PKEY *issuer_key)
     add_extension(x509, issuer, NID_subject_key_identifier, "hash");
     if (x509 != issuer)
         add_extension(x509, issuer, NID_authority_key_identifier, "keyid,issuer");
-    surely(X509_set_issuer_name(x509, X509_get_subject_name(issuer)));
+    must_succeed(X509_set_issuer_name(x509, X509_get_subject_name(issuer)));
     return X509_sign(x509, issuer_key, EVP_sha256()) > 0;
 }
 
@@ -180,7 +180,7 @@ const struct certificate *certificate_new_ca(struct arena *arena, const char *or
                 arena_printf(arena, "spark-gang CA %s", text_base64(arena, serial, 9)));
     add_extension(x509, x509, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
     add_extension(x509, x509, NID_key_usage, "critical,keyCertSign");
-    surely(sign(x509, x509, key));
+    must_succeed(sign(x509, x509, key));
     return describe(arena, x509, key);
 }
 
@@ -202,27 +202,19 @@ bool certificate_name_is_valid(const char *name)
            strlen(name) <= LONGEST_HOST_NAME;
 }
 
-static void add_names(X509 *x509, struct list names)
-{
-    GENERAL_NAMES *all = must(GENERAL_NAMES_new());
-    for (size_t i = 0; i < names.count; i++) {
-        int type = is_address(names.items[i]) ? GEN_IPADD : GEN_DNS;
-        GENERAL_NAME *name = must(a2i_GENERAL_NAME(NULL, NULL, NULL, type, names.items[i], 0));
-        surely(sk_GENERAL_NAME_push(all, name));
-    }
-    surely(X509_add1_ext_i2d(x509, NID_subject_alt_name, all, 0, X509V3_ADD_DEFAULT));
-    GENERAL_NAMES_free(all);
-}
-
 const struct certificate *certificate_new_leaf(struct arena *arena, const struct certificate *ca,
                                                struct list names, millis lifetime,
                                                struct error *error)
 {
-    for (size_t i = 0; i < names.count; i++) {
-        if (!certificate_name_is_valid(names.items[i])) {
-            fail(error, "\"%s\" is not a host name or an IP address", (const char *)names.items[i]);
+    /* In OpenSSL's configuration syntax. A valid name has nothing that would need quoting. */
+    const char *alternatives = "";
+    list_each(const char, name, names) {
+        if (!certificate_name_is_valid(name)) {
+            fail(error, "\"%s\" is not a host name or an IP address", name);
             return NULL;
         }
+        alternatives = arena_printf(arena, "%s%s%s:%s", alternatives, name_index ? "," : "",
+                                    is_address(name) ? "IP" : "DNS", name);
     }
     AUTO(bio_free) BIO *reader = reader_of(ca->pem);
     AUTO(x509_free) X509 *issuer = must(read_x509(reader));
@@ -230,9 +222,9 @@ const struct certificate *certificate_new_leaf(struct arena *arena, const struct
     AUTO(key_free) EVP_PKEY *key = must(EVP_EC_gen("P-256"));
     AUTO(x509_free) X509 *x509 = draft(key, lifetime);
     if (read_time(X509_get0_notAfter(x509)) > ca->not_after)
-        surely(X509_set1_notAfter(x509, X509_get0_notAfter(issuer)));
+        must_succeed(X509_set1_notAfter(x509, X509_get0_notAfter(issuer)));
     add_subject(x509, NID_commonName, "spark-gang");
-    add_names(x509, names);
+    add_extension(x509, issuer, NID_subject_alt_name, alternatives);
     add_extension(x509, issuer, NID_basic_constraints, "critical,CA:FALSE");
     add_extension(x509, issuer, NID_key_usage, "critical,digitalSignature");
     add_extension(x509, issuer, NID_ext_key_usage, "serverAuth");

@@ -12,8 +12,7 @@ struct certificate {
     time_t not_before, not_after;
 };
 
-/* How far clocks may differ without harm: certificates are valid from this long before they exist.
- */
+/* The clock skew that is tolerated: certificates are backdated by this much. */
 time_t certificate_slack(time_t lifetime);
 
 /* Both have a new P-256 key. A leaf ends no later than its CA; `names` are hosts or addresses. */

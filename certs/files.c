@@ -26,9 +26,10 @@ static bool load(struct files *files, bool at_once, struct error *error)
     files->seen = text_hash(text_hash(TEXT_HASH_SEED, chain.data), key.data);
 
     /* A chain that is still being written can look whole, so a pair must hold still for a poll. */
-    if (!at_once && (files->seen != before || files->seen == files->served))
+    bool is_new_and_settled = files->seen != files->served && files->seen == before;
+    if (!at_once && !is_new_and_settled)
         return true;
-    if (!identity_deliver(files->identity, chain.data, key.data, error))
+    if (!source_deliver(files->identity, chain.data, key.data, error))
         return fail_in(error, "%s and %s", files->cert_file, files->key_file);
     files->served = files->seen;
     return true;
@@ -42,13 +43,13 @@ static void *poll_files(void *context)
         if (load(context, false, &error))
             last = (struct error){0};
         else
-            identity_report(&error, &last);
+            source_report(&error, &last);
     }
     return NULL;
 }
 
-bool identity_from_files(struct identity *identity, const struct identity_options *options,
-                         struct error *error)
+bool source_start_files(struct identity *identity, const struct identity_options *options,
+                        struct error *error)
 {
     if (!options->cert_file || !options->key_file)
         return fail(error, "--tls-cert and --tls-key go together; pass both");

@@ -16,7 +16,9 @@
 #define TICK (SECOND / 4)
 #define RESYNC_INTERVAL (10 * MINUTE)
 
-/* After a failure or a write. The longest still heals in time, but paces a fight with another tool.
+/*
+ * The back-off after a failure or a write. It slows a fight with a tool that undoes our writes, and
+ * starts again from FIRST_PAUSE after CALM_TIME without either.
  */
 #define FIRST_PAUSE ((millis)25)
 #define LONGEST_PAUSE SECOND
@@ -26,7 +28,7 @@
 #define SHORTEST_CA_LIFETIME (10 * SECOND)
 
 /* What was learnt from the cluster. Each sync replaces it whole. */
-struct knowledge {
+struct last_sync {
     struct arena *arena;
     struct list authorities, publications;
     const char *names; /* For the leaf, comma-separated. */
@@ -42,11 +44,11 @@ struct leaf {
 struct managed {
     const struct identity *identity;
     struct trust trust;
-    const char *service_names, *secret_selector, *configuration_selector;
+    const char *service_names;
     millis leaf_lifetime;
 
     /* The thread's own. */
-    struct knowledge known;
+    struct last_sync known;
     struct leaf leaf;
     millis pause, paused_until, resync_at;
     bool uninstalled;
@@ -59,30 +61,28 @@ struct managed {
 
 static const char *with_hosts(struct arena *arena, const char *names, struct list hosts)
 {
-    for (size_t i = 0; i < hosts.count; i++)
-        if (!text_among(hosts.items[i], text_split(arena, names, ",")))
-            names = arena_printf(arena, "%s,%s", names, (const char *)hosts.items[i]);
+    list_each(const char, host, hosts)
+        if (!text_among(host, text_split(arena, names, ",")))
+            names = arena_printf(arena, "%s,%s", names, host);
     return arena_strdup(arena, names);
 }
 
 static millis published_since(struct list publications, const struct certificate *ca)
 {
-    for (size_t i = 0; i < publications.count; i++) {
-        const struct publication *publication = publications.items[i];
+    list_each(const struct publication, publication, publications)
         if (text_is(publication->ca->pem, ca->pem))
             return publication->since;
-    }
     return clock_now();
 }
 
-static void learn(struct managed *managed, const struct trust_state *state)
+static void remember_sync(struct managed *managed, const struct trust_state *state)
 {
-    struct knowledge *known = &managed->known;
+    struct last_sync *known = &managed->known;
     struct arena *arena = arena_new();
     const char *names = state->hosts.count ? managed->service_names : known->names;
-    struct knowledge next = {arena, .names = with_hosts(arena, names, state->hosts)};
-    for (size_t i = 0; i < state->authorities.count; i++) {
-        const struct certificate *ca = certificate_copy(arena, state->authorities.items[i]);
+    struct last_sync next = {arena, .names = with_hosts(arena, names, state->hosts)};
+    list_each(const struct certificate, synced, state->authorities) {
+        const struct certificate *ca = certificate_copy(arena, synced);
         list_append(arena, &next.authorities, ca);
         /* When we cannot tell that a CA is published, its wait begins again. */
         if (state->published) {
@@ -110,17 +110,17 @@ static void sync_trust(struct managed *managed)
     struct error error = {0};
     struct trust_state state;
     bool synced = trust_sync(arena, &managed->trust, managed->known.authorities, &state, &error);
-    learn(managed, &state);
+    remember_sync(managed, &state);
 
     /* A missing configuration is not polled for: its watch will say when it is back. */
-    managed->uninstalled = !synced && error.status == HTTP_GONE;
+    managed->uninstalled = state.uninstalled;
     managed->resync_at = synced || managed->uninstalled ? clock_now() + RESYNC_INTERVAL : 0;
     if (!synced || state.wrote)
         pause_syncing(managed);
     if (synced)
         managed->sync_failure = (struct error){0};
     else if (error.status != HTTP_CONFLICT && !threads_stopping())
-        identity_report(&error, &managed->sync_failure);
+        source_report(&error, &managed->sync_failure);
 }
 
 static bool is_sync_due(const struct managed *managed)
@@ -153,7 +153,7 @@ static bool issue(struct managed *managed, const struct certificate *signer, str
     const char *names = managed->known.names;
     const struct certificate *leaf = certificate_new_leaf(
         scratch, signer, text_split(scratch, names, ","), managed->leaf_lifetime, error);
-    if (!leaf || !identity_deliver(managed->identity, leaf->pem, leaf->key, error))
+    if (!leaf || !source_deliver(managed->identity, leaf->pem, leaf->key, error))
         return false;
 
     /* Renewing a leaf that ends with its CA would gain nothing. */
@@ -174,14 +174,14 @@ static void keep_leaf_fresh(struct managed *managed)
     time_t now = time(NULL);
     const struct certificate *signer =
         authorities_choose(managed->known.publications, leaf->signer, now, clock_now());
-    if (!signer || (signer == leaf->signer && now < leaf->renew_at &&
-                    text_is(leaf->names, managed->known.names)))
+    bool unchanged = signer == leaf->signer && text_is(leaf->names, managed->known.names);
+    if (!signer || (unchanged && now < leaf->renew_at))
         return;
     struct error error;
     if (issue(managed, signer, &error))
         managed->issue_failure = (struct error){0};
     else
-        identity_report(&error, &managed->issue_failure);
+        source_report(&error, &managed->issue_failure);
 }
 
 static void wake(struct managed *managed)
@@ -206,14 +206,17 @@ static void on_list(void *context, bool installed)
 
 static void *run(void *context)
 {
+    ARENA(arena);
     struct managed *managed = context;
     const struct trust *trust = &managed->trust;
     const struct shape *shape = SHAPE({"metadata", SHAPE({"resourceVersion", NULL})});
     struct kube_watcher watcher = {managed, on_object, on_object, .list_ended = on_list};
     struct kube_query secret = {&trust_secrets, trust->namespace,
-                                .fields = managed->secret_selector, .shape = shape};
-    struct kube_query configuration = {&trust_configurations,
-                                       .fields = managed->configuration_selector, .shape = shape};
+                                .fields = arena_printf(arena, "metadata.name=%s", trust->secret),
+                                .shape = shape};
+    struct kube_query configuration = {
+        &trust_configurations,
+        .fields = arena_printf(arena, "metadata.name=%s", trust->configuration), .shape = shape};
     struct kube_watch *watches[] = {kube_watch_start(trust->client, &secret, &watcher),
                                     kube_watch_start(trust->client, &configuration, &watcher)};
     while (!threads_stopping()) {
@@ -252,8 +255,6 @@ static bool read_names(struct arena *arena, const struct identity_options *optio
     trust->namespace = secret.items[0];
     trust->secret = secret.items[1];
     trust->configuration = arena_strdup(arena, options->webhook_configuration);
-    managed->secret_selector = arena_printf(arena, "metadata.name=%s", trust->secret);
-    managed->configuration_selector = arena_printf(arena, "metadata.name=%s", trust->configuration);
     managed->service_names = managed->known.names =
         arena_printf(arena, "%s.svc,%s.svc.cluster.local,%s,%s", options->service, options->service,
                      options->service, (const char *)service.items[0]);
@@ -266,8 +267,8 @@ static bool check_lifetime(const char *flag, millis lifetime, millis shortest, s
                                         flag, (int)(shortest / SECOND));
 }
 
-bool identity_from_cluster(struct identity *identity, const struct identity_options *options,
-                           struct kube_client *client, struct error *error)
+bool source_start_managed(struct identity *identity, const struct identity_options *options,
+                          struct kube_client *client, struct error *error)
 {
     if (!client || !options->ca_secret)
         return fail(error, "there is no certificate to serve; pass --tls-cert and --tls-key (see "

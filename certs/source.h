@@ -1,4 +1,4 @@
-/* What identity.c and its two sources of certificates, files.c and managed.c, share. */
+/* The two sources of certificates, files.c and managed.c, and what they share in source.c. */
 #pragma once
 
 #include "certs/identity.h"
@@ -12,15 +12,18 @@ struct identity {
     pthread_t thread;
 };
 
+/* An alert on increase() misses the first step of a series that did not start at 0. */
+void source_init_metrics(void);
+
 /* Checks a pair, has it served, and reports that it is. */
-bool identity_deliver(const struct identity *identity, const char *chain, const char *key,
-                      struct error *error);
+bool source_deliver(const struct identity *identity, const char *chain, const char *key,
+                    struct error *error);
 
 /* Counts and logs a failure, unless it is the one in `last`, which it then replaces. */
-void identity_report(const struct error *error, struct error *last);
+void source_report(const struct error *error, struct error *last);
 
 /* Each starts `identity->thread`, or fails. */
-bool identity_from_files(struct identity *identity, const struct identity_options *options,
-                         struct error *error);
-bool identity_from_cluster(struct identity *identity, const struct identity_options *options,
-                           struct kube_client *client, struct error *error);
+bool source_start_files(struct identity *identity, const struct identity_options *options,
+                        struct error *error);
+bool source_start_managed(struct identity *identity, const struct identity_options *options,
+                          struct kube_client *client, struct error *error);

@@ -4,8 +4,8 @@
 #include "lib/base/json.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/kube/http.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
 #define CALL_TIME (5 * SECOND)
@@ -63,9 +63,9 @@ static bool read_authorities(struct arena *arena, const json_t *secret, struct l
     struct list all = {0};
     certificates_parse(arena, decode(arena, json_text(secret, "data", "ca.crt")),
                        decode(arena, json_text(secret, "data", "ca.key")), &all);
-    for (size_t i = 0; i < all.count; i++)
-        if (((const struct certificate *)all.items[i])->key)
-            list_append(arena, authorities, all.items[i]);
+    list_each(const struct certificate, ca, all)
+        if (ca->key)
+            list_append(arena, authorities, ca);
     return true;
 }
 
@@ -83,23 +83,22 @@ static json_t *secret_with(const struct round *round, const json_t *stored, stru
 }
 
 /* The chart does not render the Secret, so it takes the garbage collector to uninstall it. */
-static json_t *owned_by_configuration(const struct round *round, const json_t *secret)
+static const json_t *owned_by_configuration(const struct round *round, const json_t *secret)
 {
     const char *kind = "MutatingWebhookConfiguration";
     const char *name = round->trust->configuration;
     const char *uid = json_text(round->configuration, "metadata", "uid");
+    if (json_find(json_at(secret, "metadata", "ownerReferences"), "uid", uid))
+        return secret;
     json_t *owned = arena_json(round->arena, json_deep_copy(secret));
-    json_auto_t *owners = json_array();
-    json_each(owner, json_at(secret, "metadata", "ownerReferences")) {
-        if (text_is(json_text(owner, "uid"), uid))
-            return owned;
+    json_t *owners = json_array();
+    json_each(owner, json_at(secret, "metadata", "ownerReferences"))
         if (!text_is(json_text(owner, "kind"), kind) || !text_is(json_text(owner, "name"), name))
             json_array_append(owners, owner);
-    }
     json_array_append_new(owners, json_pack("{ss ss ss ss}", "apiVersion",
                                             "admissionregistration.k8s.io/v1", "kind", kind, "name",
                                             name, "uid", uid));
-    json_put(owned, json_incref(owners), "metadata", "ownerReferences");
+    json_put(owned, owners, "metadata", "ownerReferences");
     return owned;
 }
 
@@ -109,8 +108,8 @@ static bool write_secret(const struct round *round, const json_t *stored, const 
     if (json_equal(stored, secret))
         return true;
     const char *collection = kube_path(round->arena, &trust_secrets, round->trust->namespace, NULL);
-    if (!(stored ? call(round, "PUT", round->secret_path, secret, error)
-                 : call(round, "POST", collection, secret, error)))
+    if (!call(round, stored ? "PUT" : "POST", stored ? round->secret_path : collection, secret,
+              error))
         return false;
     log_info(stored ? "CA Secret updated" : "CA Secret created", "namespace",
              round->trust->namespace, "secret", round->trust->secret);
@@ -134,9 +133,10 @@ static bool sync_secret(const struct round *round, struct error *error)
     struct arena *arena = round->arena;
     struct trust_state *state = round->state;
     const json_t *stored = call(round, "GET", round->secret_path, NULL, error);
+    if (!stored && error->status != HTTP_NOT_FOUND)
+        return false;
     struct list found = {0};
-    if ((!stored && error->status != HTTP_NOT_FOUND) ||
-        !read_authorities(arena, stored, &found, error))
+    if (!read_authorities(arena, stored, &found, error))
         return false;
     state->authorities = authorities_merge(arena, found, state->authorities, round->now);
     if (!authorities_need_another(state->authorities, round->trust->ca_lifetime, round->now))
@@ -159,13 +159,8 @@ static bool sync_secret(const struct round *round, struct error *error)
 
 static const char *host_of_url(struct arena *arena, const char *text)
 {
-    CURLU *url = must(curl_url());
-    char *host = NULL;
-    if (text && !curl_url_set(url, CURLUPART_URL, text, 0))
-        curl_url_get(url, CURLUPART_HOST, &host, 0);
-    struct list unbracketed = text_split(arena, host, "[]");
-    curl_free(host);
-    curl_url_cleanup(url);
+    struct list unbracketed =
+        text_split(arena, kube_url_part(arena, text, CURLUPART_HOST, 0), "[]");
     return unbracketed.count ? unbracketed.items[0] : NULL;
 }
 
@@ -193,10 +188,9 @@ static const char *wanted_bundle(const struct round *round)
     json_each(webhook, json_at(round->configuration, "webhooks"))
         certificates_parse(arena, decode(arena, json_text(webhook, "clientConfig", "caBundle")),
                            NULL, &found);
-    for (size_t i = 0; i < found.count; i++)
-        if (text_is(((const struct certificate *)found.items[i])->organization,
-                    AUTHORITY_ORGANIZATION))
-            list_append(arena, &ours, found.items[i]);
+    list_each(const struct certificate, ca, found)
+        if (text_is(ca->organization, AUTHORITY_ORGANIZATION))
+            list_append(arena, &ours, ca);
     return authorities_bundle(
         arena, authorities_merge(arena, ours, round->state->authorities, round->now));
 }
@@ -224,12 +218,10 @@ static bool sync_bundle(const struct round *round, struct error *error)
 static bool read_configuration(struct round *round, struct error *error)
 {
     round->configuration = call(round, "GET", round->configuration_path, NULL, error);
-    if (round->configuration
-            ? json_at(round->configuration, "metadata", "deletionTimestamp") != NULL
-            : error->status == HTTP_NOT_FOUND) {
-        fail(error, "it does not exist; install it, or correct --webhook-configuration");
-        error->status = HTTP_GONE;
-        return false;
+    bool missing = !round->configuration && error->status == HTTP_NOT_FOUND;
+    if (missing || json_at(round->configuration, "metadata", "deletionTimestamp")) {
+        round->state->uninstalled = true;
+        return fail(error, "it does not exist; install it, or correct --webhook-configuration");
     }
     round->state->hosts = read_hosts(round->arena, round->configuration);
     return round->configuration != NULL;
@@ -256,8 +248,8 @@ bool trust_sync(struct arena *arena, const struct trust *trust, struct list know
     if (!state->authorities.count)
         return false;
 
-    /* Trouble with the Secret is no reason to leave admission broken. */
-    struct error problem;
+    /* Even if the Secret could not be written: without a caBundle, no review reaches us. */
+    struct error problem; /* A call that succeeds on a retry must not overwrite `error`. */
     state->published = sync_bundle(&round, &problem);
     if (state->published)
         return stored;

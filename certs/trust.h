@@ -1,7 +1,7 @@
 /*
- * The two objects in which the cluster holds our trust: the Secret with the CAs, and the webhook
- * configuration whose caBundle names them. Every write follows a fresh read and is conditional on
- * it. docs/certificates.md describes the Secret's format.
+ * The two objects by which the API server trusts our certificate: the Secret with the CAs, and the
+ * webhook configuration whose caBundle names them. Every write follows a fresh read and is
+ * conditional on it. docs/certificates.md describes the Secret's format.
  */
 #pragma once
 
@@ -20,6 +20,7 @@ struct trust_state {
     struct list authorities; /* With their keys; see certs/authorities.h. */
     struct list hosts;       /* The names by which the configuration has us called. */
     bool published;          /* Every caBundle has all of `authorities`. */
+    bool uninstalled;        /* The configuration is missing, or being deleted. */
     bool wrote;              /* This round changed something. */
 };
 

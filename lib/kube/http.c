@@ -23,17 +23,15 @@ static void set_up_libcurl(void)
         memory_exhausted();
 }
 
-static void url_free(CURLU **url)
+const char *kube_url_part(struct arena *arena, const char *url, CURLUPart which, unsigned flags)
 {
-    curl_url_cleanup(*url);
-}
-
-static const char *url_part(struct arena *arena, CURLU *url, CURLUPart which)
-{
+    CURLU *parsed = must(curl_url());
     char *part = NULL;
-    curl_url_get(url, which, &part, CURLU_DEFAULT_PORT);
+    if (url && !curl_url_set(parsed, CURLUPART_URL, url, flags))
+        curl_url_get(parsed, which, &part, CURLU_DEFAULT_PORT);
     const char *copy = arena_strdup(arena, part);
     curl_free(part);
+    curl_url_cleanup(parsed);
     return copy;
 }
 
@@ -49,10 +47,8 @@ static bool is_loopback(const char *host)
 static bool parse_proxy(struct arena *arena, const char *proxy, struct kube_endpoint *endpoint,
                         struct error *error)
 {
-    AUTO(url_free) CURLU *url = must(curl_url());
-    if (curl_url_set(url, CURLUPART_URL, proxy, CURLU_NON_SUPPORT_SCHEME) ||
-        !text_among(url_part(arena, url, CURLUPART_SCHEME),
-                    text_split(arena, "http https socks5", " ")))
+    const char *scheme = kube_url_part(arena, proxy, CURLUPART_SCHEME, CURLU_NON_SUPPORT_SCHEME);
+    if (!text_among(scheme, text_split(arena, "http https socks5", " ")))
         return fail(error, "the cluster's proxy-url is not an http, https or socks5 URL");
     /* kubectl lets a SOCKS proxy look the name up, which libcurl spells socks5h. */
     endpoint->proxy = text_starts(proxy, "socks5:")
@@ -67,14 +63,13 @@ bool kube_endpoint_parse(struct arena *arena, const struct kube_config *config,
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up_libcurl);
 
-    AUTO(url_free) CURLU *url = must(curl_url());
-    bool valid = !curl_url_set(url, CURLUPART_URL, config->server, CURLU_DEFAULT_SCHEME);
-    const char *scheme = url_part(arena, url, CURLUPART_SCHEME);
-    if (!valid || !(text_is(scheme, "https") || text_is(scheme, "http")))
+    const char *scheme =
+        kube_url_part(arena, config->server, CURLUPART_SCHEME, CURLU_DEFAULT_SCHEME);
+    if (!text_is(scheme, "https") && !text_is(scheme, "http"))
         return fail(error, "the cluster's server is not a URL such as https://HOST:6443");
-    const char *host = url_part(arena, url, CURLUPART_HOST);
-    const char *port = url_part(arena, url, CURLUPART_PORT);
-    const char *prefix = url_part(arena, url, CURLUPART_PATH);
+    const char *host = kube_url_part(arena, config->server, CURLUPART_HOST, CURLU_DEFAULT_SCHEME);
+    const char *port = kube_url_part(arena, config->server, CURLUPART_PORT, CURLU_DEFAULT_SCHEME);
+    const char *prefix = kube_url_part(arena, config->server, CURLUPART_PATH, CURLU_DEFAULT_SCHEME);
     const char *certified = text_or(config->tls_server_name, host);
     if (strchr(certified, ':') && *certified != '[')
         certified = arena_printf(arena, "[%s]", certified);

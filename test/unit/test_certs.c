@@ -79,7 +79,7 @@ static bool accept_pair(void *context, const char *chain, const char *key, struc
 
 static bool deliver(const char *chain, const char *key)
 {
-    return identity_deliver(&(struct identity){.receive = accept_pair}, chain, key, &error);
+    return source_deliver(&(struct identity){.receive = accept_pair}, chain, key, &error);
 }
 
 START_TEST(a_chain_cut_inside_a_certificate_is_refused)
