@@ -84,14 +84,6 @@ bool buffer_read_file(struct buffer *buffer, const char *path, struct error *err
     return read || fail_in(error, "%s", path);
 }
 
-void buffer_consume(struct buffer *buffer, size_t length)
-{
-    if (!length)
-        return;
-    buffer->length -= length;
-    memmove(buffer->data, buffer->data + length, buffer->length + 1);
-}
-
 void buffer_free(struct buffer *buffer)
 {
     free(buffer->data);

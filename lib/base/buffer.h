@@ -24,8 +24,5 @@ bool buffer_quote(struct buffer *buffer, const char *text);
 /* Appends a whole file, or standard input for "-". On success `data` is not NULL. */
 bool buffer_read_file(struct buffer *buffer, const char *path, struct error *error);
 
-/* Forgets the first `length` bytes. */
-void buffer_consume(struct buffer *buffer, size_t length);
-
 /* Leaves an empty buffer with the same ceiling. */
 void buffer_free(struct buffer *buffer);

@@ -9,12 +9,13 @@
 #include <stdbool.h>
 
 struct error {
-    int status; /* The HTTP status of a refused API call, otherwise 0. */
+    int status;     /* The HTTP status of a refused API call, otherwise 0. */
+    char cause[64]; /* That refusal's details.causes[0].reason, otherwise "". */
     char message[1024];
 };
 
 /* Both return false, so that `return fail(...)` ends a function. */
 bool fail(struct error *error, const char *format, ...) PRINTF(2, 3);
 
-/* Puts "context: " in front of the message. */
+/* Puts "context: " in front of the message, and keeps the other fields. */
 bool fail_in(struct error *error, const char *format, ...) PRINTF(2, 3);

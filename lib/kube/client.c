@@ -2,8 +2,8 @@
 
 #include "lib/base/text.h"
 #include "lib/kube/http.h"
-#include "lib/kube/patience.h"
 #include "lib/kube/pool.h"
+#include "lib/kube/wait.h"
 
 #include <string.h>
 
@@ -42,10 +42,9 @@ void kube_client_free(struct kube_client **client)
 {
     if (!*client)
         return;
-    struct arena *arena = (*client)->arena;
     kube_pool_free((*client)->pool);
     kube_keyring_free((*client)->keyring);
-    arena_release(&arena);
+    arena_release(&(*client)->arena);
     *client = NULL;
 }
 
@@ -85,17 +84,12 @@ const char *kube_path(struct arena *arena, const struct kube_resource *resource,
                         name ? "/" : "", name ? segment(arena, name) : "");
 }
 
-static void close_old_connections(struct kube_client *client)
-{
-    kube_pool_close_idle(client->pool, clock_now() - LONGEST_IDLE);
-}
-
 /* One try, on the given connection or else on one from the pool. */
 static bool attempt(struct kube_client *client, struct kube_exchange *exchange, CURLM *own,
                     struct error *error)
 {
-    close_old_connections(client);
-    if (!kube_patience(exchange->call->deadline, "the API server", error))
+    kube_pool_close_idle(client->pool, clock_now() - LONGEST_IDLE);
+    if (!kube_wait_slice(exchange->call->deadline, "the API server", error))
         return false;
     if (own)
         return kube_exchange_run(exchange, own, error);
@@ -104,7 +98,7 @@ static bool attempt(struct kube_client *client, struct kube_exchange *exchange, 
         return false;
     bool succeeded = kube_exchange_run(exchange, connection, error);
     kube_pool_return(client->pool, connection);
-    /* What silenced one connection has likely silenced all, and each would cost a call to find. */
+    /* The idle connections are probably dead too, and each would make one more call fail. */
     if (exchange->unreachable)
         kube_pool_close_idle(client->pool, clock_now());
     return succeeded;
@@ -117,7 +111,8 @@ static bool wait_to_retry(const struct kube_exchange *exchange)
     millis delay = exchange->retry_after;
     if (status == HTTP_TOO_MANY_REQUESTS && !delay)
         delay = SECOND / 4;
-    if (!delay || (status != HTTP_TOO_MANY_REQUESTS && status < HTTP_SERVER_ERROR))
+    bool temporary = status == HTTP_TOO_MANY_REQUESTS || status >= HTTP_SERVER_ERROR;
+    if (!delay || !temporary)
         return false;
     delay += clock_jitter(SECOND / 10);
     return clock_now() + delay < exchange->call->deadline && thread_sleep(delay);
@@ -133,9 +128,10 @@ static bool perform(struct kube_client *client, const struct kube_exchange *requ
         exchange.endpoint = &client->endpoint;
         exchange.credentials =
             kube_keyring_get(client->keyring, arena, refused, exchange.call->deadline, error);
-        if (!exchange.credentials ||
-            (refused && kube_credentials_equal(refused, exchange.credentials)))
+        if (!exchange.credentials)
             return false;
+        if (refused && kube_credentials_equal(refused, exchange.credentials))
+            return false; /* `error` still holds the 401. */
         if (attempt(client, &exchange, own, error))
             return true;
         if (exchange.refused_with == HTTP_UNAUTHORIZED && !refused)
@@ -163,7 +159,7 @@ bool kube_send(struct kube_client *client, const struct kube_call *call, struct 
                struct error *error)
 {
     if (response) {
-        buffer_consume(response, response->length);
+        buffer_free(response);
         buffer_append(response, "", 0);
     }
     struct kube_exchange exchange = {.call = call,
@@ -205,8 +201,8 @@ static bool end_line(struct stream *stream, struct error *error)
 static bool split_lines(void *context, const char *bytes, size_t length, struct error *error)
 {
     struct stream *stream = context;
-    /* In a quiet process nothing else would: watches' bookmarks are all that happens. */
-    close_old_connections(stream->client);
+    /* A quiet process makes no calls, so it is the watches' bookmarks that tidy the pool. */
+    kube_pool_close_idle(stream->client->pool, clock_now() - LONGEST_IDLE);
     for (const char *end = bytes + length; bytes < end;) {
         const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
         if (!append(&stream->line, bytes, (size_t)((newline ? newline : end) - bytes), error))

@@ -12,15 +12,15 @@
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount"
 
-bool kube_source_read(struct arena *arena, struct kube_source source, const char **value,
-                      struct error *error)
+bool kube_value_read(struct arena *arena, struct kube_value value, const char **text,
+                     struct error *error)
 {
     AUTO(buffer_free) struct buffer file = {.limit = 4 * MIB};
-    if (source.file && !buffer_read_file(&file, source.file, error))
+    if (value.file && !buffer_read_file(&file, value.file, error))
         return false;
-    struct list trimmed = text_split(arena, text_or(file.data, source.text), "");
-    *value = trimmed.count ? trimmed.items[0] : NULL;
-    return *value || !source.file || fail(error, "%s is empty", source.file);
+    struct list trimmed = text_split(arena, text_or(file.data, value.text), "");
+    *text = trimmed.count ? trimmed.items[0] : NULL;
+    return *text || !value.file || fail(error, "%s is empty", value.file);
 }
 
 static const char *variable(const char *name)
@@ -41,8 +41,8 @@ void kube_config_in_cluster(struct arena *arena, const char *account, struct kub
         .token.file = arena_printf(arena, "%s/token", account),
     };
     struct error ignored;
-    struct kube_source namespace = {.file = arena_printf(arena, "%s/namespace", account)};
-    kube_source_read(arena, namespace, &config->namespace, &ignored);
+    struct kube_value namespace = {.file = arena_printf(arena, "%s/namespace", account)};
+    kube_value_read(arena, namespace, &config->namespace, &ignored);
 }
 
 /* A cluster, context or user, and the file that its relative paths start from. */
@@ -57,13 +57,11 @@ static bool find_entry(struct arena *arena, struct list files, const char *kind,
 {
     const char *plural = arena_printf(arena, "%ss", kind);
     *entry = (struct entry){.file = ""};
-    for (size_t i = 0; i < files.count; i++) {
-        const struct manifest *file = files.items[i];
-        json_each(item, json_at(file->object, plural)) {
-            if (text_is(json_text(item, "name"), name)) {
-                *entry = (struct entry){json_at(item, kind), file->file};
-                return true;
-            }
+    list_each(const struct manifest, file, files) {
+        const json_t *item = json_find(json_at(file->object, plural), "name", name);
+        if (item) {
+            *entry = (struct entry){json_at(item, kind), file->file};
+            return true;
         }
     }
     return fail(error, "there is no %s \"%s\"; see kubectl config view", kind, text_or(name, ""));
@@ -79,22 +77,22 @@ static const char *resolve(struct arena *arena, struct entry entry, const char *
 }
 
 /* Reads FIELD-data, else the path in FIELD. */
-static bool read_source(struct arena *arena, struct entry entry, const char *field,
-                        struct kube_source *source, struct error *error)
+static bool read_value(struct arena *arena, struct entry entry, const char *field,
+                       struct kube_value *value, struct error *error)
 {
     const char *data = json_text(entry.fields, arena_printf(arena, "%s-data", field));
     if (!data) {
-        source->file = resolve(arena, entry, json_text(entry.fields, field));
+        value->file = resolve(arena, entry, json_text(entry.fields, field));
         return true;
     }
     size_t length;
-    source->text = text_unbase64(arena, data, &length);
-    return source->text || fail(error, "%s-data is not base64", field);
+    value->text = text_unbase64(arena, data, &length);
+    return value->text || fail(error, "%s-data is not base64", field);
 }
 
-static bool has_value(struct kube_source source)
+static bool is_set(struct kube_value value)
 {
-    return source.text || source.file;
+    return value.text || value.file;
 }
 
 static bool read_cluster(struct arena *arena, struct entry cluster, struct kube_config *config,
@@ -106,19 +104,19 @@ static bool read_cluster(struct arena *arena, struct entry cluster, struct kube_
     config->insecure = json_is_true(json_at(cluster.fields, "insecure-skip-tls-verify"));
     if (!config->server)
         return fail(error, "the cluster has no server");
-    if (!read_source(arena, cluster, "certificate-authority", &config->ca, error))
+    if (!read_value(arena, cluster, "certificate-authority", &config->ca, error))
         return false;
-    return !config->insecure || !has_value(config->ca) ||
+    return !config->insecure || !is_set(config->ca) ||
            fail(error, "the cluster has both a certificate authority and "
                        "insecure-skip-tls-verify; remove one");
 }
 
 /* The cluster as a plugin is told about it: the CA as data, and the plugin's own extension. */
-static bool describe_cluster(struct arena *arena, struct entry cluster, struct kube_source ca,
+static bool describe_cluster(struct arena *arena, struct entry cluster, struct kube_value ca,
                              struct kube_plugin *plugin, struct error *error)
 {
     const char *pem;
-    if (!kube_source_read(arena, ca, &pem, error))
+    if (!kube_value_read(arena, ca, &pem, error))
         return false;
     json_t *info = arena_json(arena, json_deep_copy(cluster.fields));
     json_object_del(info, "certificate-authority");
@@ -126,9 +124,9 @@ static bool describe_cluster(struct arena *arena, struct entry cluster, struct k
     if (pem)
         json_put(info, json_string(text_base64(arena, pem, strlen(pem))),
                  "certificate-authority-data");
-    json_each(item, json_at(cluster.fields, "extensions"))
-        if (text_is(json_text(item, "name"), "client.authentication.k8s.io/exec"))
-            json_object_set(info, "config", json_at(item, "extension"));
+    const json_t *extension = json_find(json_at(cluster.fields, "extensions"), "name",
+                                        "client.authentication.k8s.io/exec");
+    json_object_set(info, "config", json_at(extension, "extension"));
     plugin->cluster = info;
     return true;
 }
@@ -136,11 +134,13 @@ static bool describe_cluster(struct arena *arena, struct entry cluster, struct k
 static bool read_plugin_words(struct arena *arena, const json_t *exec, struct kube_plugin *plugin,
                               struct error *error)
 {
+    list_append(arena, &plugin->arguments, plugin->command);
     json_each(argument, json_at(exec, "args")) {
         if (!json_is_string(argument))
             return fail(error, "exec.args[%zu] is not a string; quote it", argument_index);
         list_append(arena, &plugin->arguments, json_string_value(argument));
     }
+    list_append(arena, &plugin->arguments, NULL);
     json_each(item, json_at(exec, "env")) {
         const char *name = json_text(item, "name");
         const char *value = json_string_value(json_at(item, "value"));
@@ -185,13 +185,13 @@ static bool read_user(struct arena *arena, struct entry user, struct entry clust
     }
     config->token.text = json_text(user.fields, "token");
     config->token.file = resolve(arena, user, json_text(user.fields, "tokenFile"));
-    if (!read_source(arena, user, "client-certificate", &config->certificate, error) ||
-        !read_source(arena, user, "client-key", &config->key, error))
+    if (!read_value(arena, user, "client-certificate", &config->certificate, error) ||
+        !read_value(arena, user, "client-key", &config->key, error))
         return false;
-    if (has_value(config->certificate) != has_value(config->key))
+    if (is_set(config->certificate) != is_set(config->key))
         return fail(error, "the user needs both client-certificate and client-key");
     /* As in kubectl, a plugin runs only when there is nothing else. */
-    if (has_value(config->token) || has_value(config->certificate) || !json_at(user.fields, "exec"))
+    if (is_set(config->token) || is_set(config->certificate) || !json_at(user.fields, "exec"))
         return true;
     return read_plugin(arena, user, cluster, config, error);
 }
@@ -211,11 +211,12 @@ static bool read_context(struct arena *arena, struct list files, const char *nam
     config->namespace = json_text(context.fields, "namespace");
     const char *cluster_name = json_text(context.fields, "cluster");
     const char *user_name = json_text(context.fields, "user");
-    return (find_entry(arena, files, "cluster", cluster_name, &cluster, error) &&
-            read_cluster(arena, cluster, config, error) &&
-            (!user_name || (find_entry(arena, files, "user", user_name, &user, error) &&
-                            read_user(arena, user, cluster, config, error)))) ||
-           fail_in(error, "context \"%s\"", name);
+    bool valid = find_entry(arena, files, "cluster", cluster_name, &cluster, error) &&
+                 read_cluster(arena, cluster, config, error);
+    if (valid && user_name)
+        valid = find_entry(arena, files, "user", user_name, &user, error) &&
+                read_user(arena, user, cluster, config, error);
+    return valid || fail_in(error, "context \"%s\"", name);
 }
 
 static bool read_file(struct arena *arena, const char *path, struct list *files,
@@ -237,10 +238,10 @@ static bool read_files(struct arena *arena, struct list paths, const char *conte
 {
     struct list files = {0};
     const char *names = NULL;
-    for (size_t i = 0; i < paths.count; i++) {
-        const char *path = paths.items[i];
+    list_each(const char, path, paths) {
         /* kubectl skips the missing files of a list, but with none left we say which is missing. */
-        if (!exists(path) && (names || i + 1 < paths.count))
+        bool last_chance = !names && path_index + 1 == paths.count;
+        if (!exists(path) && !last_chance)
             continue;
         if (!read_file(arena, path, &files, error))
             return false;

@@ -5,13 +5,13 @@
 #include "lib/base/error.h"
 
 /* A value given in place, or in a file that may change. The file wins; both may be NULL. */
-struct kube_source {
+struct kube_value {
     const char *text, *file;
 };
 
 struct kube_plugin {
     const char *command, *api_version, *install_hint;
-    struct list arguments;
+    struct list arguments;   /* As for execv: the command first, and NULL last. */
     struct list environment; /* NAME=value */
     bool may_prompt;
     const json_t *cluster; /* For provideClusterInfo, otherwise NULL. */
@@ -21,7 +21,7 @@ struct kube_config {
     const char *server, *tls_server_name, *proxy;
     bool insecure;
     const char *namespace;
-    struct kube_source ca, token, certificate, key;
+    struct kube_value ca, token, certificate, key;
     const struct kube_plugin *plugin;
 };
 
@@ -32,6 +32,6 @@ bool kube_config_find(struct arena *arena, const char *kubeconfig, const char *c
 /* The pod's own configuration, from its environment and its service account's directory. */
 void kube_config_in_cluster(struct arena *arena, const char *account, struct kube_config *config);
 
-/* The source's value as it is now, without white space around it. NULL if it has none. */
-bool kube_source_read(struct arena *arena, struct kube_source source, const char **value,
-                      struct error *error);
+/* The text as it is now, without white space around it. NULL if it has none. */
+bool kube_value_read(struct arena *arena, struct kube_value value, const char **text,
+                     struct error *error);

@@ -3,8 +3,8 @@
 #include "lib/base/json.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/kube/patience.h"
 #include "lib/kube/plugin.h"
+#include "lib/kube/wait.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -14,48 +14,41 @@
 /* A plugin that fails, or hands out what has already expired, is not run for every call. */
 #define RETRY_INTERVAL SECOND
 
-struct edition {
-    struct arena *arena;
-    struct kube_credentials credentials;
-    millis renew_at;
-};
-
 struct kube_keyring {
     const struct kube_config *config;
 
     pthread_mutex_t lock; /* For the rest. */
     pthread_cond_t renewed;
-    struct edition *current;
+    struct kube_credentials *current;
     bool renewing;
     millis retry_at; /* Until then, `failure` answers for the plugin. */
     struct error failure;
 };
 
-static bool read_plugin(const struct kube_plugin *plugin, millis deadline, struct edition *edition,
-                        struct error *error)
+static bool read_plugin(const struct kube_plugin *plugin, millis deadline,
+                        struct kube_credentials *credentials, struct error *error)
 {
-    const json_t *status = kube_plugin_run(edition->arena, plugin, deadline, error);
-    edition->credentials.token = json_text(status, "token");
-    edition->credentials.certificate = json_text(status, "clientCertificateData");
-    edition->credentials.key = json_text(status, "clientKeyData");
+    const json_t *status = kube_plugin_run(credentials->arena, plugin, deadline, error);
+    credentials->token = json_text(status, "token");
+    credentials->certificate = json_text(status, "clientCertificateData");
+    credentials->key = json_text(status, "clientKeyData");
     /* With no expiry that we can read, the credentials last until they are refused. */
     time_t expiry = clock_parse_time(json_text(status, "expirationTimestamp"));
     millis left = (expiry - time(NULL)) * SECOND;
-    edition->renew_at =
+    credentials->renew_at =
         expiry ? clock_now() + (left > RETRY_INTERVAL ? left : RETRY_INTERVAL) : INT64_MAX;
     return status != NULL;
 }
 
-static bool read_files(const struct kube_config *config, struct edition *edition,
+static bool read_files(const struct kube_config *config, struct kube_credentials *credentials,
                        struct error *error)
 {
-    struct arena *arena = edition->arena;
-    struct kube_credentials *read = &edition->credentials;
-    edition->renew_at = clock_now() + REREAD_INTERVAL;
-    return (kube_source_read(arena, config->ca, &read->ca, error) &&
-            kube_source_read(arena, config->token, &read->token, error) &&
-            kube_source_read(arena, config->certificate, &read->certificate, error) &&
-            kube_source_read(arena, config->key, &read->key, error)) ||
+    struct arena *arena = credentials->arena;
+    credentials->renew_at = clock_now() + REREAD_INTERVAL;
+    return (kube_value_read(arena, config->ca, &credentials->ca, error) &&
+            kube_value_read(arena, config->token, &credentials->token, error) &&
+            kube_value_read(arena, config->certificate, &credentials->certificate, error) &&
+            kube_value_read(arena, config->key, &credentials->key, error)) ||
            fail_in(error, "cannot read the cluster's credentials");
 }
 
@@ -67,30 +60,24 @@ static bool check_token(const char *token, struct error *error)
     return true;
 }
 
-static void edition_release(struct edition *edition)
-{
-    struct arena *arena = edition->arena;
-    arena_release(&arena);
-}
-
-static struct edition *edition_read(const struct kube_config *config,
-                                    const struct kube_plugin *plugin, millis deadline,
-                                    struct error *error)
+static struct kube_credentials *read_credentials(const struct kube_config *config,
+                                                 const struct kube_plugin *plugin, millis deadline,
+                                                 struct error *error)
 {
     struct arena *arena = arena_new();
-    struct edition *edition = ARENA_NEW(arena, struct edition);
-    edition->arena = arena;
-    if (read_files(config, edition, error) &&
-        (!plugin || read_plugin(plugin, deadline, edition, error)) &&
-        check_token(edition->credentials.token, error))
-        return edition;
-    edition_release(edition);
+    struct kube_credentials *credentials = ARENA_NEW(arena, struct kube_credentials);
+    credentials->arena = arena;
+    if (read_files(config, credentials, error) &&
+        (!plugin || read_plugin(plugin, deadline, credentials, error)) &&
+        check_token(credentials->token, error))
+        return credentials;
+    arena_release(&arena);
     return NULL;
 }
 
 struct kube_keyring *kube_keyring_new(const struct kube_config *config, struct error *error)
 {
-    struct edition *first = edition_read(config, NULL, 0, error);
+    struct kube_credentials *first = read_credentials(config, NULL, 0, error);
     if (!first)
         return NULL;
     if (config->plugin)
@@ -105,7 +92,7 @@ struct kube_keyring *kube_keyring_new(const struct kube_config *config, struct e
 
 void kube_keyring_free(struct kube_keyring *keyring)
 {
-    edition_release(keyring->current);
+    arena_release(&keyring->current->arena);
     free(keyring);
 }
 
@@ -115,13 +102,13 @@ static bool renew(struct kube_keyring *keyring, millis deadline, struct error *e
     const struct kube_config *config = keyring->config;
     keyring->renewing = true;
     pthread_mutex_unlock(&keyring->lock);
-    struct edition *next = edition_read(config, config->plugin, deadline, error);
+    struct kube_credentials *next = read_credentials(config, config->plugin, deadline, error);
     pthread_mutex_lock(&keyring->lock);
     keyring->renewing = false;
     pthread_cond_broadcast(&keyring->renewed);
 
     if (next) {
-        edition_release(keyring->current);
+        arena_release(&keyring->current->arena);
         keyring->current = next;
     } else if (config->plugin) {
         keyring->failure = *error;
@@ -135,9 +122,10 @@ static bool renew(struct kube_keyring *keyring, millis deadline, struct error *e
     return true;
 }
 
-static bool is_stale(const struct edition *edition, const struct kube_credentials *refused)
+static bool is_stale(const struct kube_credentials *credentials,
+                     const struct kube_credentials *refused)
 {
-    return &edition->credentials == refused || clock_now() >= edition->renew_at;
+    return credentials == refused || clock_now() >= credentials->renew_at;
 }
 
 const struct kube_credentials *kube_keyring_get(struct kube_keyring *keyring, struct arena *arena,
@@ -157,7 +145,7 @@ const struct kube_credentials *kube_keyring_get(struct kube_keyring *keyring, st
             return NULL;
     }
     arena_hold(arena, keyring->current->arena);
-    return &keyring->current->credentials;
+    return keyring->current;
 }
 
 bool kube_credentials_equal(const struct kube_credentials *a, const struct kube_credentials *b)

@@ -7,9 +7,11 @@
 #include "lib/base/clock.h"
 #include "lib/kube/config.h"
 
-/* Immutable. All but the token are PEM, and any may be NULL. */
+/* The texts never change. All but the token are PEM, and any may be NULL. */
 struct kube_credentials {
     const char *ca, *token, *certificate, *key;
+    struct arena *arena; /* Holds them, and this struct. */
+    millis renew_at;
 };
 
 struct kube_keyring;

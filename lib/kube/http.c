@@ -3,7 +3,7 @@
 #include "lib/base/json.h"
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
-#include "lib/kube/patience.h"
+#include "lib/kube/wait.h"
 
 #include <arpa/inet.h>
 #include <signal.h>
@@ -80,7 +80,7 @@ bool kube_endpoint_parse(struct arena *arena, const struct kube_config *config,
         .connect_to = config->tls_server_name ? arena_printf(arena, "::%s:%s", host, port) : NULL,
         .proxy = is_loopback(host) ? "" : NULL,
         .insecure = config->insecure,
-        .keeps_secrets = text_is(scheme, "https") || is_loopback(host),
+        .may_send_token = text_is(scheme, "https") || is_loopback(host),
     };
     return !config->proxy || parse_proxy(arena, config->proxy, endpoint, error);
 }
@@ -190,7 +190,7 @@ static void set_request(struct transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "spark-gang/" SPARK_GANG_VERSION);
     add_header(transfer, "Host: ", exchange->endpoint->name);
     add_header(transfer, "Accept: ", text_or(call->accept, "application/json"));
-    if (exchange->credentials->token && exchange->endpoint->keeps_secrets)
+    if (exchange->credentials->token && exchange->endpoint->may_send_token)
         add_header(transfer, "Authorization: Bearer ", exchange->credentials->token);
     if (call->body) {
         add_header(transfer, "Content-Type: application/",
@@ -225,7 +225,7 @@ static bool drive(struct transfer *transfer, CURLM *connection, struct error *er
         if (!running)
             break;
         count_once(transfer, false);
-        int slice = kube_patience(transfer->exchange->call->deadline, "an answer", error);
+        int slice = kube_wait_slice(transfer->exchange->call->deadline, "an answer", error);
         if (!slice)
             return false;
         curl_multi_poll(connection, NULL, 0, slice, NULL);
@@ -247,6 +247,8 @@ static bool fail_as_refused(struct transfer *transfer, struct error *error)
     else
         fail(error, "API server %s answered with HTTP status %d", exchange->endpoint->name, status);
     error->status = exchange->refused_with = status;
+    const json_t *cause = json_array_get(json_at(body, "details", "causes"), 0);
+    snprintf(error->cause, sizeof error->cause, "%s", text_or(json_text(cause, "reason"), ""));
 
     curl_off_t seconds = 0;
     curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &seconds);
@@ -275,6 +277,7 @@ bool kube_exchange_run(struct kube_exchange *exchange, CURLM *connection, struct
 
     if (exchange->unreachable)
         return fail_in(error, "API server %s", exchange->endpoint->name);
-    return is_success(status_of(&transfer)) ? !transfer.handler_failed
-                                            : fail_as_refused(&transfer, error);
+    if (!is_success(status_of(&transfer)))
+        return fail_as_refused(&transfer, error);
+    return !transfer.handler_failed;
 }

@@ -13,7 +13,7 @@ struct kube_endpoint {
     const char *connect_to; /* Where that host really is, or NULL. */
     const char *proxy;      /* NULL leaves it to the environment, and "" means none. */
     bool insecure;
-    bool keeps_secrets; /* Not so over plain HTTP to another machine. */
+    bool may_send_token; /* Not so over plain HTTP to another machine. */
 };
 
 /* One part of a URL, or NULL if it does not parse. `flags` are those of curl_url_set(3). */

@@ -3,7 +3,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/json.h"
 #include "lib/base/text.h"
-#include "lib/kube/patience.h"
+#include "lib/kube/wait.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -50,16 +50,6 @@ static char *const *make_environment(struct arena *arena, const struct kube_plug
     return (char *const *)variables.items;
 }
 
-static char *const *make_arguments(struct arena *arena, const struct kube_plugin *plugin)
-{
-    struct list arguments = {0};
-    list_append(arena, &arguments, plugin->command);
-    for (size_t i = 0; i < plugin->arguments.count; i++)
-        list_append(arena, &arguments, plugin->arguments.items[i]);
-    list_append(arena, &arguments, NULL);
-    return (char *const *)arguments.items;
-}
-
 /* The plugin gets the terminal if there is one, but not our log, sockets or signal settings. */
 static int spawn(const struct kube_plugin *plugin, int output, pid_t *pid)
 {
@@ -82,8 +72,9 @@ static int spawn(const struct kube_plugin *plugin, int output, pid_t *pid)
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-    int code = posix_spawnp(pid, plugin->command, &files, &attributes,
-                            make_arguments(arena, plugin), make_environment(arena, plugin));
+    int code =
+        posix_spawnp(pid, plugin->command, &files, &attributes,
+                     (char *const *)plugin->arguments.items, make_environment(arena, plugin));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return code;
@@ -95,7 +86,7 @@ static bool collect(pid_t pid, int input, millis deadline, struct buffer *output
 {
     enum { EXIT_POLL_INTERVAL = 5 };
     struct pollfd readable = {.fd = input, .events = POLLIN};
-    while (kube_patience(deadline, "it to finish", error)) {
+    while (kube_wait_slice(deadline, "it to finish", error)) {
         siginfo_t child = {0};
         bool exited = waitid(P_PID, (id_t)pid, &child, WEXITED | WNOHANG | WNOWAIT) || child.si_pid;
         if (poll(&readable, 1, exited ? 0 : EXIT_POLL_INTERVAL) <= 0) {

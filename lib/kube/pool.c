@@ -1,6 +1,6 @@
 #include "lib/kube/pool.h"
 
-#include "lib/kube/patience.h"
+#include "lib/kube/wait.h"
 
 #include <stdlib.h>
 #include <string.h>

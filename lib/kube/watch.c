@@ -99,7 +99,6 @@ static bool fetch_page(struct listing *listing, const char *token, millis deadli
             return true;
         if (error->status != HTTP_TOO_LARGE || listing->page_size <= SMALLEST_PAGE)
             return false;
-        buffer_free(page);
     }
 }
 
@@ -152,12 +151,12 @@ static bool relist(struct kube_watch *watch, struct error *error)
     bool listed = list_pages(&watch->listing, INT64_MAX, error);
     if (!listed && error->status != HTTP_NOT_FOUND)
         return false;
-    if (watch->absent == listed)
+    bool was_installed = !watch->absent;
+    if (listed != was_installed)
         log_info(listed ? "kind is now installed" : "kind is not installed", "api",
                  watch->query.resource->api, "kind", watch->query.resource->plural);
     watch->absent = !listed;
-    if (watcher->list_ended)
-        watcher->list_ended(watcher->context, listed);
+    watcher->list_ended(watcher->context, listed);
     note_contact(watch);
     if (listed)
         malloc_trim(0); /* The pages were by far our largest allocations. */
@@ -222,8 +221,7 @@ static bool follow(struct kube_watch *watch, struct error *error)
         note_contact(watch);
         return true;
     }
-    /* If the server answered, our version may be the reason: too old, or too new after a restore.
-     */
+    /* A refusal may mean that our version is too old, or too new after etcd was restored. */
     if (error->status && error->status != HTTP_TOO_MANY_REQUESTS)
         watch->listing.version[0] = '\0';
     return false;
@@ -236,8 +234,11 @@ static millis step(struct kube_watch *watch, millis *backoff)
     millis started = clock_now();
     bool watching = watch->listing.version[0];
     bool succeeded = watching ? follow(watch, &error) : relist(watch, &error);
-    if (succeeded && !watching && (watch->absent || watch->listing.version[0]))
-        return watch->absent ? clock_jitter(ABSENT_POLL) : 0;
+    bool listed = succeeded && !watching;
+    if (listed && watch->absent)
+        return clock_jitter(ABSENT_POLL);
+    if (listed && watch->listing.version[0])
+        return 0;
 
     bool expected = succeeded || error.status == HTTP_GONE || error.status == HTTP_NOT_FOUND;
     if (!expected && !threads_stopping())
@@ -247,7 +248,7 @@ static millis step(struct kube_watch *watch, millis *backoff)
         *backoff = FIRST_BACKOFF;
         return 0;
     }
-    /* A server that is down is not burdened by being asked, and we want to see it return. */
+    /* An unreachable server is retried sooner: that costs it nothing, and we see it return. */
     millis longest = succeeded || error.status ? LONGEST_BACKOFF : UNREACHABLE_BACKOFF;
     millis pause = *backoff < longest ? *backoff : longest;
     *backoff = 2 * pause;

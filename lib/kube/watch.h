@@ -31,7 +31,7 @@ typedef void kube_visitor(void *context, const json_t *object);
 bool kube_list(struct kube_client *client, const struct kube_query *query, millis deadline,
                kube_visitor *visit, void *context, struct error *error);
 
-/* Called on the watch's own thread. Only `changed` and `deleted` are required. */
+/* Called on the watch's own thread. Only `list_begun` may be NULL. */
 struct kube_watcher {
     void *context;
     kube_visitor *changed, *deleted;

@@ -17,14 +17,12 @@ START_TEST(an_append_that_would_pass_the_ceiling_adds_nothing)
     ck_assert_str_eq(buffer.data, "ab10");
 }
 
-START_TEST(bytes_survive_growing_and_consuming)
+START_TEST(bytes_survive_growing)
 {
     AUTO(buffer_free) struct buffer buffer = {.limit = 5000};
     for (int i = 0; i < 1000; i++)
         ck_assert(buffer_printf(&buffer, "%04d ", i));
-    buffer_consume(&buffer, 4990);
-    ck_assert_str_eq(buffer.data, "0998 0999 ");
-    ck_assert(buffer_printf(&buffer, "%4990s", "room again"));
+    ck_assert_str_eq(buffer.data + 4990, "0998 0999 ");
     buffer_free(&buffer);
     ck_assert(!buffer.data && !buffer.length && buffer.limit == 5000);
 }
@@ -57,7 +55,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("all");
     tcase_add_checked_fixture(tests, scratch_setup, scratch_teardown);
     tcase_add_test(tests, an_append_that_would_pass_the_ceiling_adds_nothing);
-    tcase_add_test(tests, bytes_survive_growing_and_consuming);
+    tcase_add_test(tests, bytes_survive_growing);
     tcase_add_test(tests, any_bytes_can_be_quoted);
     tcase_add_test(tests, a_file_is_read_whole_or_is_named_in_the_error);
     suite_add_tcase(suite, tests);

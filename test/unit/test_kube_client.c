@@ -71,6 +71,10 @@ static void answer(const struct peer *peer, const char *request)
         reply(peer, "401 No", request);
     else if (strstr(request, "/missing"))
         reply(peer, "404 No", "{\"kind\": \"Status\", \"message\": \"pods \\\"p\\\" not found\"}");
+    else if (strstr(request, "/terminating"))
+        reply(peer, "403 No",
+              "{\"kind\": \"Status\", \"message\": \"no\", \"details\": "
+              "{\"causes\": [{\"reason\": \"NamespaceTerminating\"}]}}");
     else if (strstr(request, "/busy") && number == 1)
         reply(peer, "429 No\r\nRetry-After: 1", "wait");
     else if (strstr(request, "/closed"))
@@ -182,6 +186,18 @@ START_TEST(refusals_are_reported_and_counted_on_one_connection)
     AUTO(buffer_free) struct buffer metrics = {.limit = MIB};
     metrics_render(&metrics);
     assert_contains(metrics.data, "spark_gang_api_requests_total{verb=\"GET\",code=\"404\"} 1\n");
+}
+END_TEST
+
+START_TEST(a_refusal_keeps_its_cause_until_the_next_failure)
+{
+    ck_assert(!get("/terminating"));
+    fail_in(&error, "context");
+    ck_assert_int_eq(error.status, HTTP_FORBIDDEN);
+    ck_assert_str_eq(error.cause, "NamespaceTerminating");
+    ck_assert_str_eq(error.message, "context: no");
+    ck_assert(!get("/missing"));
+    ck_assert_str_eq(error.cause, "");
 }
 END_TEST
 
@@ -336,6 +352,7 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_loop_test(tests, a_name_stays_one_segment, 0, COUNT(names));
     tcase_add_test(tests, refusals_are_reported_and_counted_on_one_connection);
+    tcase_add_test(tests, a_refusal_keeps_its_cause_until_the_next_failure);
     tcase_add_test(tests, an_answer_stays_within_its_ceiling);
     tcase_add_test(tests, retry_after_is_honoured_while_there_is_time);
     tcase_add_test(tests, a_401_is_retried_only_with_another_token);

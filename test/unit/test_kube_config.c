@@ -156,7 +156,7 @@ END_TEST
 static const struct {
     struct kube_config config;
     const char *url, *connect_to, *proxy;
-    bool keeps_secrets;
+    bool may_send_token;
 } routes[] = {
     {{"api.example"}, "https://api.example:443", NULL, NULL, true},
     {{"https://me:pw@api.example/k8s/c1/"}, "https://api.example:443/k8s/c1", NULL, NULL, true},
@@ -178,7 +178,7 @@ START_TEST(a_server_is_reached_by_the_right_route)
     ck_assert_str_eq(endpoint.url, routes[_i].url);
     ck_assert_pstr_eq(endpoint.connect_to, routes[_i].connect_to);
     ck_assert_pstr_eq(endpoint.proxy, routes[_i].proxy);
-    ck_assert_int_eq(endpoint.keeps_secrets, routes[_i].keeps_secrets);
+    ck_assert_int_eq(endpoint.may_send_token, routes[_i].may_send_token);
 }
 END_TEST
 

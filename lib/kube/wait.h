@@ -5,7 +5,7 @@
 #include "lib/base/thread.h"
 
 /* How long to wait before asking again; or 0, and why, once the call must give up. */
-static inline int kube_patience(millis deadline, const char *awaited, struct error *error)
+static inline int kube_wait_slice(millis deadline, const char *awaited, struct error *error)
 {
     const millis slice = 200;
     millis left = deadline - clock_now();
@@ -20,7 +20,7 @@ static inline int kube_patience(millis deadline, const char *awaited, struct err
 static inline bool kube_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, millis deadline,
                              const char *awaited, struct error *error)
 {
-    int slice = kube_patience(deadline, awaited, error);
+    int slice = kube_wait_slice(deadline, awaited, error);
     if (slice)
         thread_wait(condition, mutex, clock_now() + slice);
     return slice != 0;
