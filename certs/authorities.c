@@ -35,16 +35,12 @@ struct list authorities_merge(struct arena *arena, struct list stored, struct li
                               time_t now)
 {
     struct list merged = {0};
-    for (size_t i = 0; i < stored.count; i++) {
-        const struct certificate *ca = stored.items[i];
+    list_each(const struct certificate, ca, stored)
         if (now < ca->not_after + certificate_slack(lifetime_of(ca)))
             add(arena, &merged, ca);
-    }
-    for (size_t i = 0; i < known.count; i++) {
-        const struct certificate *ca = known.items[i];
+    list_each(const struct certificate, ca, known)
         if (now < ca->not_after)
             add(arena, &merged, ca);
-    }
     return merged;
 }
 
@@ -61,10 +57,8 @@ bool authorities_need_another(struct list authorities, millis lifetime, time_t n
 static const char *join(struct arena *arena, struct list authorities, bool keys)
 {
     const char *text = "";
-    for (size_t i = 0; i < authorities.count; i++) {
-        const struct certificate *ca = authorities.items[i];
+    list_each(const struct certificate, ca, authorities)
         text = arena_printf(arena, "%s%s", text, keys ? ca->key : ca->pem);
-    }
     return text;
 }
 
@@ -93,11 +87,9 @@ const struct certificate *authorities_choose(struct list publications,
 {
     if (current && now >= current->not_after)
         current = NULL;
-    for (size_t i = 0; i < publications.count; i++) {
-        const struct publication *next = publications.items[i];
+    list_each(const struct publication, next, publications)
         if (next->ca->not_after > (current ? current->not_after : now) &&
             clock - next->since >= wait_before_switching(current, now))
             current = next->ca;
-    }
     return current;
 }

@@ -16,13 +16,13 @@ struct arena;
 
 struct arena *arena_new(void);
 
-/* For what is kept long: the same things made again in arena_sized(arena_size(a)) just fill it. */
+/* To keep something without waste, build it in `a` and then in arena_sized(arena_size(a)). */
 struct arena *arena_sized(size_t size);
 size_t arena_size(const struct arena *arena);
 
 void arena_retain(struct arena *arena);
 
-/* Drops a reference and sets `*arena` to NULL. The last reference frees everything. */
+/* Sets `*arena`, which may live in the arena, to NULL. The last reference frees everything. */
 void arena_release(struct arena **arena);
 
 /* Declares a new arena that ends with the enclosing scope. */

@@ -49,10 +49,13 @@ json_t *json_difference(const json_t *before, const json_t *after)
     json_t *value;
     json_object_foreach((json_t *)after, key, value) {
         const json_t *old = json_object_get(before, key);
-        json_auto_t *change =
-            json_is_object(value) ? json_difference(old, value) : json_incref(value);
-        if (json_is_object(value) ? json_object_size(change) > 0 : !json_equal(old, value))
-            json_object_set(patch, key, change);
+        if (json_is_object(value)) {
+            json_auto_t *change = json_difference(old, value);
+            if (json_object_size(change))
+                json_object_set(patch, key, change);
+        } else if (!json_equal(old, value)) {
+            json_object_set(patch, key, value);
+        }
     }
     json_object_foreach((json_t *)before, key, value)
         if (!json_object_get(after, key))

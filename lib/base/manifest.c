@@ -2,7 +2,6 @@
 
 #include "lib/base/buffer.h"
 #include "lib/base/json.h"
-#include "lib/base/table.h"
 #include "lib/base/text.h"
 
 #include <ctype.h>
@@ -32,12 +31,6 @@ struct node {
     struct list children; /* In a mapping, keys and values in turn. */
 };
 
-struct anchor {
-    const char *name;
-    struct node *node;
-    UT_hash_handle hh;
-};
-
 struct place {
     const json_t *value;
     size_t line;
@@ -52,7 +45,8 @@ struct reader {
 
     /* Of the current document. */
     struct arena *scratch;
-    struct anchor *anchors;
+    struct list anchored; /* The nodes that have an anchor. */
+    json_t *anchors;      /* From name to place in `anchored`. */
     struct list places;
 };
 
@@ -78,24 +72,6 @@ static bool next_event(struct reader *reader, yaml_event_t *event)
                 text_or(parser->context, ""));
 }
 
-static struct anchor *find_anchor(const struct reader *reader, const yaml_char_t *name)
-{
-    struct anchor *anchor;
-    HASH_FIND_STR(reader->anchors, (const char *)name, anchor);
-    return anchor;
-}
-
-static void set_anchor(struct reader *reader, const yaml_char_t *name, struct node *node)
-{
-    struct anchor *anchor = find_anchor(reader, name);
-    if (!anchor) {
-        anchor = ARENA_NEW(reader->scratch, struct anchor);
-        anchor->name = arena_strdup(reader->scratch, (const char *)name);
-        HASH_ADD_KEYPTR(hh, reader->anchors, anchor->name, strlen(anchor->name), anchor);
-    }
-    anchor->node = node;
-}
-
 static struct node *new_node(struct reader *reader, const yaml_event_t *event)
 {
     struct node *node = ARENA_NEW(reader->scratch, struct node);
@@ -110,8 +86,11 @@ static struct node *new_node(struct reader *reader, const yaml_event_t *event)
         node->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                       !text_is(tag, YAML_STR_TAG) && !text_is(tag, "!");
     }
-    if (anchor)
-        set_anchor(reader, anchor, node);
+    if (anchor) {
+        json_object_set_new(reader->anchors, (const char *)anchor,
+                            json_integer((json_int_t)reader->anchored.count));
+        list_append(reader->scratch, &reader->anchored, node);
+    }
     return node;
 }
 
@@ -128,10 +107,13 @@ static bool read_node(struct reader *reader, int depth, struct node **node)
              event.type == YAML_DOCUMENT_END_EVENT);
     size_t line = event.start_mark.line + 1;
     if (event.type == YAML_ALIAS_EVENT) {
-        const struct anchor *anchor = find_anchor(reader, event.data.alias.anchor);
-        *node = anchor ? anchor->node : NULL;
-        return anchor || fail(reader->error, "%s:%zu: *%s has no anchor earlier in its document",
-                              reader->file, line, (const char *)event.data.alias.anchor);
+        const char *name = (const char *)event.data.alias.anchor;
+        const json_t *anchor = json_object_get(reader->anchors, name);
+        if (!anchor)
+            return fail(reader->error, "%s:%zu: *%s has no anchor earlier in its document",
+                        reader->file, line, name);
+        *node = (struct node *)reader->anchored.items[json_integer_value(anchor)];
+        return true;
     }
     bool collection =
         event.type == YAML_MAPPING_START_EVENT || event.type == YAML_SEQUENCE_START_EVENT;
@@ -214,7 +196,7 @@ static bool add_field(struct reader *reader, json_t *object, const struct node *
     if (key->type != YAML_SCALAR_EVENT)
         return fail_at(reader, key->line,
                        "a key must be text; if this is a {{ template }}, render it first");
-    /* Joining files with cat leaves their marks in front of the first key. */
+    /* Files joined with cat each have their byte-order mark in front of their first key. */
     const char *name = key->text + (text_starts(key->text, BYTE_ORDER_MARK) ? 3 : 0);
     if (depth == 0 && text_is(name, "kind") && json_object_get(object, name))
         return fail_at(reader, key->line, "a second kind; put a line of --- between objects");
@@ -321,10 +303,10 @@ static bool read_document(struct reader *reader, struct list *manifests, bool *m
 {
     ARENA(scratch);
     reader->scratch = scratch;
-    reader->places = (struct list){0};
+    reader->places = reader->anchored = (struct list){0};
+    reader->anchors = arena_json(scratch, json_object());
     struct node *root;
     bool valid = read_node(reader, 0, &root);
-    HASH_CLEAR(hh, reader->anchors);
     *more = root;
     if (valid && root) {
         const json_t *object = arena_json(reader->arena, build(reader, root, 0, false));
@@ -377,7 +359,7 @@ static bool looks_like_json(const char *text, size_t length)
     return true;
 }
 
-/* libyaml's words for these do not say what is wrong, and an editor hardly shows them. */
+/* Mistakes that are hard to see in an editor, and that libyaml's message does not name. */
 static bool add_likely_cause(const char *text, size_t length, struct error *error)
 {
     static const struct pair causes[] = {

@@ -20,10 +20,10 @@ int cannot_run(const char *format, ...)
     return EXIT_CANNOT_RUN;
 }
 
-static void print_help(struct arena *arena, const struct command_line *line)
+static void print_help(struct arena *arena, const struct command_line *line, struct list options)
 {
     printf("Usage: spark-gang %s\n\n%s\n\nOptions:\n", line->usage, line->description);
-    for (const struct command_option *option = line->options; option->name; option++) {
+    list_each(const struct command_option, option, options) {
         printf("  %s--%s%s%s\n        %s",
                option->letter ? arena_printf(arena, "-%c, ", option->letter) : "", option->name,
                option->value_name ? " " : "", text_or(option->value_name, ""), option->help);
@@ -54,43 +54,38 @@ static bool assign(struct arena *arena, const struct command_option *option, con
     return true;
 }
 
-/* The table in the form that getopt_long wants. */
-struct getopt_table {
-    struct option *longs;
-    const char *letters;
-    size_t count;
-};
-
-static struct getopt_table translate(struct arena *arena, const struct command_option *options)
+/* The command's own options, and then those that it shares. */
+static struct list all_options(struct arena *arena, const struct command_line *line)
 {
-    struct getopt_table table = {.letters = ":h"};
-    while (options[table.count].name)
-        table.count++;
-    table.longs = arena_alloc(arena, table.count + 2, sizeof *table.longs);
-    for (size_t i = 0; i < table.count; i++) {
-        const struct command_option *option = &options[i];
-        table.longs[i] =
-            (struct option){option->name, option->flag ? optional_argument : required_argument,
-                            NULL, option->letter ? option->letter : FIRST_LONG_ONLY + (int)i};
-        if (option->letter)
-            table.letters = arena_printf(arena, "%s%c%s", table.letters, option->letter,
-                                         option->flag ? "" : ":");
-    }
-    table.longs[table.count] = (struct option){"help", no_argument, NULL, 'h'};
-    return table;
+    const struct command_option *tables[] = {line->options, line->shared[0], line->shared[1],
+                                             line->shared[2]};
+    struct list all = {0};
+    for (size_t i = 0; i < COUNT(tables); i++)
+        for (const struct command_option *option = tables[i]; option && option->name; option++)
+            list_append(arena, &all, option);
+    return all;
 }
 
 static bool read_options(struct arena *arena, const struct command_line *line, int argc,
                          char **argv, struct error *error)
 {
-    struct getopt_table table = translate(arena, line->options);
-    for (const struct command_option *option = line->options; option->name; option++)
+    struct list options = all_options(arena, line);
+    struct option *longs = arena_alloc(arena, options.count + 2, sizeof *longs);
+    const char *letters = ":h";
+    list_each(const struct command_option, option, options) {
+        int code = option->letter ? option->letter : FIRST_LONG_ONLY + (int)option_index;
+        int argument = option->flag ? optional_argument : required_argument;
+        longs[option_index] = (struct option){option->name, argument, NULL, code};
+        if (option->letter)
+            letters = arena_printf(arena, "%s%c%s", letters, code, option->flag ? "" : ":");
         if (option->preset && !assign(arena, option, option->preset, error))
             return false;
+    }
+    longs[options.count] = (struct option){"help", no_argument, NULL, 'h'};
     optind = 0;
-    for (int code; (code = getopt_long(argc, argv, table.letters, table.longs, NULL)) != -1;) {
+    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
         if (code == 'h') {
-            print_help(arena, line);
+            print_help(arena, line, options);
             exit(EXIT_FINE);
         }
         if (code == ':')
@@ -99,8 +94,8 @@ static bool read_options(struct arena *arena, const struct command_line *line, i
             return fail(error, "unknown option -%c", optopt);
         if (code == '?')
             return fail(error, "unknown option %s", argv[optind - 1]);
-        for (size_t i = 0; i < table.count; i++)
-            if (table.longs[i].val == code && !assign(arena, &line->options[i], optarg, error))
+        list_each(const struct command_option, option, options)
+            if (longs[option_index].val == code && !assign(arena, option, optarg, error))
                 return false;
     }
     return true;
@@ -115,27 +110,9 @@ static bool check_operands(const struct command_line *line, struct list operands
     return operands.count >= line->min_operands || fail(error, "usage: %s", line->usage);
 }
 
-static const struct command_option *join_tables(struct arena *arena,
-                                                const struct command_line *line)
-{
-    const struct command_option *tables[] = {line->options, line->shared[0], line->shared[1],
-                                             line->shared[2]};
-    struct list all = {0};
-    for (size_t i = 0; i < COUNT(tables); i++)
-        for (const struct command_option *option = tables[i]; option && option->name; option++)
-            list_append(arena, &all, option);
-    struct command_option *joined = arena_alloc(arena, all.count + 1, sizeof *joined);
-    list_each(const struct command_option, option, all)
-        joined[option_index] = *option;
-    return joined;
-}
-
-struct list options_parse(struct arena *arena, const struct command_line *given, int argc,
+struct list options_parse(struct arena *arena, const struct command_line *line, int argc,
                           char **argv)
 {
-    struct command_line joined = *given;
-    joined.options = join_tables(arena, given);
-    const struct command_line *line = &joined;
     struct error error;
     struct list operands = {0};
     bool valid = read_options(arena, line, argc, argv, &error);

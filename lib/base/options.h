@@ -33,7 +33,7 @@ struct command_line {
  * Fills the targets and returns the operands. After --help, or a mistake, it prints and exits.
  * argv[0] is the command's name.
  */
-struct list options_parse(struct arena *arena, const struct command_line *given, int argc,
+struct list options_parse(struct arena *arena, const struct command_line *line, int argc,
                           char **argv);
 
 /* Prints "spark-gang: message" on standard error, and returns EXIT_CANNOT_RUN. */

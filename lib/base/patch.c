@@ -71,7 +71,9 @@ static void write_changes(struct writer *writer, const char *pointer, const json
             continue;
         }
         json_auto_t *value = additions(change);
-        if (value ? !json_equal(value, current) : current && json_is_null(change))
+        bool sets = value && !json_equal(value, current);
+        bool removes = current && json_is_null(change);
+        if (sets || removes)
             write_operation(writer, child_pointer(writer->arena, pointer, key), value);
     }
 }

@@ -39,7 +39,7 @@ static char skip_space(struct reader *reader)
 /* The next byte that is not white space, or NUL at the end. The API server sends no white space. */
 static inline char peek(struct reader *reader)
 {
-    if (reader->at<reader->end && * reader->at> ' ')
+    if (reader->at < reader->end && ' ' < *reader->at)
         return *reader->at;
     return skip_space(reader);
 }
@@ -165,18 +165,19 @@ static bool read_word(struct reader *reader, json_t **out)
     const char *text = reader->at;
     const char *end = text;
     bool digits = true;
-    for (; end<reader->end && * end> ' ' && *end != ',' && *end != '}' && *end != ']'; end++)
+    for (; end < reader->end && ' ' < *end && *end != ',' && *end != '}' && *end != ']'; end++)
         digits &= *end >= '0' && *end <= '9';
     size_t length = (size_t)(end - text);
     if (!length)
         return expected(reader, "a value");
 
+    bool plain_integer = digits && length <= 18 && (*text != '0' || length == 1);
     json_t *value = NULL;
     if (is_word(text, length, "true") || is_word(text, length, "false"))
         value = json_boolean(*text == 't');
     else if (is_word(text, length, "null"))
         value = json_null();
-    else if (out || !digits || length > 18 || (*text == '0' && length > 1))
+    else if (out || !plain_integer)
         return decode(reader, end, out);
     if (out)
         *out = value;

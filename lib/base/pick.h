@@ -25,10 +25,10 @@ struct shape {
 
 #define SHAPE(...) ((const struct shape[]){__VA_ARGS__, {0}})
 
-/* Values, and bytes of strings and keys, count only where they are built. etcd stores 1.5 MiB. */
 /* The field that `key` belongs to, or NULL. */
 const struct shape *shape_find(const struct shape *shape, const char *key, size_t length);
 
+/* Only the values and text that are kept count. No object in etcd is larger than 1.5 MiB. */
 enum { PICK_MAX_DEPTH = 128, PICK_MAX_VALUES = 16384, PICK_MAX_TEXT = 2 * 1024 * 1024 };
 
 /* Returns a new reference. The text must be an object. */

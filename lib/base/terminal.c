@@ -8,11 +8,8 @@
 
 static bool wants_colour(void)
 {
-    static int wanted = -1;
-    if (wanted < 0)
-        wanted = isatty(STDOUT_FILENO) && !*text_or(getenv("NO_COLOR"), "") &&
-                 !text_is(getenv("TERM"), "dumb");
-    return wanted;
+    return isatty(STDOUT_FILENO) && !*text_or(getenv("NO_COLOR"), "") &&
+           !text_is(getenv("TERM"), "dumb");
 }
 
 void terminal_print(enum terminal_style style, const char *format, ...)

@@ -6,6 +6,7 @@
 #include "lib/spark/value.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { MAX_REFERENCES = 64, MAX_REFERENCED_KEY = 1024, MAX_EXPANDED = 64 * 1024 };
 
@@ -19,10 +20,8 @@ struct spark_conf *spark_conf_new(struct arena *arena)
 
 void spark_conf_set(struct spark_conf *conf, struct spark_setting setting)
 {
-    struct spark_setting *kept = ARENA_NEW(conf->arena, struct spark_setting);
-    *kept = setting;
     json_object_set_new(conf->index, setting.key, json_integer((json_int_t)conf->settings.count));
-    list_append(conf->arena, &conf->settings, kept);
+    list_append(conf->arena, &conf->settings, ARENA_COPY(conf->arena, setting));
 }
 
 static struct spark_setting *setting_at(const struct spark_conf *conf, const json_t *place)
@@ -175,10 +174,12 @@ double spark_conf_double(struct spark_conf *conf, struct spark_setting *setting,
 bool spark_conf_bool(struct spark_conf *conf, struct spark_setting *setting)
 {
     const char *text = spark_conf_text(conf, setting, NULL);
-    bool value = false;
-    if (text && !spark_parse_bool(text, &value))
-        spark_conf_refuse(conf, setting, "is not a boolean to Spark; write true or false");
-    return value;
+    if (!text || strcasecmp(text, "false") == 0)
+        return false;
+    if (strcasecmp(text, "true") == 0)
+        return true;
+    spark_conf_refuse(conf, setting, "is not a boolean to Spark; write true or false");
+    return false;
 }
 
 const char *spark_scalar_text(struct arena *arena, const json_t *json)

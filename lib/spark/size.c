@@ -59,7 +59,7 @@ struct factor {
 static struct factor overhead_factor(const struct spark_submission *submission, const char *role)
 {
     struct spark_conf *conf = submission->conf;
-    /* It is the builder of the driver pod that raises the default, and client mode has none. */
+    /* Spark raises the default while it builds the driver pod, which client mode never does. */
     struct factor factor = {JVM_OVERHEAD_FACTOR, rule_of(NULL)};
     if (submission->language != SPARK_JVM && !submission->client_mode)
         factor = (struct factor){NON_JVM_OVERHEAD_FACTOR, "Spark's default for Python and R"};
@@ -142,7 +142,7 @@ static struct spark_memory pyspark(const struct spark_submission *submission)
     struct spark_conf *conf = submission->conf;
     struct spark_memory memory =
         amount(conf, spark_conf_find(conf, "spark.executor.pyspark.memory"), SPARK_MIB);
-    /* Executors go by this setting, which the builder of a driver pod overwrites. */
+    /* Executors go by this setting, which in cluster mode Spark sets from the language. */
     struct spark_setting *type = spark_conf_find(conf, "spark.kubernetes.resource.type");
     bool python = submission->client_mode ? text_is(spark_conf_text(conf, type, NULL), "python")
                                           : submission->language == SPARK_PYTHON;

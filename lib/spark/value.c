@@ -27,7 +27,8 @@ bool spark_parse_size(const char *text, int64_t unit, int64_t *size)
     int64_t count = strtoll(text, &suffix, 10);
     int64_t written = *suffix ? unit_bytes(*suffix) : unit;
     const char *rest = *suffix ? suffix + 1 : suffix;
-    if (errno || !written || (*rest && (written == SPARK_BYTE || strcasecmp(rest, "b") != 0)))
+    bool ends_well = !*rest || (written != SPARK_BYTE && strcasecmp(rest, "b") == 0); /* "mb" */
+    if (errno || !written || !ends_well)
         return false;
     if (written >= unit)
         return !__builtin_mul_overflow(count, written / unit, size);
@@ -70,12 +71,6 @@ bool spark_parse_double(const char *text, double *value)
     if (!number || (strpbrk(digits, "xX") && !strpbrk(digits, "pP")))
         return false;
     return !*end || (strchr("fFdD", *end) && !end[1]);
-}
-
-bool spark_parse_bool(const char *text, bool *value)
-{
-    *value = strcasecmp(text, "true") == 0;
-    return *value || strcasecmp(text, "false") == 0;
 }
 
 const char *spark_trim(struct arena *arena, const char *text)

@@ -16,7 +16,6 @@ const char *spark_respell_size(struct arena *arena, const char *text);
 
 bool spark_parse_int(const char *text, int32_t *value);
 bool spark_parse_double(const char *text, double *value);
-bool spark_parse_bool(const char *text, bool *value);
 
 /* Java's trim(). The parsers above take no spaces, since Spark does not trim everywhere. */
 const char *spark_trim(struct arena *arena, const char *text);

@@ -8,10 +8,8 @@
 #include <sys/socket.h>
 
 #define SENDING_TIME (10 * SECOND)
-#define IDLE_TIME                                                                                  \
-    (2 * MINUTE) /* Go's clients give up theirs after 90 s, so we never race them.                 \
-                  */
-#define PATROL_INTERVAL SECOND
+#define IDLE_TIME (2 * MINUTE) /* Longer than Go's 90 s, so that its clients close first. */
+#define CHECK_INTERVAL SECOND
 #define MEMORY_LIMIT (32 * MIB)
 
 static const struct metric refusals = {METRIC_COUNTER,
@@ -30,7 +28,7 @@ struct client {
 
 struct clients {
     unsigned limit;
-    pthread_t patrol;
+    pthread_t thread;
 
     pthread_mutex_t lock; /* Guards the rest, and every client. */
     pthread_cond_t stopped;
@@ -68,7 +66,7 @@ static void cut_off(struct clients *clients, struct client *client, const char *
         count_refusal(reason);
 }
 
-static void *patrol(void *context)
+static void *enforce_timeouts(void *context)
 {
     struct clients *clients = context;
     LOCK(&clients->lock);
@@ -81,7 +79,7 @@ static void *patrol(void *context)
             else if (client->state == CLIENT_IDLE && now - client->since > IDLE_TIME)
                 cut_off(clients, client, NULL);
         }
-        thread_wait(&clients->stopped, &clients->lock, now + PATROL_INTERVAL);
+        thread_wait(&clients->stopped, &clients->lock, now + CHECK_INTERVAL);
     }
     return NULL;
 }
@@ -91,7 +89,7 @@ struct clients *clients_start(unsigned max_connections)
     struct clients *clients = must(malloc(sizeof *clients));
     *clients = (struct clients){max_connections, .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .stopped = PTHREAD_COND_INITIALIZER};
-    clients->patrol = thread_start("patrol", patrol, clients);
+    clients->thread = thread_start("timeouts", enforce_timeouts, clients);
     return clients;
 }
 
@@ -102,15 +100,15 @@ void clients_stop(struct clients *clients)
         clients->stopping = true;
         pthread_cond_signal(&clients->stopped);
     }
-    pthread_join(clients->patrol, NULL);
+    pthread_join(clients->thread, NULL);
     free(clients);
 }
 
-/* The longest-standing member of whichever crowd is larger: those that send or those that idle. */
-static struct client *least_deserving(const struct clients *clients)
+/* The oldest of the sending clients or of the idle ones, whichever are more. */
+static struct client *choose_victim(const struct clients *clients)
 {
-    struct client *oldest[CLIENT_IDLE + 1] = {0};
-    unsigned counts[CLIENT_IDLE + 1] = {0};
+    struct client *oldest[CLIENT_STATES] = {0};
+    unsigned counts[CLIENT_STATES] = {0};
     for (struct client *client = clients->all; client; client = client->next) {
         counts[client->state]++;
         if (!oldest[client->state] || client->since < oldest[client->state]->since)
@@ -124,7 +122,7 @@ struct client *clients_add(struct clients *clients, int socket)
     struct client *client = must(malloc(sizeof *client));
     *client = (struct client){.socket = socket, .state = CLIENT_SENDING, .since = clock_now()};
     LOCK(&clients->lock);
-    struct client *victim = clients->count >= clients->limit ? least_deserving(clients) : NULL;
+    struct client *victim = clients->count >= clients->limit ? choose_victim(clients) : NULL;
     if (victim)
         cut_off(clients, victim, "connections");
     DL_APPEND(clients->all, client);

@@ -2,8 +2,8 @@
  * Keeps slow, idle and greedy clients from crowding out the API server.
  *
  * libmicrohttpd's timeout counts only inactivity, so a trickle never trips it, and at its
- * connection limit it lets new clients hang. So the limits are kept here, and it is the client that
- * has least claim to its place that is cut off, never the newcomer. Thread-safe.
+ * connection limit it lets new clients hang. So the limits are kept here, and room is made by
+ * cutting off an old idle or slow client, never the newcomer. Thread-safe.
  */
 #pragma once
 
@@ -14,6 +14,7 @@ enum client_state {
     CLIENT_SENDING, /* The handshake, or a request. */
     CLIENT_SERVED,  /* We are working on its request. */
     CLIENT_IDLE,
+    CLIENT_STATES,
 };
 
 struct clients;

@@ -311,6 +311,5 @@ void http_stop(struct http_server *server)
     MHD_stop_daemon(server->daemon);
     close(listener);
     clients_stop(server->clients);
-    struct arena *arena = server->arena;
-    arena_release(&arena);
+    arena_release(&server->arena);
 }

@@ -13,7 +13,7 @@
     "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-DHE-RSA:-MAC-ALL:+AEAD:-GROUP-DH-ALL"
 
 /* A handshake borrows its pair, so a replaced pair is kept until no handshake can be that old. */
-#define RETIREMENT (5 * MINUTE)
+#define KEEP_REPLACED (5 * MINUTE)
 
 enum { LONGEST_CHAIN = 16 };
 
@@ -32,7 +32,7 @@ struct tls {
     struct pair *pairs; /* Newest first. */
 };
 
-static struct tls *instance;
+static struct tls *instance; /* For select_pair, to which GnuTLS gives no context. */
 
 static int select_pair(gnutls_session_t session, const struct gnutls_cert_retr_st *request,
                        gnutls_pcert_st **chain, unsigned *length, gnutls_ocsp_data_st **ocsp,
@@ -135,7 +135,7 @@ bool tls_serve(void *context, const char *chain, const char *key, struct error *
     LOCK(&tls->lock);
     LL_PREPEND(tls->pairs, pair);
     for (struct pair *older = pair; older; older = older->next) {
-        if (pair->since - older->since > RETIREMENT) {
+        if (pair->since - older->since > KEEP_REPLACED) {
             free_pairs(older->next);
             older->next = NULL;
         }
