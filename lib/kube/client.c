@@ -34,7 +34,7 @@ struct kube_client *kube_client_new(const char *kubeconfig, const char *context,
         arena_release(&arena);
         return NULL;
     }
-    client->pool = kube_pool_new();
+    client->pool = kube_pool_new(arena);
     return client;
 }
 
@@ -42,7 +42,7 @@ void kube_client_free(struct kube_client **client)
 {
     if (!*client)
         return;
-    kube_pool_free((*client)->pool);
+    kube_pool_close_idle((*client)->pool, INT64_MAX);
     kube_keyring_free((*client)->keyring);
     arena_release(&(*client)->arena);
     *client = NULL;
@@ -88,6 +88,7 @@ const char *kube_path(struct arena *arena, const struct kube_resource *resource,
 static bool attempt(struct kube_client *client, struct kube_exchange *exchange, CURLM *own,
                     struct error *error)
 {
+    /* Even a quiet process gets here, since each watch begins again every half minute. */
     kube_pool_close_idle(client->pool, clock_now() - LONGEST_IDLE);
     if (!kube_wait_slice(exchange->call->deadline, "the API server", error))
         return false;
@@ -141,20 +142,6 @@ static bool perform(struct kube_client *client, const struct kube_exchange *requ
     }
 }
 
-static bool append(struct buffer *buffer, const char *bytes, size_t length, struct error *error)
-{
-    if (buffer_append(buffer, bytes, length))
-        return true;
-    fail(error, "the API server sent more than %zu bytes in one piece", buffer->limit);
-    error->status = HTTP_TOO_LARGE;
-    return false;
-}
-
-static bool keep_body(void *context, const char *bytes, size_t length, struct error *error)
-{
-    return !context || append(context, bytes, length, error);
-}
-
 bool kube_send(struct kube_client *client, const struct kube_call *call, struct buffer *response,
                struct error *error)
 {
@@ -162,11 +149,7 @@ bool kube_send(struct kube_client *client, const struct kube_call *call, struct 
         buffer_free(response);
         buffer_append(response, "", 0);
     }
-    struct kube_exchange exchange = {.call = call,
-                                     .verb = text_or(call->method, "GET"),
-                                     .on_body = keep_body,
-                                     .context = response};
-    return perform(client, &exchange, NULL, error);
+    return perform(client, &(struct kube_exchange){.call = call, .body = response}, NULL, error);
 }
 
 json_t *kube_send_json(struct kube_client *client, struct arena *arena,
@@ -182,49 +165,14 @@ json_t *kube_send_json(struct kube_client *client, struct arena *arena,
     return arena_json(arena, json);
 }
 
-struct stream {
-    struct kube_client *client;
-    kube_line_handler *on_line;
-    void *context;
-    struct buffer line;
-};
-
-static bool end_line(struct stream *stream, struct error *error)
-{
-    bool handled = !stream->line.length ||
-                   stream->on_line(stream->context, stream->line.data, stream->line.length, error);
-    /* Freed rather than emptied, so that one huge object is not paid for all day. */
-    buffer_free(&stream->line);
-    return handled;
-}
-
-static bool split_lines(void *context, const char *bytes, size_t length, struct error *error)
-{
-    struct stream *stream = context;
-    /* A quiet process makes no calls, so it is the watches' bookmarks that tidy the pool. */
-    kube_pool_close_idle(stream->client->pool, clock_now() - LONGEST_IDLE);
-    for (const char *end = bytes + length; bytes < end;) {
-        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
-        if (!append(&stream->line, bytes, (size_t)((newline ? newline : end) - bytes), error))
-            return false;
-        if (!newline)
-            break;
-        if (!end_line(stream, error))
-            return false;
-        bytes = newline + 1;
-    }
-    return true;
-}
-
 bool kube_stream(struct kube_client *client, const struct kube_call *call,
                  kube_line_handler *on_line, void *context, struct error *error)
 {
-    struct stream stream = {client, on_line, context, {.limit = LONGEST_LINE}};
+    AUTO(buffer_free) struct buffer line = {.limit = LONGEST_LINE};
     struct kube_exchange exchange = {
-        .call = call, .verb = "WATCH", .on_body = split_lines, .context = &stream};
+        .call = call, .body = &line, .on_line = on_line, .context = context};
     CURLM *connection = must(curl_multi_init());
-    bool ended = perform(client, &exchange, connection, error) && end_line(&stream, error);
+    bool ended = perform(client, &exchange, connection, error);
     curl_multi_cleanup(connection);
-    buffer_free(&stream.line);
     return ended;
 }

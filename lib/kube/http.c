@@ -115,14 +115,48 @@ static bool is_success(int status)
     return status / 100 == 2;
 }
 
+static bool append(struct buffer *body, const char *bytes, size_t length, struct error *error)
+{
+    if (!body || buffer_append(body, bytes, length))
+        return true;
+    fail(error, "the API server sent more than %zu bytes in one piece", body->limit);
+    error->status = HTTP_TOO_LARGE;
+    return false;
+}
+
+static bool end_line(const struct kube_exchange *exchange, struct error *error)
+{
+    struct buffer *line = exchange->body;
+    bool handled =
+        !line->length || exchange->on_line(exchange->context, line->data, line->length, error);
+    /* Freed rather than emptied, so that one huge object is not paid for all day. */
+    buffer_free(line);
+    return handled;
+}
+
+static bool take_body(const struct kube_exchange *exchange, const char *bytes, size_t length,
+                      struct error *error)
+{
+    const char *end = bytes + length;
+    while (exchange->on_line) {
+        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
+        if (!newline)
+            break;
+        if (!append(exchange->body, bytes, (size_t)(newline - bytes), error) ||
+            !end_line(exchange, error))
+            return false;
+        bytes = newline + 1;
+    }
+    return append(exchange->body, bytes, (size_t)(end - bytes), error);
+}
+
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
-    const struct kube_exchange *exchange = transfer->exchange;
     size_t length = size * count;
     if (!is_success(status_of(transfer)))
         buffer_append(&transfer->refusal, bytes, length);
-    else if (!exchange->on_body(exchange->context, bytes, length, transfer->error))
+    else if (!take_body(transfer->exchange, bytes, length, transfer->error))
         transfer->handler_failed = true;
     return transfer->handler_failed ? 0 : length;
 }
@@ -211,7 +245,8 @@ static void count_once(struct transfer *transfer, bool over)
     if (transfer->counted || (!status && !over))
         return;
     ARENA(arena);
-    metric_add(&requests, transfer->exchange->verb,
+    const struct kube_exchange *exchange = transfer->exchange;
+    metric_add(&requests, exchange->on_line ? "WATCH" : text_or(exchange->call->method, "GET"),
                status ? arena_printf(arena, "%d", status) : "error", 1);
     transfer->counted = true;
 }
@@ -279,5 +314,5 @@ bool kube_exchange_run(struct kube_exchange *exchange, CURLM *connection, struct
         return fail_in(error, "API server %s", exchange->endpoint->name);
     if (!is_success(status_of(&transfer)))
         return fail_as_refused(&transfer, error);
-    return !transfer.handler_failed;
+    return !transfer.handler_failed && (!exchange->on_line || end_line(exchange, error));
 }

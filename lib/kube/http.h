@@ -23,19 +23,16 @@ const char *kube_url_part(struct arena *arena, const char *url, CURLUPart which,
 bool kube_endpoint_parse(struct arena *arena, const struct kube_config *config,
                          struct kube_endpoint *endpoint, struct error *error);
 
-typedef bool kube_body_handler(void *context, const char *bytes, size_t length,
-                               struct error *error);
-
 struct kube_exchange {
     const struct kube_endpoint *endpoint;
     const struct kube_credentials *credentials;
     const struct kube_call *call;
-    const char *verb;           /* For the metric. */
-    kube_body_handler *on_body; /* Given the body of a 2xx answer, piece by piece. */
+    struct buffer *body;        /* Gets the body of a 2xx answer. May be NULL. */
+    kube_line_handler *on_line; /* For a watch: takes each line out of `body` as it ends. */
     void *context;
 
     /* Results of a failure, which start as 0. */
-    int refused_with;   /* The answer's own status, as opposed to one that `on_body` reported. */
+    int refused_with;   /* The answer's own status, as opposed to one that `on_line` reported. */
     millis retry_after; /* What the server asked for, or 0. */
     bool unreachable;   /* The connection failed or went silent. */
 };

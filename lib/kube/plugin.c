@@ -42,8 +42,8 @@ static char *const *make_environment(struct arena *arena, const struct kube_plug
     struct list variables = {0};
     for (char **variable = environ; *variable; variable++)
         list_append(arena, &variables, *variable);
-    for (size_t i = 0; i < plugin->environment.count; i++)
-        add_variable(arena, &variables, plugin->environment.items[i]);
+    list_each(const char, variable, plugin->environment)
+        add_variable(arena, &variables, variable);
     add_variable(arena, &variables,
                  arena_printf(arena, "KUBERNETES_EXEC_INFO=%s", json_format(arena, info)));
     list_append(arena, &variables, NULL);
@@ -154,7 +154,7 @@ const json_t *kube_plugin_run(struct arena *arena, const struct kube_plugin *plu
     AUTO(buffer_free) struct buffer output = {.limit = MIB};
     millis latest = clock_now() + LONGEST_RUN;
     if (capture(plugin, deadline < latest ? deadline : latest, &output, error)) {
-        const json_t *answer = arena_json(arena, json_loads(text_or(output.data, ""), 0, NULL));
+        const json_t *answer = json_parse(arena, output.data);
         if (check_answer(plugin, answer, error))
             return json_at(answer, "status");
     }

@@ -2,7 +2,6 @@
 
 #include "lib/kube/wait.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct kube_pool {
@@ -15,18 +14,10 @@ struct kube_pool {
     } idle[KUBE_POOL_SIZE]; /* Oldest first. */
 };
 
-struct kube_pool *kube_pool_new(void)
+struct kube_pool *kube_pool_new(struct arena *arena)
 {
-    struct kube_pool *pool = must(malloc(sizeof *pool));
-    *pool =
-        (struct kube_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
-    return pool;
-}
-
-void kube_pool_free(struct kube_pool *pool)
-{
-    kube_pool_close_idle(pool, INT64_MAX);
-    free(pool);
+    struct kube_pool pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    return ARENA_COPY(arena, pool);
 }
 
 CURLM *kube_pool_take(struct kube_pool *pool, millis deadline, struct error *error)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/base/arena.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
@@ -14,8 +15,8 @@ enum { KUBE_POOL_SIZE = 32 };
 
 struct kube_pool;
 
-struct kube_pool *kube_pool_new(void);
-void kube_pool_free(struct kube_pool *pool);
+/* Close its connections before `arena` ends. */
+struct kube_pool *kube_pool_new(struct arena *arena);
 
 /* Waits while all KUBE_POOL_SIZE connections are in use. */
 CURLM *kube_pool_take(struct kube_pool *pool, millis deadline, struct error *error);

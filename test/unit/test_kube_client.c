@@ -310,7 +310,7 @@ END_TEST
 
 START_TEST(the_pool_reuses_its_newest_and_closes_its_oldest)
 {
-    struct kube_pool *pool = kube_pool_new();
+    struct kube_pool *pool = kube_pool_new(arena);
     CURLM *oldest = kube_pool_take(pool, INT64_MAX, &error);
     CURLM *newest = kube_pool_take(pool, INT64_MAX, &error);
     kube_pool_return(pool, oldest);
@@ -322,7 +322,7 @@ START_TEST(the_pool_reuses_its_newest_and_closes_its_oldest)
         kube_pool_return(pool, newest);
         kube_pool_close_idle(pool, between);
     }
-    kube_pool_free(pool);
+    kube_pool_close_idle(pool, INT64_MAX);
 }
 END_TEST
 
