@@ -86,9 +86,8 @@ static void remember_sync(struct managed *managed, const struct trust_state *sta
         list_append(arena, &next.authorities, ca);
         /* When we cannot tell that a CA is published, its wait begins again. */
         if (state->published) {
-            struct publication *publication = ARENA_NEW(arena, struct publication);
-            *publication = (struct publication){ca, published_since(known->publications, ca)};
-            list_append(arena, &next.publications, publication);
+            struct publication publication = {ca, published_since(known->publications, ca)};
+            list_append(arena, &next.publications, ARENA_COPY(arena, publication));
         }
     }
     arena_release(&known->arena);

@@ -39,6 +39,7 @@ struct place {
 struct reader {
     struct arena *arena;
     const char *file;
+    struct list *manifests;
     struct error *error;
     yaml_parser_t parser;
     size_t aliased_values;
@@ -240,9 +241,8 @@ static json_t *build(struct reader *reader, const struct node *node, int depth, 
                         : collection_value(reader, node, depth, as_text);
     /* jansson shares one true, one false and one null, so those have no place of their own. */
     if (value && !json_is_boolean(value) && !json_is_null(value)) {
-        struct place *place = ARENA_NEW(reader->arena, struct place);
-        *place = (struct place){value, node->line};
-        list_append(reader->arena, &reader->places, place);
+        struct place place = {value, node->line};
+        list_append(reader->arena, &reader->places, ARENA_COPY(reader->arena, place));
     }
     return value;
 }
@@ -260,12 +260,10 @@ size_t manifest_line(const struct manifest *manifest, const json_t *value)
 
 /* From documents to manifests. */
 
-static bool add_object(struct reader *reader, const json_t *object, size_t line,
-                       struct list *manifests);
+static bool add_object(struct reader *reader, const json_t *object, size_t line);
 
 /* The places of an item end with its own, and follow those of the item before it. */
-static bool add_items(struct reader *reader, const json_t *items, size_t line,
-                      struct list *manifests)
+static bool add_items(struct reader *reader, const json_t *items, size_t line)
 {
     struct list rest = reader->places;
     json_each(item, items) {
@@ -273,33 +271,31 @@ static bool add_items(struct reader *reader, const json_t *items, size_t line,
         while (count < rest.count && ((const struct place *)rest.items[count])->value != item)
             count++;
         reader->places = (struct list){0};
-        if (count++ < rest.count) {
-            line = ((const struct place *)rest.items[count - 1])->line;
+        if (count < rest.count) {
+            line = ((const struct place *)rest.items[count++])->line;
             reader->places = (struct list){rest.items, count};
             rest = (struct list){rest.items + count, rest.count - count};
         }
-        if (!add_object(reader, item, line, manifests))
+        if (!add_object(reader, item, line))
             return false;
     }
     return true;
 }
 
-static bool add_object(struct reader *reader, const json_t *object, size_t line,
-                       struct list *manifests)
+static bool add_object(struct reader *reader, const json_t *object, size_t line)
 {
     if (json_is_null(object))
         return true;
     if (!json_is_object(object))
         return fail_at(reader, line, "expected a Kubernetes object, with apiVersion and kind");
     if (text_ends(json_text(object, "kind"), "List") && json_object_get(object, "items"))
-        return add_items(reader, json_at(object, "items"), line, manifests);
-    struct manifest *manifest = ARENA_NEW(reader->arena, struct manifest);
-    *manifest = (struct manifest){object, reader->file, line, reader->places};
-    list_append(reader->arena, manifests, manifest);
+        return add_items(reader, json_at(object, "items"), line);
+    struct manifest manifest = {object, reader->file, line, reader->places};
+    list_append(reader->arena, reader->manifests, ARENA_COPY(reader->arena, manifest));
     return true;
 }
 
-static bool read_document(struct reader *reader, struct list *manifests, bool *more)
+static bool read_document(struct reader *reader, bool *more)
 {
     ARENA(scratch);
     reader->scratch = scratch;
@@ -310,28 +306,26 @@ static bool read_document(struct reader *reader, struct list *manifests, bool *m
     *more = root;
     if (valid && root) {
         const json_t *object = arena_json(reader->arena, build(reader, root, 0, false));
-        valid = object && add_object(reader, object, root->line, manifests);
+        valid = object && add_object(reader, object, root->line);
     }
     reader->scratch = NULL;
     return valid;
 }
 
-static bool read_yaml(struct reader *reader, const char *text, size_t length,
-                      struct list *manifests)
+static bool read_yaml(struct reader *reader, const char *text, size_t length)
 {
     if (!yaml_parser_initialize(&reader->parser))
         memory_exhausted();
     yaml_parser_set_input_string(&reader->parser, (const unsigned char *)text, length);
     bool valid = true;
     for (bool more = true; valid && more;)
-        valid = read_document(reader, manifests, &more);
+        valid = read_document(reader, &more);
     yaml_parser_delete(&reader->parser);
     return valid;
 }
 
 /* JSON that is not also YAML: several objects in a row, or escaped surrogate pairs. */
-static bool read_json(struct reader *reader, const char *text, size_t length,
-                      struct list *manifests)
+static bool read_json(struct reader *reader, const char *text, size_t length)
 {
     reader->places = (struct list){0};
     size_t line = 1;
@@ -342,7 +336,7 @@ static bool read_json(struct reader *reader, const char *text, size_t length,
             if (!arena_json(reader->arena, object))
                 return fail(reader->error, "%s:%zu: invalid JSON: %s", reader->file,
                             line + (size_t)problem.line - 1, problem.text);
-            if (!add_object(reader, object, line, manifests))
+            if (!add_object(reader, object, line))
                 return false;
             parsed = at + (size_t)problem.position;
         }
@@ -383,17 +377,17 @@ static bool add_likely_cause(const char *text, size_t length, struct error *erro
 bool manifests_parse(struct arena *arena, const char *file, const char *text, size_t length,
                      struct list *manifests, struct error *error)
 {
-    struct reader reader = {.arena = arena, .file = arena_strdup(arena, file), .error = error};
+    struct reader reader = {arena, arena_strdup(arena, file), manifests, error};
     if (length >= 3 && !memcmp(text, BYTE_ORDER_MARK, 3)) {
         text += 3;
         length -= 3;
     }
     /* YAML goes first even for JSON, because libyaml tells us the line of every value. */
     size_t before = manifests->count;
-    if (read_yaml(&reader, text, length, manifests))
+    if (read_yaml(&reader, text, length))
         return true;
     manifests->count = before;
-    return looks_like_json(text, length) ? read_json(&reader, text, length, manifests)
+    return looks_like_json(text, length) ? read_json(&reader, text, length)
                                          : add_likely_cause(text, length, error);
 }
 
