@@ -45,6 +45,7 @@ LINK          = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(LIBS) -o $@
 
 SOURCES      := $(sort $(shell find lib certs webhook -name "*.c"))
 TEST_SOURCES := $(wildcard test/unit/*.c test/fuzz/*.c test/bench/*.c)
+ALL_C        := $(SOURCES) $(TEST_SOURCES) $(wildcard test/e2e/harness/*.c)
 HEADERS      := $(wildcard test/*.h $(addsuffix *.h,$(sort $(dir $(SOURCES) $(TEST_SOURCES)))))
 
 objects  = $(patsubst %.c,$(BUILD)/%.o,$(1))
@@ -154,14 +155,14 @@ bench: ## set up, then measure; OPERATOR=PATH also measures that spark-operator 
 
 lint: ## set up, then run every linter
 	@scripts/setup.sh lint
-	+@$(SUBMAKE) -k -O lint-format lint-chart lint-scripts $(addprefix tidy/,$(SOURCES))
+	+@$(SUBMAKE) -k -O lint-format lint-chart lint-scripts lint-layers $(addprefix tidy/,$(ALL_C))
 
 format: ## format the C and the Python in place
-	clang-format -i $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+	clang-format -i $(ALL_C) $(HEADERS)
 	ruff format --quiet .
 
 lint-format:
-	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(HEADERS)
+	@clang-format --dry-run --Werror $(ALL_C) $(HEADERS)
 
 lint-chart:
 	helm lint --quiet --strict charts/spark-gang
@@ -170,6 +171,9 @@ lint-scripts:
 	shellcheck .ci/run scripts/*.sh
 	ruff check --quiet .
 	ruff format --check --quiet .
+
+lint-layers: $(call objects,$(SOURCES))
+	@scripts/check-layers.sh $^
 
 tidy/%: FORCE
 	$(call quietly,TIDY) clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
@@ -213,7 +217,7 @@ help:
 	@awk -F ':.*## ' '/^## / { print substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
 .PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-spark test-scenarios \
-        fuzz bench lint format lint-format lint-chart lint-scripts install uninstall image push \
-        dist chart help FORCE
+        fuzz bench lint format lint-format lint-chart lint-scripts lint-layers install uninstall \
+        image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

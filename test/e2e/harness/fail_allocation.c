@@ -11,14 +11,15 @@
 #include <sys/mman.h>
 
 void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *pointer, size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+void *__libc_realloc(void *ptr, size_t size);
 
 static _Atomic int64_t *countdown;
 
 __attribute__((constructor)) static void open_countdown(void)
 {
-    int file = open(getenv("COUNTDOWN"), O_RDWR | O_CLOEXEC);
+    const char *path = getenv("COUNTDOWN");
+    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     countdown = mmap(NULL, sizeof *countdown, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (countdown == MAP_FAILED)
         abort();
@@ -37,12 +38,12 @@ void *malloc(size_t size)
     return fails() ? NULL : __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return fails() ? NULL : __libc_calloc(count, size);
+    return fails() ? NULL : __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *pointer, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return fails() ? NULL : __libc_realloc(pointer, size);
+    return fails() ? NULL : __libc_realloc(ptr, size);
 }
