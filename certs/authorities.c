@@ -1,7 +1,5 @@
 #include "certs/authorities.h"
 
-#include "lib/base/text.h"
-
 #include <string.h>
 
 /* How long a CA is in the caBundle before we sign with it. Briefly, if we have no other. */

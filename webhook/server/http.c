@@ -1,6 +1,5 @@
 #include "webhook/server/http.h"
 
-#include "lib/base/log.h"
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
@@ -9,7 +8,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define REPLY_LIMIT (4 * MIB)
