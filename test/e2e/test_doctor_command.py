@@ -197,7 +197,7 @@ def test_users_text_is_inert(ns, doctor):
 
 
 def test_every_check_is_documented():
-    source = (REPO / "webhook/commands/doctor/findings.c").read_text()
+    source = (REPO / "lib/plan/findings.c").read_text()
     checks = re.findall(r'\[CHECK_\w+\] = "(.*)"', source)
     assert checks
     assert re.findall(r"^### `(.*)`", TROUBLESHOOTING, re.MULTILINE) == checks
