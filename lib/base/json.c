@@ -1,5 +1,6 @@
 #include "lib/base/json.h"
 
+#include "lib/base/pick.h"
 #include "lib/base/text.h"
 
 #include <stdlib.h>
@@ -65,7 +66,7 @@ json_t *json_difference(const json_t *before, const json_t *after)
 
 json_t *json_parse(struct arena *arena, const char *text)
 {
-    return text ? arena_json(arena, json_loads(text, 0, NULL)) : NULL;
+    return text ? arena_json(arena, pick(text, strlen(text), NULL, &(struct error){0})) : NULL;
 }
 
 const char *json_format(struct arena *arena, const json_t *json)

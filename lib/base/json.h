@@ -31,7 +31,7 @@ json_t *json_string_or_null(const char *text);
 /* The merge patch that turns one object into another. `before` may be NULL. A new reference. */
 json_t *json_difference(const json_t *before, const json_t *after);
 
-/* An object or array from text that we made or keep. NULL if it is NULL or anything else. */
+/* An object from text that we made or keep, within the limits of pick.h. NULL for anything else. */
 json_t *json_parse(struct arena *arena, const char *text);
 
 /* Compact JSON text. */

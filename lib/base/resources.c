@@ -71,8 +71,7 @@ json_t *resources_json(struct resources resources)
 {
     ARENA(arena);
     json_t *json = json_object();
-    for (size_t i = 0; i < resources.count; i++) {
-        const struct amount *item = &resources.items[i];
+    resources_each(item, resources) {
         json_object_set_new(json, item->name,
                             json_string(resources_format(arena, item->name, item->value)));
     }

@@ -15,6 +15,10 @@ struct resources {
     size_t count;
 };
 
+#define resources_each(item, resources)                                                            \
+    for (const struct amount *item = (resources).items;                                            \
+         item && item < (resources).items + (resources).count; item++)
+
 /* Reads {"cpu": "1", ...}; NULL is the empty list. On an error the valid entries are still read. */
 bool resources_parse(struct arena *arena, const json_t *json, struct resources *resources,
                      struct error *error);

@@ -13,21 +13,6 @@ static const struct shape shape[] = {
     {0},
 };
 
-static const struct spark_app_state states[] = {
-    {"Submitted", APP_STARTING},
-    {"ScheduledToRestart", APP_SUBMIT_FAILED}, /* The next driver appears in this state. */
-    {"DriverStartTimedOut", APP_IDLE},
-    {"ExecutorsStartTimedOut", APP_IDLE},
-    {"DriverReadyTimedOut", APP_IDLE},
-    {"Succeeded", APP_IDLE},
-    {"Failed", APP_IDLE},
-    {"SchedulingFailure", APP_IDLE},
-    {"DriverEvicted", APP_IDLE},
-    {"ResourceReleased", APP_IDLE},
-    {"TerminatedWithoutReleaseResources", APP_IDLE},
-    {0},
-};
-
 static enum spark_language language_of(const json_t *spec)
 {
     if (json_text(spec, "jars"))
@@ -68,7 +53,12 @@ const struct launcher apache_launcher = {
     .kind = KUBE_KIND("apache_applications", "spark.apache.org/v1", "SparkApplication",
                       "sparkapplications", shape),
     .app_label = "spark.operator/spark-app-name",
-    .states = states,
+    .states =
+        {[APP_STARTING] = "Submitted",
+         [APP_SUBMIT_FAILED] = "ScheduledToRestart", /* The next driver appears in this state. */
+         [APP_IDLE] =
+             "DriverStartTimedOut ExecutorsStartTimedOut DriverReadyTimedOut Succeeded Failed "
+             "SchedulingFailure DriverEvicted ResourceReleased TerminatedWithoutReleaseResources"},
     .read_submission = read_submission,
     .read_app = read_app,
 };

@@ -31,20 +31,6 @@ static const struct shape shape[] = {
     {0},
 };
 
-static const struct spark_app_state states[] = {
-    {"RESUMING", APP_STARTING},
-    {"PENDING_RERUN", APP_RERUNNING},
-    {"INVALIDATING", APP_RERUNNING},
-    {"SUBMISSION_FAILED", APP_SUBMIT_FAILED},
-    {"SUCCEEDING", APP_IDLE},
-    {"COMPLETED", APP_IDLE},
-    {"FAILING", APP_IDLE},
-    {"FAILED", APP_IDLE},
-    {"SUSPENDING", APP_IDLE},
-    {"SUSPENDED", APP_IDLE},
-    {0},
-};
-
 static void read_role(struct spark_submission *submission, const json_t *application,
                       struct spark_section spec, enum spark_role role)
 {
@@ -145,7 +131,10 @@ const struct launcher kubeflow_launcher = {
     .schedule_kind = "ScheduledSparkApplication",
     .app_label = "sparkoperator.k8s.io/app-name",
     .attempt_label = "sparkoperator.k8s.io/submission-id",
-    .states = states,
+    .states = {[APP_STARTING] = "RESUMING",
+               [APP_RERUNNING] = "PENDING_RERUN INVALIDATING",
+               [APP_SUBMIT_FAILED] = "SUBMISSION_FAILED",
+               [APP_IDLE] = "SUCCEEDING COMPLETED FAILING FAILED SUSPENDING SUSPENDED"},
     .chooses_scheduler = true,
     .queue_field = "spec.batchSchedulerOptions.queue",
     .resources_field = "batchSchedulerOptions.resources",

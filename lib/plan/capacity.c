@@ -110,9 +110,9 @@ struct ceiling capacity_ceiling(const struct capacity *capacity, const char *que
 const char *capacity_exceeded(const struct capacity *capacity, const char *queue,
                               struct resources total)
 {
-    for (size_t i = 0; i < total.count; i++)
-        if (total.items[i].value > capacity_ceiling(capacity, queue, total.items[i].name).value)
-            return total.items[i].name;
+    resources_each(need, total)
+        if (need->value > capacity_ceiling(capacity, queue, need->name).value)
+            return need->name;
     return NULL;
 }
 
@@ -140,9 +140,8 @@ int32_t capacity_executors(const struct capacity *capacity, const char *queue,
 {
     if (!capacity_has_node_for(capacity, executor))
         return 0;
-    for (size_t i = 0; i < executor.count; i++) {
-        const char *name = executor.items[i].name;
-        struct amount room = {name, capacity_ceiling(capacity, queue, name).value};
+    resources_each(need, executor) {
+        struct amount room = {need->name, capacity_ceiling(capacity, queue, need->name).value};
         count = capacity_executors_within(room, driver, executor, count);
     }
     return count;

@@ -64,7 +64,7 @@ struct group {
     struct job_key key; /* It has no name if the group cannot be a Spark job's. */
     time_t created;
     struct group_owner owner;
-    const char *other_owners; /* The remaining references as JSON text, or NULL. */
+    const char *other_owners; /* The other references, as the "items" of JSON text; or NULL. */
 
     const char *queue, *priority_class;
     int64_t min_member;

@@ -144,18 +144,6 @@ static bool is_on_scheduler(const struct job *job, const struct spark_pod *pod)
     return job_has(job, pod) && job_scheduler_is(job, pod->scheduler_name);
 }
 
-/* The job must not start in the queue that it has left, nor hold room or a turn there. */
-static void park(struct job *job, const struct group *group, const struct notice *problem)
-{
-    list_append(job->arena, &job->decision.notices, problem);
-    if (!group || group->held_since)
-        return;
-    struct group *parked = wanted_emptied(job, group);
-    parked->gated = true;
-    parked->min_member = HOLDING_MEMBERS;
-    wanted_write(job, group, parked, "the queue that its job asks for cannot be used");
-}
-
 static void align(struct job *job, const struct group *group)
 {
     if (!group && !job_is_applications(job) && !is_on_scheduler(job, job->driver) &&
@@ -165,13 +153,17 @@ static void align(struct job *job, const struct group *group)
     const struct notice *problem = NULL;
     if (!group || !text_is(wanted->queue, group->queue))
         problem = placement_check(job, job->decision.placement);
-    if (problem)
-        park(job, group, problem);
-    else if (!group)
-        wanted_write(job, NULL, wanted, "a live pod names it, and it is missing");
-    else
-        wanted_write(job, group, wanted,
-                     group->held_since ? "its first pod is stored" : "it differed from its job");
+    if (!problem) {
+        const char *why =
+            group && group->held_since ? "its first pod is stored" : "it differed from its job";
+        wanted_write(job, group, wanted, group ? why : "a live pod names it, and it is missing");
+        return;
+    }
+    list_append(job->arena, &job->decision.notices, problem);
+    /* The job must not start in the queue that it has left, nor hold room or a turn there. */
+    if (group && !group->held_since)
+        wanted_write(job, group, wanted_parked(wanted_emptied(job, group)),
+                     "the queue that its job asks for cannot be used");
 }
 
 static void release(struct job *job, const struct group *group, bool deletes)

@@ -11,7 +11,9 @@ struct launcher {
     const char *schedule_kind; /* A kind that makes applications from its spec.template, if any. */
     const char *app_label;     /* On a job's pods: the name of their application. */
     const char *attempt_label; /* And which attempt they are of, if the status also says so. */
-    const struct spark_app_state *states; /* Those of its status that are not APP_ACTIVE. */
+
+    /* The states of its status that mean each phase, with spaces between. Any other is active. */
+    const char *states[APP_PHASES];
 
     /*
      * An application can ask for a batch scheduler itself, and its runs then share one group that

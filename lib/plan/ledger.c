@@ -79,13 +79,12 @@ struct shortage ledger_shortage(const struct ledger *ledger, const struct group 
     struct shortage found = {0};
     const struct account *account = ledger_account(ledger, group->queue);
     for (; account; account = account->parent) {
-        for (size_t i = 0; i < group->min_resources.count; i++) {
-            struct amount need = group->min_resources.items[i];
+        resources_each(need, group->min_resources) {
             struct ceiling ceiling =
-                capacity_ceiling(ledger->capacity, account->queue->name, need.name);
+                capacity_ceiling(ledger->capacity, account->queue->name, need->name);
             struct shortage shortage = {
-                account, need, ceiling, text_is(ceiling.queue, account->queue->name),
-                ledger_taken(account, need.name) + need.value - ceiling.value};
+                account, *need, ceiling, text_is(ceiling.queue, account->queue->name),
+                ledger_taken(account, need->name) + need->value - ceiling.value};
             if (shortage.missing > 0 && shortage.is_own_limit)
                 return shortage;
             if (shortage.missing > 0 && found.account != account)

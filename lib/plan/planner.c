@@ -24,43 +24,27 @@ struct job_key planner_app_key(const struct spark_pod *pod)
                             pod->launcher};
 }
 
+static void set_scheduler(struct job *job, const struct scheduler *scheduler, const char *name)
+{
+    job->decision.scheduler = job->scheduler = scheduler;
+    job->decision.scheduler_name = name;
+    for (const struct scheduler_names *entry = job->view->settings->schedulers; entry->scheduler;
+         entry++)
+        if (entry->scheduler == scheduler)
+            job->scheduler_names = entry->names;
+}
+
 static struct job new_job(struct plan_view *view, const struct scheduler *scheduler,
                           struct job_key key)
 {
-    struct job job = {view->arena, view, key, scheduler, .decision = {.scheduler = scheduler}};
-    for (const struct scheduler_names *entry = view->settings->schedulers; entry->scheduler;
-         entry++)
-        if (entry->scheduler == scheduler)
-            job.scheduler_names = entry->names;
-    job.run = key.scope == SCOPE_RUN ? key.name : NULL;
+    struct job job = {view->arena, view, key, .run = key.scope == SCOPE_RUN ? key.name : NULL};
+    set_scheduler(&job, scheduler, NULL);
     return job;
 }
 
 static const struct spark_app *app_of(struct plan_view *view, const struct spark_pod *pod)
 {
     return pod && pod->app ? view->app(view, pod->launcher, pod->namespace, pod->app) : NULL;
-}
-
-/* A pod that is being admitted or imagined, with what is known around it. */
-struct arrival {
-    const struct spark_pod *pod, *driver;
-    const json_t *json;
-    const struct spark_app *app;
-};
-
-static struct job job_of_arrival(struct plan_view *view, const struct arrival *arrival,
-                                 const struct scheduler *scheduler, const char *scheduler_name,
-                                 struct job_key key)
-{
-    struct job job = new_job(view, scheduler, key);
-    job.run = arrival->pod->run;
-    job.decision.app = job.app = arrival->app;
-    job.driver = arrival->driver;
-    job.executor = arrival->pod->role == SPARK_EXECUTOR ? arrival->pod : NULL;
-    job.unverified = job.incoming = arrival->pod;
-    job.incoming_json = arrival->json;
-    job.decision.scheduler_name = scheduler_name;
-    return job;
 }
 
 /* Every pod has the default scheduler's name, so even where that runs a plugin it asks nothing. */
@@ -73,39 +57,41 @@ static const struct scheduler *asked_by_pod(const struct plan_view *view,
 }
 
 /* With an operator's default scheduler the application is silent, and only the pods show it. */
-static bool is_marked(struct job *job)
+static bool choose_by_marks(struct job *job)
 {
-    if (job->scheduler->is_marked(job, job->incoming))
-        return true;
-    return job->driver && job->driver != job->incoming &&
-           job->scheduler->is_marked(job, job->driver);
+    const struct spark_pod *pod = job->incoming;
+    for (const struct scheduler_names *entry = job->view->settings->schedulers; entry->scheduler;
+         entry++) {
+        if (!entry->names.count)
+            continue;
+        bool named = text_among(pod->scheduler_name, entry->names);
+        set_scheduler(job, entry->scheduler, named ? pod->scheduler_name : entry->names.items[0]);
+        if (job->scheduler->is_marked(job, pod) ||
+            (job->driver && job->driver != pod && job->scheduler->is_marked(job, job->driver)))
+            return true;
+    }
+    return false;
 }
 
-/* Chooses the scheduler, which may be none, and with it the key. Neither changes afterwards. */
-static struct job choose_job(struct plan_view *view, const struct arrival *arrival)
+/* The job of a new pod. Its scheduler, which may be none, and its key do not change afterwards. */
+static struct job job_of_pod(struct plan_view *view, const struct spark_pod *pod,
+                             const struct spark_pod *driver, const struct spark_app *app)
 {
-    const struct spark_pod *pod = arrival->pod;
-    const struct spark_app *app = arrival->app;
+    struct job job = {
+        view->arena,      view,
+        .run = pod->run,  .app = app,
+        .driver = driver, .executor = pod->role == SPARK_EXECUTOR ? pod : NULL,
+        .incoming = pod,  .decision = {app, .patch = arena_json(view->arena, json_object())}};
     if (app && app->launcher->chooses_scheduler) {
-        struct job_key key = {SCOPE_APPLICATION, pod->namespace, app->name, app->launcher};
-        const char *name = app->batch_scheduler;
-        if (name)
-            return job_of_arrival(view, arrival, planner_scheduler_called(view->settings, name),
-                                  name, key);
-        const struct scheduler_names *entry = view->settings->schedulers;
-        for (; entry->scheduler; entry++) {
-            if (!entry->names.count)
-                continue;
-            bool named = text_among(pod->scheduler_name, entry->names);
-            struct job job =
-                job_of_arrival(view, arrival, entry->scheduler,
-                               named ? pod->scheduler_name : entry->names.items[0], key);
-            if (is_marked(&job))
-                return job;
-        }
+        job.key = (struct job_key){SCOPE_APPLICATION, pod->namespace, app->name, app->launcher};
+        set_scheduler(&job, planner_scheduler_called(view->settings, app->batch_scheduler),
+                      app->batch_scheduler);
+        if (app->batch_scheduler || choose_by_marks(&job))
+            return job;
     }
-    return job_of_arrival(view, arrival, asked_by_pod(view, pod), pod->scheduler_name,
-                          planner_run_key(pod));
+    job.key = planner_run_key(pod);
+    set_scheduler(&job, asked_by_pod(view, pod), pod->scheduler_name);
+    return job;
 }
 
 /* With Spark's statefulset and deployment allocators, only the application id ties the two. */
@@ -130,10 +116,11 @@ struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod
     if (app_may_ask && !app)
         return (struct decision){0};
 
-    struct job job = choose_job(view, &(struct arrival){pod, driver_of(view, pod), json, app});
+    struct job job = job_of_pod(view, pod, driver_of(view, pod), app);
     if (!job.scheduler)
         return (struct decision){.app = app};
-    job.decision.patch = arena_json(job.arena, json_object());
+    job.unverified = pod;
+    job.incoming_json = json;
     job.scheduler->admit(&job);
     json_put(job.decision.patch, json_string(job.decision.scheduler_name), "spec", "schedulerName");
     return job.decision;
@@ -208,35 +195,22 @@ static const struct spark_pod *imagine_pod(struct arena *arena, const struct spa
     return pod;
 }
 
-/* The job as it would be when its first pod of that role arrives. */
-static struct job imagine_job(struct plan_view *view, const struct spark_app *app,
-                              enum spark_role role)
-{
-    struct arena *arena = view->arena;
-    const struct spark_app_role *source = &app->roles[role];
-    json_t *json = arena_json(arena, json_object());
-    json_put(json, json_incref(json_parse(arena, source->placement)), "spec");
-    json_put(json, json_incref(json_parse(arena, source->labels)), "metadata", "labels");
-
-    /* The webhook sees only the pods of a launcher that stores no application. */
-    struct arrival arrival = {imagine_pod(arena, app, role), .json = json,
-                              .app = app->launcher->kind.api_version ? app : NULL};
-    if (!app->client_mode)
-        arrival.driver = role == SPARK_DRIVER ? arrival.pod : imagine_pod(arena, app, SPARK_DRIVER);
-    struct job job = choose_job(view, &arrival);
-    job.unverified = NULL;
-    job.previewed = app;
-    return job;
-}
-
 struct decision planner_preview(struct plan_view *view, const struct spark_app *app)
 {
-    struct job job = imagine_job(view, app, app->client_mode ? SPARK_EXECUTOR : SPARK_DRIVER);
+    /* The webhook sees only the pods of a launcher that stores no application. */
+    const struct spark_app *seen = app->launcher->kind.api_version ? app : NULL;
+    const struct spark_pod *driver =
+        app->client_mode ? NULL : imagine_pod(view->arena, app, SPARK_DRIVER);
+    struct job job = driver ? job_of_pod(view, driver, driver, seen) : (struct job){0};
     if (!job.scheduler)
-        job = imagine_job(view, app, SPARK_EXECUTOR);
+        job = job_of_pod(view, imagine_pod(view->arena, app, SPARK_EXECUTOR), driver, seen);
     if (!job.scheduler)
         return (struct decision){0};
-    job.decision.patch = arena_json(job.arena, json_object());
+    const struct spark_app_role *role = &app->roles[job.incoming->role];
+    job.incoming_json = arena_json(
+        job.arena, json_pack("{s:O*, s:{s:O*}}", "spec", json_parse(job.arena, role->placement),
+                             "metadata", "labels", json_parse(job.arena, role->labels)));
+    job.previewed = app;
     job.scheduler->preview(&job);
     return job.decision;
 }

@@ -161,9 +161,8 @@ static struct portion step_down(const struct gang *gang, int32_t executors,
                                 struct resources refused, const struct turn *step)
 {
     struct arena *arena = gang->job->arena;
-    for (size_t i = 0; i < refused.count; i++)
-        executors =
-            capacity_executors_within(refused.items[i], gang->driver, gang->executor, executors);
+    resources_each(room, refused)
+        executors = capacity_executors_within(*room, gang->driver, gang->executor, executors);
     if (step->shortage == SHORT_OF_NODES)
         return (struct portion){
             next_guess(gang, executors, refused), FEWER_EXECUTORS,

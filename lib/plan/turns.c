@@ -53,11 +53,10 @@ static void enter(struct search *search, const struct group *group)
 static struct amount find_shortfall(struct resources needed, struct resources limit,
                                     struct resources taken)
 {
-    for (size_t i = 0; i < limit.count; i++) {
-        const char *name = limit.items[i].name;
-        quantity room = quantity_clamp(limit.items[i].value - resources_get(taken, name));
-        if (resources_get(needed, name) > room)
-            return (struct amount){name, room};
+    resources_each(most, limit) {
+        quantity room = quantity_clamp(most->value - resources_get(taken, most->name));
+        if (resources_get(needed, most->name) > room)
+            return (struct amount){most->name, room};
     }
     return (struct amount){0};
 }
@@ -141,6 +140,16 @@ bool turns_may_come(const struct group *group)
     return group->refused || group->stepping_since || !group->scheduler->groups->reserves;
 }
 
+const struct turn *turns_of(struct list turns, const struct group *group)
+{
+    list_each(const struct turn, turn, turns)
+        if (turn->group->scheduler == group->scheduler &&
+            !strcmp(turn->group->namespace, group->namespace) &&
+            !strcmp(turn->group->name, group->name))
+            return turn;
+    return NULL;
+}
+
 static int by_age(const void *a, const void *b)
 {
     const struct group *first = *(const void *const *)a;
@@ -156,11 +165,11 @@ void turns_find(struct arena *arena, const struct turns_input *input, struct lis
     ARENA(scratch);
     struct search search = {input, ledger_open(scratch, input->capacity), input->pods_are_leaving,
                             arena_json(scratch, json_object()), arena_json(scratch, json_object())};
-    for (size_t i = 0; i < input->quotas.count; i++) {
-        const char *namespace = ((const struct quota *)input->quotas.items[i])->namespace;
-        if (!json_at(search.quotas, namespace))
-            json_put(search.quotas, json_array(), namespace);
-        json_array_append_new(json_at(search.quotas, namespace), json_integer((json_int_t)i));
+    list_each(const struct quota, quota, input->quotas) {
+        if (!json_at(search.quotas, quota->namespace))
+            json_put(search.quotas, json_array(), quota->namespace);
+        json_array_append_new(json_at(search.quotas, quota->namespace),
+                              json_integer((json_int_t)quota_index));
     }
     struct list waiting = {0};
     list_each(const struct group, group, input->groups) {

@@ -40,5 +40,8 @@ struct turns_input {
 /* Appends a struct turn for each. They borrow from the input. */
 void turns_find(struct arena *arena, const struct turns_input *input, struct list *turns);
 
+/* The turn of `group` among them, or NULL. */
+const struct turn *turns_of(struct list turns, const struct group *group);
+
 /* Whether the group waits for its scheduler with a reservation that is ours to lower. */
 bool turns_may_come(const struct group *group);

@@ -4,7 +4,9 @@
 #include "lib/plan/placement.h"
 #include "lib/plan/reservation.h"
 #include "lib/plan/state.h"
-#include "lib/plan/stepping.h"
+
+/* Room that was just freed takes a moment to reach the scheduler. */
+#define SETTLING_TIME (3 * SECOND)
 
 static const struct notice_code not_moved = {"QueueNotChanged", SEVERITY_WARNING, CHECK_WRONG_QUEUE,
                                              true};
@@ -24,6 +26,13 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored)
     wanted->gated = false;
     wanted->prepared_after = NULL;
     return wanted;
+}
+
+struct group *wanted_parked(struct group *emptied)
+{
+    emptied->gated = true;
+    emptied->min_member = HOLDING_MEMBERS;
+    return emptied;
 }
 
 static void choose_owner(const struct job *job, struct group *wanted)
@@ -79,6 +88,32 @@ struct group *wanted_for_new_run(struct job *job, const struct group *stored)
     return wanted;
 }
 
+/*
+ * Notes on `wanted` if it is the group's turn, and returns the turn if it is to step down now.
+ *
+ * A refusal may date from before the last job ended, or be of a larger reservation. So each step
+ * needs a new one: we wipe it, and the scheduler writes it again in its next cycle if it still
+ * holds. While the scheduler is down, nothing steps down.
+ */
+static const struct turn *take_turn(struct job *job, const struct group *stored,
+                                    struct group *wanted)
+{
+    const struct turn *turn =
+        turns_may_come(stored) ? turns_of(job->view->turns(job->view), stored) : NULL;
+    bool refused = job->scheduler->groups->reserves
+                       ? stored->refused
+                       : job_pod(job, job_first_role(job))->unschedulable;
+    wanted->stepping_since = turn ? stored->stepping_since : 0;
+    if (!turn || !refused)
+        return NULL;
+    if (!stored->stepping_since)
+        wanted->stepping_since = job->view->now;
+    else if (!job_has_lasted(job, stored->stepping_since, SETTLING_TIME))
+        return NULL;
+    wanted->refused = false;
+    return stored->stepping_since ? turn : NULL;
+}
+
 struct group *wanted_for_live_job(struct job *job, const struct group *stored)
 {
     bool running = job->decision.state == JOB_RUNNING;
@@ -88,13 +123,11 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
         job_notice(job, &gated, NULL,
                    "%s waits behind scheduling gate %s, and reserves nothing until that is lifted",
                    job_describe(job), job_pod(job, job_first_role(job))->gate);
-        wanted->gated = true;
-        wanted->min_member = HOLDING_MEMBERS;
-        return wanted;
+        return wanted_parked(wanted);
     }
     if (so_far && !text_is(so_far->queue, wanted->queue))
         so_far = NULL; /* What held for one queue says nothing about another. */
-    const struct turn *step = so_far && !running ? stepping_decide(job, so_far, wanted) : NULL;
+    const struct turn *step = so_far && !running ? take_turn(job, so_far, wanted) : NULL;
     reservation_decide(job, wanted, so_far, step);
     job->decision.routine = step != NULL;
 

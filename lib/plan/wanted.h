@@ -10,6 +10,9 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored);
 /* One that reserves nothing, and holds no pod back. */
 struct group *wanted_emptied(const struct job *job, const struct group *stored);
 
+/* Makes such a group hold its pods back, for as long as something else does. */
+struct group *wanted_parked(struct group *emptied);
+
 /* Turns `wanted` into a holding group, with nothing in it that only an unverified pod asks for. */
 void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored);
 

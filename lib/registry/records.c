@@ -161,8 +161,8 @@ static void read_owners(struct arena *arena, const json_t *references, struct gr
             chosen = reference_index;
     group->owner = read_owner(arena, json_array_get(references, chosen));
     if (json_array_size(references) > 1) {
-        json_auto_t *others = json_copy((json_t *)references);
-        json_array_remove(others, chosen);
+        json_auto_t *others = json_pack("{s:o}", "items", json_copy((json_t *)references));
+        json_array_remove(json_at(others, "items"), chosen);
         group->other_owners = json_format(arena, others);
     }
 }
@@ -238,9 +238,11 @@ static enum spark_app_phase phase_of(const struct spark_app *app, const json_t *
         return APP_IDLE;
     if (!app->state)
         return APP_STARTING;
-    for (const struct spark_app_state *state = app->launcher->states; state->name; state++)
-        if (text_is(app->state, state->name))
-            return state->phase;
+    ARENA(arena);
+    for (enum spark_app_phase phase = 0; phase < APP_PHASES; phase++)
+        if (text_among(app->state,
+                       text_split(arena, text_or(app->launcher->states[phase], ""), " ")))
+            return phase;
     return APP_ACTIVE;
 }
 

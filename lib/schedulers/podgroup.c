@@ -75,7 +75,7 @@ static json_t *spell_owners(struct arena *arena, const struct group *group)
                                    owner.launcher ? owner.launcher->kind.api_version : "v1", "kind",
                                    owner.launcher ? owner.launcher->kind.kind : "Pod", "name",
                                    owner.name, "uid", owner.uid, "controller", true);
-    json_array_extend(references, json_parse(arena, group->other_owners));
+    json_array_extend(references, json_at(json_parse(arena, group->other_owners), "items"));
     return references;
 }
 

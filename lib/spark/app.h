@@ -9,12 +9,7 @@ enum spark_app_phase {
     APP_RERUNNING,     /* One run is over, and the next starts once its driver is gone. */
     APP_SUBMIT_FAILED, /* The operator may submit again after a pause, without saying so first. */
     APP_IDLE,          /* Ended, ending, suspended, or waiting to retry a failed run. */
-};
-
-/* A state as a launcher's status spells it. */
-struct spark_app_state {
-    const char *name;
-    enum spark_app_phase phase;
+    APP_PHASES,
 };
 
 /* What the pods of one role will look like, after Spark and the operator have built them. */

@@ -44,10 +44,9 @@ static void add_claims(struct arena *arena, struct list *claims, const json_t *c
                        bool keeps_running)
 {
     struct resources requests = container_requests(arena, container);
-    for (size_t i = 0; i < requests.count; i++) {
-        struct claim *claim = ARENA_NEW(arena, struct claim);
-        *claim = (struct claim){requests.items[i], claims->count, keeps_running};
-        list_append(arena, claims, claim);
+    resources_each(request, requests) {
+        struct claim claim = {*request, claims->count, keeps_running};
+        list_append(arena, claims, ARENA_COPY(arena, claim));
     }
 }
 
@@ -66,8 +65,7 @@ static struct resources peak_of(struct arena *arena, struct list claims)
     struct amount *peaks = arena_alloc(arena, claims.count, sizeof *peaks);
     size_t count = 0;
     quantity running = 0;
-    for (size_t i = 0; i < claims.count; i++) {
-        const struct claim *claim = claims.items[i];
+    list_each(const struct claim, claim, claims) {
         if (!count || !text_is(claim->amount.name, peaks[count - 1].name)) {
             peaks[count++].name = claim->amount.name;
             running = 0;

@@ -93,16 +93,22 @@ static const void *read_object(struct view *view, const struct kind *kind, const
     return answer ? answer->record : cached(view, kind, namespace, name);
 }
 
-static bool recall(const struct view *view, struct memo *memo, const char *key, const void **record)
+/*
+ * Reads an object that a pod refers to and the cache may not have yet. A read is remembered under
+ * `key` for a moment, for the sake of the job's other pods. Returns whether there is an answer.
+ */
+static bool recall_or_fetch(struct view *view, const struct kind *kind, const char *namespace,
+                            const char *name, const char *key, struct answer *answer)
 {
-    return memo && memo_get(memo, view->plan.arena, key, record);
-}
-
-static void remember(struct memo *memo, const char *key, const struct answer *answer,
-                     const void *record)
-{
-    if (memo)
-        memo_put(memo, key, answer->arena, record);
+    if (view->mode != VIEW_LIVE && view->recent &&
+        memo_get(view->recent, view->plan.arena, key, &answer->record))
+        return true;
+    const struct answer *fetched = can_read(view) ? fetch(view, kind, namespace, name) : NULL;
+    if (fetched)
+        *answer = *fetched;
+    if (fetched && view->recent)
+        memo_put(view->recent, key, fetched->arena, fetched->record);
+    return fetched != NULL;
 }
 
 static const struct spark_app *find_app(struct plan_view *plan, const struct launcher *launcher,
@@ -111,19 +117,12 @@ static const struct spark_app *find_app(struct plan_view *plan, const struct lau
     struct view *view = view_of(plan);
     const struct kind *kind = kinds_find(RECORD_APP, launcher);
     bool fresh = view->mode == VIEW_LIVE && view->cluster->client;
-    const void *app = fresh ? NULL : cached(view, kind, namespace, name);
-    if (app || !view->cluster->client || !is_possible_name(name))
-        return app;
-    const char *key =
-        arena_printf(view->plan.arena, "%s/%s/%s", launcher->kind.name, namespace, name);
-    if (!fresh && recall(view, view->recent, key, &app))
-        return app;
-
-    const struct answer *answer = can_read(view) ? fetch(view, kind, namespace, name) : NULL;
-    view->app_unknown |= !answer;
-    if (answer)
-        remember(view->recent, key, answer, answer->record);
-    return answer ? answer->record : NULL;
+    struct answer answer = {.record = fresh ? NULL : cached(view, kind, namespace, name)};
+    if (answer.record || !view->cluster->client || !is_possible_name(name))
+        return answer.record;
+    const char *key = arena_printf(plan->arena, "%s/%s/%s", launcher->kind.name, namespace, name);
+    view->app_unknown |= !recall_or_fetch(view, kind, namespace, name, key, &answer);
+    return answer.record;
 }
 
 static const struct spark_pod *if_owner(const struct spark_pod *pod,
@@ -136,29 +135,22 @@ static const struct spark_pod *if_owner(const struct spark_pod *pod,
 static const struct spark_pod *find_owner(struct plan_view *plan, const struct spark_pod *executor)
 {
     struct view *view = view_of(plan);
-    const struct cluster *cluster = view->cluster;
     const struct kind *drivers = kinds_of_pods(SPARK_DRIVER);
-    bool fresh = reads_live(view);
     const void *pod =
         if_owner(cached(view, drivers, executor->namespace, executor->owner), executor);
-    if (!cluster->client || (pod && !fresh) || !is_possible_name(executor->owner) ||
-        !is_possible_name(executor->owner_uid))
+    if (!view->cluster->client || (pod && !reads_live(view)) ||
+        !is_possible_name(executor->owner) || !is_possible_name(executor->owner_uid))
         return pod;
-    const char *key = arena_printf(view->plan.arena, "pod/%s/%s/%s", executor->namespace,
+    const char *key = arena_printf(plan->arena, "pod/%s/%s/%s", executor->namespace,
                                    executor->owner, executor->owner_uid);
-    if (!fresh &&
-        (recall(view, view->recent, key, &pod) || recall(view, cluster->owners, key, &pod)))
+    if (!reads_live(view) && memo_get(view->cluster->owners, plan->arena, key, &pod))
         return pod;
-
-    const struct answer *answer = NULL;
-    if (can_read(view))
-        answer = fetch(view, drivers, executor->namespace, executor->owner);
-    view->owner_unknown |= !answer && !pod;
-    if (!answer)
-        return pod;
-    const struct spark_pod *owner = if_owner(answer->record, executor);
-    bool unwatched = owner && owner->role != SPARK_DRIVER;
-    remember(unwatched ? cluster->owners : view->recent, key, answer, owner);
+    struct answer answer = {.record = pod};
+    view->owner_unknown |=
+        !recall_or_fetch(view, drivers, executor->namespace, executor->owner, key, &answer) && !pod;
+    const struct spark_pod *owner = if_owner(answer.record, executor);
+    if (owner && owner->role != SPARK_DRIVER && answer.arena)
+        memo_put(view->cluster->owners, key, answer.arena, owner);
     return owner;
 }
 

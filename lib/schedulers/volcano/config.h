@@ -31,3 +31,7 @@ bool config_enables(struct config_plugin plugin, const char *option);
 
 /* Whether any queue has a deserved share, without which nobody expects reclaim. */
 bool config_has_shares(const struct config *config);
+
+/* `doctor`'s checks of a configuration that could be read, in hierarchy.c and reclaim.c. */
+void config_check_hierarchy(const struct config *config);
+void config_check_reclaim(const struct config *config);

@@ -1,5 +1,5 @@
 /* Queue trees that Volcano refuses. One such fault stops it scheduling in every queue. */
-#include "lib/schedulers/volcano/checks.h"
+#include "lib/schedulers/volcano/config.h"
 
 #include "lib/base/text.h"
 
@@ -22,8 +22,7 @@ static void check_within(const struct config *config, const struct queue *queue,
                          bool strict)
 {
     struct arena *arena = config->arena;
-    for (size_t i = 0; i < amounts.count; i++) {
-        const struct amount *amount = &amounts.items[i];
+    resources_each(amount, amounts) {
         quantity most = resources_get(limit, amount->name);
         if (amount->value > most && (most || strict))
             report(config, queue,
@@ -85,7 +84,7 @@ static void report_ignored(const struct config *config, const struct queue *queu
                          "use the capacity plugin, with enableHierarchy: true"});
 }
 
-void check_hierarchy(const struct config *config)
+void config_check_hierarchy(const struct config *config)
 {
     const struct capacity *capacity = config->checkup->capacity;
     bool hierarchical = !config->checkup->ignores_hierarchy;

@@ -1,5 +1,5 @@
 /* Settings under which one queue cannot take its share back from another, or takes too much. */
-#include "lib/schedulers/volcano/checks.h"
+#include "lib/schedulers/volcano/config.h"
 
 #include "lib/base/text.h"
 
@@ -18,8 +18,7 @@ static const char *find_tight_parent(const struct capacity *capacity)
         const struct queue *parent = capacity_queue(capacity, queue->parent);
         if (!queue->deserved.count || !parent || !parent->parent)
             continue;
-        for (size_t j = 0; j < capacity->nodes.count; j++) {
-            const struct amount *total = &capacity->nodes.items[j];
+        resources_each(total, capacity->nodes) {
             struct ceiling ceiling = capacity_ceiling(capacity, parent->name, total->name);
             if (ceiling.queue && ceiling.value < total->value)
                 return ceiling.queue;
@@ -130,7 +129,7 @@ static void check_shares(const struct config *config)
     }
 }
 
-void check_reclaim(const struct config *config)
+void config_check_reclaim(const struct config *config)
 {
     if (!config_has_shares(config))
         return;

@@ -3,7 +3,7 @@
 #include "lib/plan/findings.h"
 #include "lib/plan/groups.h"
 #include "lib/schedulers/podgroup.h"
-#include "lib/schedulers/volcano/checks.h"
+#include "lib/schedulers/volcano/config.h"
 #include "lib/schedulers/volcano/feature_step.h"
 #include "lib/schedulers/volcano/pod_settings.h"
 
@@ -163,8 +163,8 @@ static void check_setup(struct checkup *checkup)
 {
     struct config config = config_read(checkup);
     if (config.conf) {
-        check_hierarchy(&config);
-        check_reclaim(&config);
+        config_check_hierarchy(&config);
+        config_check_reclaim(&config);
     }
 }
 

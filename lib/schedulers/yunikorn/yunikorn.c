@@ -435,8 +435,10 @@ static void check_driver(const struct pod_checkup *checkup)
                 arena_printf(arena, "pod %s did not pass through spark-gang: it has no task groups",
                              checkup->pod->name),
                 checkup->resubmit_fix});
-    const json_t *have = stored ? task_groups_parse(arena, stored, &(struct error){0}) : NULL;
-    const json_t *need = json_parse(arena, planned);
+    if (!planned || !stored)
+        return;
+    const json_t *have = task_groups_parse(arena, stored, &(struct error){0});
+    const json_t *need = task_groups_parse(arena, planned, &(struct error){0});
     json_each(group, need) {
         const char *name = json_text(group, "name");
         const json_t *actual = task_groups_find(have, name);

@@ -64,8 +64,8 @@ static bool is_missing(struct exam *exam, const struct scheduler *scheduler, con
                        const char *name)
 {
     const struct snapshot *snapshot = &exam->snapshot;
-    const struct members *members = snapshot_members(snapshot, scheduler, namespace, name);
-    if (!snapshot_knows(snapshot, RECORD_GROUP, scheduler) || (members && members->entry.group))
+    if (!snapshot_knows(snapshot, RECORD_GROUP, scheduler) ||
+        snapshot_members(snapshot, scheduler, namespace, name))
         return false;
     const struct kind *kind = kinds_find(RECORD_GROUP, scheduler);
     json_t **names = &exam->relisted[kind->index];
@@ -93,19 +93,4 @@ void exam_expect_group(struct exam *exam, const struct scheduler *scheduler,
     const char *object = findings_object(arena, scheduler->groups->kind.kind, pod->namespace, name);
     findings_add_once(&exam->findings,
                       (struct finding){CHECK_MISSING_GROUP, SEVERITY_ERROR, object, cause, fix});
-}
-
-static void append(void *array, const json_t *object)
-{
-    json_array_append(array, (json_t *)object);
-}
-
-json_t *exam_list(struct exam *exam, const struct kube_query *query, const char *checks)
-{
-    struct error error = {0};
-    json_t *objects = arena_json(exam->arena, json_array());
-    if (kube_list(exam->snapshot.client, query, clock_now() + MINUTE, append, objects, &error))
-        return objects;
-    findings_skip(&exam->findings, "list", query->resource, query->namespace, &error, checks);
-    return NULL;
 }

@@ -41,6 +41,3 @@ const char *exam_job_of(struct arena *arena, const struct spark_pod *pod);
 /* Reports the group that `pod` names if it does not exist. */
 void exam_expect_group(struct exam *exam, const struct scheduler *scheduler,
                        const struct spark_pod *pod, const char *name, const char *fix);
-
-/* A small collection as an array; or NULL, having said that `checks` are skipped. */
-json_t *exam_list(struct exam *exam, const struct kube_query *query, const char *checks);

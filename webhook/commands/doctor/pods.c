@@ -97,11 +97,11 @@ static void check_split(const struct replay *replay)
 static void check_stray_queue(const struct replay *replay)
 {
     const struct decision *decision = replay->pod.decision;
-    const struct group *group = snapshot_members(&replay->exam->snapshot, replay->scheduler,
-                                                 replay->pod.pod->namespace, replay->group)
-                                    ->entry.group;
-    if (!decision->app || text_is(replay->group, decision->group_name) || !group)
+    const struct members *members = snapshot_members(&replay->exam->snapshot, replay->scheduler,
+                                                     replay->pod.pod->namespace, replay->group);
+    if (!decision->app || text_is(replay->group, decision->group_name) || !members)
         return;
+    const struct group *group = members->entry.group;
     struct placement asked = planner_preview(&replay->view->plan, decision->app).placement;
     if (asked.source && asked.queue && !replay->view->forbidden[RECORD_NAMESPACE] &&
         !text_is(asked.queue, group->queue))

@@ -17,6 +17,22 @@ struct hook {
     const json_t *json;
 };
 
+static void append(void *array, const json_t *object)
+{
+    json_array_append(array, (json_t *)object);
+}
+
+/* A small collection as an array; or NULL, having said that `checks` are skipped. */
+static json_t *list_or_skip(struct exam *exam, const struct kube_query *query, const char *checks)
+{
+    struct error error = {0};
+    json_t *objects = arena_json(exam->arena, json_array());
+    if (kube_list(exam->snapshot.client, query, clock_now() + MINUTE, append, objects, &error))
+        return objects;
+    findings_skip(&exam->findings, "list", query->resource, query->namespace, &error, checks);
+    return NULL;
+}
+
 static void report(const struct hook *hook, enum check check, enum severity severity,
                    const char *message, const char *fix)
 {
@@ -62,8 +78,7 @@ static void check_trust(const struct hook *hook)
     certificates_parse(arena, bundle ? text_unbase64(arena, bundle, &length) : NULL, NULL,
                        &authorities);
     const struct certificate *newest = NULL;
-    for (size_t i = 0; i < authorities.count; i++) {
-        const struct certificate *ca = authorities.items[i];
+    list_each(const struct certificate, ca, authorities) {
         newest = !newest || ca->not_after > newest->not_after ? ca : newest;
     }
     if (newest)
@@ -82,7 +97,7 @@ static void check_endpoints(const struct hook *hook)
         return;
     struct kube_query query = {&endpoint_slices, namespace,
                                arena_printf(exam->arena, "kubernetes.io/service-name=%s", name)};
-    const json_t *slices = exam_list(exam, &query, "whether spark-gang has a ready pod");
+    const json_t *slices = list_or_skip(exam, &query, "whether spark-gang has a ready pod");
     json_each(slice, slices)
         json_each(endpoint, json_at(slice, "endpoints"))
             if (!json_is_false(json_at(endpoint, "conditions", "ready")))
@@ -131,8 +146,8 @@ static void check_hook(struct exam *exam, const json_t *configuration, const jso
 
 void check_registration(struct exam *exam)
 {
-    const json_t *configurations = exam_list(exam, &(struct kube_query){&trust_configurations},
-                                             "broken-registration and certificate-expiry");
+    const json_t *configurations = list_or_skip(exam, &(struct kube_query){&trust_configurations},
+                                                "broken-registration and certificate-expiry");
     exam->webhook = configurations ? WEBHOOK_ABSENT : WEBHOOK_UNKNOWN;
     json_each(configuration, configurations)
         json_each(hook, json_at(configuration, "webhooks"))

@@ -31,25 +31,22 @@ struct members *snapshot_members(const struct snapshot *snapshot, const struct s
     return members;
 }
 
-static struct members *open_members(struct snapshot *snapshot, const struct scheduler *scheduler,
-                                    const char *namespace, const char *name)
+static void add_group(struct snapshot *snapshot, const struct group *group)
 {
-    struct members *members = snapshot_members(snapshot, scheduler, namespace, name);
-    if (!members) {
-        const char *key = members_key(snapshot->arena, scheduler, namespace, name);
-        members = ARENA_NEW(snapshot->arena, struct members);
-        HASH_ADD_KEYPTR(hh, snapshot->by_name, key, strlen(key), members);
-    }
-    return members;
+    const char *key = members_key(snapshot->arena, group->scheduler, group->namespace, group->name);
+    struct members *members = ARENA_NEW(snapshot->arena, struct members);
+    members->entry.group = group;
+    HASH_ADD_KEYPTR(hh, snapshot->by_name, key, strlen(key), members);
+    list_append(snapshot->arena, &snapshot->groups, members);
 }
 
 static void join(struct snapshot *snapshot, const struct scheduler *scheduler,
                  const struct spark_pod *pod)
 {
-    const char *name = scheduler_group_of(scheduler, pod->marks);
-    if (!name)
+    struct members *members = snapshot_members(snapshot, scheduler, pod->namespace,
+                                               scheduler_group_of(scheduler, pod->marks));
+    if (!members)
         return;
-    struct members *members = open_members(snapshot, scheduler, pod->namespace, name);
     members->count++;
     members->executors += pod->role == SPARK_EXECUTOR;
     members->has_other_pods |= pod->role == SPARK_NO_ROLE;
@@ -157,13 +154,12 @@ bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, b
                                      : kind->type != RECORD_EXECUTOR && kind->type != RECORD_QUOTA;
         if (is_needed && !read_kind(snapshot, kind, error))
             return false;
-    }
-    struct list stored = cluster_all(snapshot->cluster, snapshot->arena, RECORD_GROUP);
-    list_each(const struct group, group, stored) {
-        struct members *members =
-            open_members(snapshot, group->scheduler, group->namespace, group->name);
-        members->entry.group = group;
-        list_append(snapshot->arena, &snapshot->groups, members);
+        struct list groups =
+            kind->type == RECORD_GROUP
+                ? store_all(cluster_store(snapshot->cluster, kind), snapshot->arena)
+                : (struct list){0};
+        list_each(const struct group, group, groups)
+            add_group(snapshot, group);
     }
     return true;
 }

@@ -5,9 +5,9 @@
 #include "lib/plan/ledger.h"
 #include "webhook/cluster/cluster.h"
 
-/* The live pods that name a group. */
+/* A stored group, and the live pods that name it. */
 struct members {
-    struct ledger_entry entry; /* Its group is NULL if that is not stored. */
+    struct ledger_entry entry;
     int64_t count, executors;
     bool has_other_pods; /* Some are not Spark's. */
     bool wanted;         /* One is of the job that the user asked about. */
@@ -44,6 +44,7 @@ static inline bool snapshot_knows(const struct snapshot *snapshot, enum record_t
     return !kind || !snapshot->cluster->forbidden[kind->index];
 }
 
+/* NULL if there is no such group. */
 struct members *snapshot_members(const struct snapshot *snapshot, const struct scheduler *scheduler,
                                  const char *namespace, const char *name);
 

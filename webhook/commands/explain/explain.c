@@ -88,8 +88,7 @@ static bool read_settings(struct arena *arena, struct flags *flags, struct error
     struct spark_conf *overrides = spark_conf_new(arena);
     flags->request.defaults = defaults;
     flags->request.overrides = overrides;
-    for (size_t i = 0; i < flags->conf.count; i++) {
-        const char *text = flags->conf.items[i];
+    list_each(const char, text, flags->conf) {
         const char *equals = strchr(text, '=');
         if (!equals)
             return fail(error, "--conf takes KEY=VALUE, not \"%s\"", text);

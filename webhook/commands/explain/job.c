@@ -52,8 +52,7 @@ static void warn_of_unseen_templates(const struct spark_submission *submission)
 static struct list locate(struct arena *arena, const struct manifest *manifest, struct list remarks)
 {
     struct list texts = {0};
-    for (size_t i = 0; i < remarks.count; i++) {
-        const struct spark_remark *remark = remarks.items[i];
+    list_each(const struct spark_remark, remark, remarks) {
         list_append(arena, &texts,
                     manifest
                         ? arena_printf(arena, "%s:%zu: %s", manifest->file,
