@@ -18,6 +18,9 @@ json_t *json_follow(const json_t *json, const char *const *path);
 #define json_text(json, ...) json_nonempty(json_at(json, __VA_ARGS__))
 const char *json_nonempty(const json_t *string);
 
+/* A copy of that string, to outlive `json`. */
+#define json_keep(arena, json, ...) arena_strdup(arena, json_text(json, __VA_ARGS__))
+
 /* The first object of `array` whose `field` is the string `value`. */
 json_t *json_find(const json_t *array, const char *field, const char *value);
 

@@ -45,8 +45,7 @@ static void read_app(struct arena *arena, struct spark_app *app, const json_t *o
                      const struct spark_submission *submission)
 {
     (void)submission;
-    app->state =
-        arena_strdup(arena, json_text(object, "status", "currentState", "currentStateSummary"));
+    app->state = json_keep(arena, object, "status", "currentState", "currentStateSummary");
 }
 
 const struct launcher apache_launcher = {

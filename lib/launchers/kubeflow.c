@@ -111,11 +111,11 @@ static void read_app(struct arena *arena, struct spark_app *app, const json_t *o
     struct spark_conf *conf = submission->conf;
     const json_t *options = json_at(object, "spec", "batchSchedulerOptions");
     const char *field = arena_printf(conf->arena, "%s.batchSchedulerOptions", submission->field);
-    app->state = arena_strdup(arena, json_text(object, "status", "applicationState", "state"));
-    app->attempt = arena_strdup(arena, json_text(object, "status", "submissionID"));
-    app->batch_scheduler = arena_strdup(arena, json_text(object, "spec", "batchScheduler"));
-    app->queue = arena_strdup(arena, json_text(options, "queue"));
-    app->priority_class = arena_strdup(arena, json_text(options, "priorityClassName"));
+    app->state = json_keep(arena, object, "status", "applicationState", "state");
+    app->attempt = json_keep(arena, object, "status", "submissionID");
+    app->batch_scheduler = json_keep(arena, object, "spec", "batchScheduler");
+    app->queue = json_keep(arena, options, "queue");
+    app->priority_class = json_keep(arena, options, "priorityClassName");
     spark_check_text(conf, field, "queue", json_at(options, "queue"));
 
     struct spark_setting resources = {.field = arena_printf(conf->arena, "%s.resources", field),

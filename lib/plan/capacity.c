@@ -88,8 +88,7 @@ static struct ceiling ceiling_of(const struct capacity *capacity, const char *na
     return ceiling;
 }
 
-/* A reservation may also hold a ResourceQuota's keys, such as requests.cpu, which no node offers.
- */
+/* A reservation may also hold a ResourceQuota's keys, like requests.cpu, which no node offers. */
 static bool counts_for_enqueue(const char *resource)
 {
     if (text_starts(resource, "requests.") || text_starts(resource, "count/"))

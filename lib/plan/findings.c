@@ -1,7 +1,6 @@
 #include "lib/plan/findings.h"
 
 #include "lib/base/json.h"
-#include "lib/base/status.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -31,24 +30,21 @@ const char *findings_check_name(enum check check)
     return names[check];
 }
 
-void findings_add(struct findings *findings, struct finding finding)
+void findings_add(struct findings *findings, enum check check, enum severity severity,
+                  const char *object, const char *fix, const char *format, ...)
 {
     struct arena *arena = findings->arena;
-    struct finding *copy = ARENA_NEW(arena, struct finding);
-    *copy = (struct finding){finding.check, finding.severity, arena_strdup(arena, finding.object),
-                             arena_strdup(arena, finding.cause), arena_strdup(arena, finding.fix)};
-    list_append(arena, &findings->by_check[finding.check], copy);
-    findings->counts[finding.severity]++;
-}
-
-void findings_add_once(struct findings *findings, struct finding finding)
-{
-    if (!findings->seen)
-        findings->seen = arena_json(findings->arena, json_object());
-    if (json_at(findings->seen, findings_check_name(finding.check), finding.object))
+    bool may_repeat = check == CHECK_RECLAIM || check == CHECK_SKIPPED;
+    if (!may_repeat && json_at(findings->seen, findings_check_name(check), object))
         return;
-    json_put(findings->seen, json_true(), findings_check_name(finding.check), finding.object);
-    findings_add(findings, finding);
+    json_put(findings->seen, json_true(), findings_check_name(check), object);
+    va_list arguments;
+    va_start(arguments, format);
+    struct finding finding = {severity, arena_strdup(arena, object),
+                              arena_vprintf(arena, format, arguments), arena_strdup(arena, fix)};
+    va_end(arguments);
+    list_append(arena, &findings->by_check[check], ARENA_COPY(arena, finding));
+    findings->counts[severity]++;
 }
 
 const char *findings_shell_word(struct arena *arena, const char *text)
@@ -106,7 +102,21 @@ void findings_skip(struct findings *findings, const char *verb,
         why = error->message;
         fix = "run doctor again once the API server answers";
     }
-    findings_add(findings,
-                 (struct finding){CHECK_SKIPPED, SEVERITY_INFO, name,
-                                  arena_printf(arena, "not checked: %s (%s)", checks, why), fix});
+    findings_add(findings, CHECK_SKIPPED, SEVERITY_INFO, name, fix, "not checked: %s (%s)", checks,
+                 why);
+}
+
+static void append(void *array, const json_t *object)
+{
+    json_array_append(array, (json_t *)object);
+}
+
+json_t *findings_list(struct findings *findings, const struct kube_query *query, const char *checks)
+{
+    struct error error = {0};
+    json_t *objects = arena_json(findings->arena, json_array());
+    if (kube_list(findings->client, query, clock_now() + MINUTE, append, objects, &error))
+        return objects;
+    findings_skip(findings, "list", query->resource, query->namespace, &error, checks);
+    return NULL;
 }

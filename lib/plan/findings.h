@@ -1,14 +1,13 @@
 /* What `doctor` has found, and what it gives a scheduler's own checks to work with. */
 #pragma once
 
-#include "lib/kube/resource.h"
+#include "lib/kube/watch.h"
 #include "lib/plan/decision.h"
 
 /* docs/troubleshooting.md has a section for each check. */
 const char *findings_check_name(enum check check);
 
 struct finding {
-    enum check check;
     enum severity severity;
     const char *object; /* "PodGroup data/spark-nightly-pg" */
     const char *cause;
@@ -17,16 +16,16 @@ struct finding {
 
 struct findings {
     struct arena *arena;
+    struct kube_client *client;
     const char *kubeconfig, *context; /* As given to us, so that a fix reaches the same cluster. */
     struct list by_check[CHECKS];
     size_t counts[SEVERITIES];
     json_t *seen;
 };
 
-void findings_add(struct findings *findings, struct finding finding);
-
-/* The same, unless that check has already named that object. */
-void findings_add_once(struct findings *findings, struct finding finding);
+/* The format is the cause. Most checks name an object only once, and drop what follows. */
+void findings_add(struct findings *findings, enum check check, enum severity severity,
+                  const char *object, const char *fix, const char *format, ...) PRINTF(6, 7);
 
 /*
  * Says that `checks` were not done because `resource` could not be read in `namespace`, or with
@@ -35,6 +34,10 @@ void findings_add_once(struct findings *findings, struct finding finding);
 void findings_skip(struct findings *findings, const char *verb,
                    const struct kube_resource *resource, const char *namespace,
                    const struct error *error, const char *checks);
+
+/* A small collection as an array; or NULL, having said that `checks` are skipped. */
+json_t *findings_list(struct findings *findings, const struct kube_query *query,
+                      const char *checks);
 
 /* A name for a finding's object. `namespace` may be NULL. */
 const char *findings_object(struct arena *arena, const char *kind, const char *namespace,
@@ -52,7 +55,6 @@ const char *findings_command(const struct findings *findings, const char *namesp
 /* A scheduler's check of its own set-up. */
 struct checkup {
     struct findings *findings;
-    struct kube_client *client;
     const char *config_map; /* Its configuration as NAMESPACE/NAME, or NULL to look for it. */
     const struct capacity *capacity;
     struct list other_groups; /* Its stored groups that no other check looks at. */

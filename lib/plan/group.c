@@ -77,3 +77,20 @@ struct job_key group_key_in_name(struct arena *arena, const struct group *group,
     return (struct job_key){SCOPE_APPLICATION, group->namespace,
                             between(arena, group->name, rules->prefix, rules->suffix), launcher};
 }
+
+json_t *group_write(struct arena *arena, const struct group *stored, const struct group *wanted)
+{
+    const struct group_rules *rules = wanted->scheduler->groups;
+    json_t *patch = arena_json(arena, json_difference(stored ? rules->spell(arena, stored) : NULL,
+                                                      rules->spell(arena, wanted)));
+    if (stored && wanted->version)
+        json_put(patch, json_string(wanted->version), "metadata", "resourceVersion");
+    if (stored)
+        return patch;
+    json_t *object =
+        arena_json(arena, json_pack("{s:s, s:s, s:{s:s, s:s}}", "apiVersion",
+                                    rules->kind.api_version, "kind", rules->kind.kind, "metadata",
+                                    "name", wanted->name, "namespace", wanted->namespace));
+    json_object_update_recursive(object, patch);
+    return object;
+}

@@ -98,6 +98,9 @@ static inline bool group_is_enqueued(const struct group *group)
 /* "PodGroup data/spark-nightly-pg" */
 const char *group_describe(struct arena *arena, const struct group *group);
 
+/* The object to create, or with `stored` a merge patch that is conditional on `wanted->version`. */
+json_t *group_write(struct arena *arena, const struct group *stored, const struct group *wanted);
+
 /* The name that we give the group of an application or a run. NULL if the key has none. */
 const char *group_name(struct arena *arena, const struct scheduler *scheduler, struct job_key key);
 

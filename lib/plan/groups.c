@@ -120,7 +120,7 @@ void groups_admit_group(struct job *job, const struct group *group)
     job->decision.denial = placement_check(job, job->decision.placement);
     wanted_write(job, group, wanted, NULL);
     if (job->decision.action != ACTION_NONE)
-        job->decision.patch = job->scheduler->groups->write(job->arena, group, wanted);
+        job->decision.patch = group_write(job->arena, group, wanted);
     job->decision.action = ACTION_NONE; /* The patch does it. */
 }
 
@@ -135,7 +135,7 @@ void groups_preview(struct job *job)
     job->decision.wanted = wanted_for_new_run(job, NULL);
     job->decision.denial = placement_check(job, job->decision.placement);
     job->decision.written_name = "podGroup";
-    job->decision.written = rules->write(job->arena, NULL, job->decision.wanted);
+    job->decision.written = group_write(job->arena, NULL, job->decision.wanted);
 }
 
 /* Spark can name a group on pods whatever their scheduler. */

@@ -3,8 +3,7 @@
 
 #include "lib/plan/job.h"
 
-/* Sets the decision's group_name for the incoming pod. Returns whether that group is ours to keep.
- */
+/* Sets the decision's group_name for the incoming pod. Returns whether we keep that group. */
 bool membership_choose(struct job *job);
 
 /* The group that the application's spec names as its own, or NULL. */

@@ -1,6 +1,5 @@
 #include "lib/plan/reservation.h"
 
-#include "lib/base/text.h"
 #include "lib/plan/demand.h"
 
 const struct notice_code reservation_reduced = {"ReservationReduced", SEVERITY_WARNING,

@@ -12,10 +12,8 @@ struct pod_checkup;
 struct group_rules {
     struct kube_kind kind;
     struct group *(*read)(struct arena *arena, const json_t *object); /* All but owner and key. */
-
-    /* The object to create, or with `stored` a merge patch that needs `wanted->version` to match.
-     */
-    json_t *(*write)(struct arena *arena, const struct group *stored, const struct group *wanted);
+    json_t *(*spell)(struct arena *arena,
+                     const struct group *group); /* The fields that we write. */
 
     bool by_label;               /* Pods name their group in a label, not an annotation. */
     const char *key, *alias;     /* The alias looks like a reference but makes no pod a member. */
@@ -55,8 +53,7 @@ struct scheduler {
 
     const struct shape *pod_keys; /* The labels and annotations of a pod that it needs kept. */
     const char *own_gate; /* A scheduling gate that it lifts itself, which so holds nothing back. */
-    bool (*is_own_pod)(
-        struct spark_marks marks); /* Optional: it made the pod, and Spark did not. */
+    bool (*is_own_pod)(struct spark_marks); /* Optional: it made the pod, and Spark did not. */
 
     /* Whether an operator has prepared `pod` for it, as the operator's default scheduler. */
     bool (*is_marked)(struct job *job, const struct spark_pod *pod);

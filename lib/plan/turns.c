@@ -4,7 +4,6 @@
 #include "lib/plan/ledger.h"
 #include "lib/plan/scheduler.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A group that is this old, and enqueued with no pod bound, may never start. */

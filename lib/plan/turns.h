@@ -21,9 +21,8 @@ struct quota {
 struct turn {
     const struct group *group;
     enum { SHORT_OF_QUOTA, SHORT_OF_QUEUE, SHORT_OF_NODES } shortage;
-    const char *limit; /* The ResourceQuota's or the queue's name. */
-    struct amount
-        room; /* What that limit leaves. For the nodes it is not known, and has no name. */
+    const char *limit;  /* The ResourceQuota's or the queue's name. */
+    struct amount room; /* What that limit leaves. Not known for the nodes. */
 };
 
 struct turns_input {

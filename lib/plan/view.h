@@ -20,7 +20,7 @@ struct settings {
     bool audit;             /* Write nothing, and report what would have been done. */
 };
 
-/* Each function answers NULL for what does not exist. */
+/* Each function answers NULL for an object that does not exist. */
 struct plan_view {
     struct arena *arena; /* Owns the answers and the decision. */
     const struct settings *settings;
@@ -35,7 +35,6 @@ struct plan_view {
     const struct group *(*group)(struct plan_view *, const struct scheduler *,
                                  const char *namespace, const char *name);
     struct pairs (*namespace_annotations)(struct plan_view *, const char *namespace);
-    const struct capacity *(*capacity)(struct plan_view *,
-                                       const struct scheduler *); /* Not NULL. */
+    const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
     struct list (*turns)(struct plan_view *); /* Those of every scheduler; see turns.h. */
 };

@@ -85,12 +85,12 @@ static const char *read_gate(const json_t *spec)
 static void read_launcher(struct arena *arena, const json_t *labels, struct spark_pod *pod)
 {
     registry_each_launcher(launcher) {
-        pod->app = arena_strdup(arena, json_text(labels, launcher->app_label));
+        pod->app = json_keep(arena, labels, launcher->app_label);
         if (!pod->app)
             continue;
         pod->launcher = launcher;
         if (launcher->attempt_label)
-            pod->attempt = arena_strdup(arena, json_text(labels, launcher->attempt_label));
+            pod->attempt = json_keep(arena, labels, launcher->attempt_label);
         return;
     }
 }
@@ -106,14 +106,14 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
 
     struct spark_pod *pod = ARENA_NEW(arena, struct spark_pod);
     *pod = (struct spark_pod){
-        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
-        .name = arena_strdup(arena, json_text(metadata, "name")),
-        .uid = arena_strdup(arena, json_text(metadata, "uid")),
-        .run = arena_strdup(arena, json_text(labels, SPARK_RUN_LABEL)),
-        .owner = arena_strdup(arena, json_text(owner, "name")),
-        .owner_uid = arena_strdup(arena, json_text(owner, "uid")),
-        .scheduler_name = arena_strdup(arena, json_text(spec, "schedulerName")),
-        .priority_class = arena_strdup(arena, json_text(spec, "priorityClassName")),
+        .namespace = json_keep(arena, metadata, "namespace"),
+        .name = json_keep(arena, metadata, "name"),
+        .uid = json_keep(arena, metadata, "uid"),
+        .run = json_keep(arena, labels, SPARK_RUN_LABEL),
+        .owner = json_keep(arena, owner, "name"),
+        .owner_uid = json_keep(arena, owner, "uid"),
+        .scheduler_name = json_keep(arena, spec, "schedulerName"),
+        .priority_class = json_keep(arena, spec, "priorityClassName"),
         .gate = arena_strdup(arena, read_gate(spec)),
         .marks = records_read_marks(arena, metadata),
         .requests = spark_pod_requests(arena, spec),
@@ -129,8 +129,8 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
     };
     pod->role = read_role(labels, pod->marks);
     if (pod->finished && !pod->bound) {
-        pod->failure_reason = arena_strdup(arena, json_text(status, "reason"));
-        pod->failure_message = arena_strdup(arena, json_text(status, "message"));
+        pod->failure_reason = json_keep(arena, status, "reason");
+        pod->failure_message = json_keep(arena, status, "message");
     }
     read_launcher(arena, labels, pod);
     return pod;
@@ -138,8 +138,8 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
 
 static struct group_owner read_owner(struct arena *arena, const json_t *reference)
 {
-    struct group_owner owner = {OWNER_OTHER, arena_strdup(arena, json_text(reference, "name")),
-                                arena_strdup(arena, json_text(reference, "uid"))};
+    struct group_owner owner = {OWNER_OTHER, json_keep(arena, reference, "name"),
+                                json_keep(arena, reference, "uid")};
     const char *kind = json_text(reference, "kind");
     if (text_is(kind, "Pod"))
         owner.kind = OWNER_POD;
@@ -225,8 +225,8 @@ static struct spark_app_role role_of(struct arena *arena, const struct spark_pre
     return (struct spark_app_role){
         .requests = resources_copy(arena, pod->requests),
         .marks = records_read_marks(arena, pod->metadata),
-        .scheduler_name = arena_strdup(arena, json_text(pod->spec, "schedulerName")),
-        .priority_class = arena_strdup(arena, json_text(pod->spec, "priorityClassName")),
+        .scheduler_name = json_keep(arena, pod->spec, "schedulerName"),
+        .priority_class = json_keep(arena, pod->spec, "priorityClassName"),
         .placement = placement_of(arena, pod->spec),
         .labels = labels && may_select_pods(prediction) ? json_format(arena, labels) : NULL,
     };
@@ -257,9 +257,9 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
     struct spark_app *app = ARENA_NEW(arena, struct spark_app);
     *app = (struct spark_app){
         .launcher = launcher,
-        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
-        .name = arena_strdup(arena, json_text(metadata, "name")),
-        .uid = arena_strdup(arena, json_text(metadata, "uid")),
+        .namespace = json_keep(arena, metadata, "namespace"),
+        .name = json_keep(arena, metadata, "name"),
+        .uid = json_keep(arena, metadata, "uid"),
         .annotations = records_read_marks(arena, metadata).annotations,
         .roles = {role_of(arena, prediction, SPARK_DRIVER),
                   role_of(arena, prediction, SPARK_EXECUTOR)},

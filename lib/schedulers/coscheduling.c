@@ -4,17 +4,11 @@
 
 #define GROUP_LABEL "scheduling.x-k8s.io/pod-group"
 
-static json_t *write_group(struct arena *arena, const struct group *stored,
-                           const struct group *wanted)
-{
-    return podgroup_write(arena, stored, wanted, podgroup_spell);
-}
-
 static const struct group_rules groups = {
     .kind = KUBE_KIND("coscheduling_podgroups", "scheduling.x-k8s.io/v1alpha1", "PodGroup",
                       "podgroups", podgroup_shape),
     .read = podgroup_read,
-    .write = write_group,
+    .spell = podgroup_spell,
     .by_label = true,
     .key = GROUP_LABEL,
     .prefix = "",

@@ -45,24 +45,24 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
     const json_t *notes = json_at(metadata, "annotations");
     struct group *group = ARENA_NEW(arena, struct group);
     *group = (struct group){
-        .namespace = arena_strdup(arena, json_text(metadata, "namespace")),
-        .name = arena_strdup(arena, json_text(metadata, "name")),
-        .uid = arena_strdup(arena, json_text(metadata, "uid")),
-        .version = arena_strdup(arena, json_text(metadata, "resourceVersion")),
-        .key.name = arena_strdup(arena, json_text(notes, RUN_NOTE)),
+        .namespace = json_keep(arena, metadata, "namespace"),
+        .name = json_keep(arena, metadata, "name"),
+        .uid = json_keep(arena, metadata, "uid"),
+        .version = json_keep(arena, metadata, "resourceVersion"),
+        .key.name = json_keep(arena, notes, RUN_NOTE),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .terminating = json_text(metadata, "deletionTimestamp") != NULL,
         .managed = text_is(json_text(metadata, "labels", MANAGED_LABEL), MANAGER_NAME),
         .min_member = json_integer_value(json_at(object, "spec", "minMember")),
         .min_resources = resources_read(arena, json_at(object, "spec", "minResources")),
-        .pod_settings = arena_strdup(arena, json_text(notes, PODGROUP_SETTINGS_NOTE)),
+        .pod_settings = json_keep(arena, notes, PODGROUP_SETTINGS_NOTE),
         .phase =
             text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
         .sizing = read_sizing(arena, notes),
         .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
         .gated = json_text(notes, GATED_NOTE) != NULL,
         .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
-        .prepared_after = arena_strdup(arena, json_text(notes, PREPARED_NOTE)),
+        .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
     };
     return group;
 }
@@ -120,23 +120,5 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
     note(object, PREPARED_NOTE, group->prepared_after);
     note(object, PODGROUP_SETTINGS_NOTE, group->pod_settings);
     note_sizing(arena, object, group->sizing);
-    return object;
-}
-
-json_t *podgroup_write(struct arena *arena, const struct group *stored, const struct group *wanted,
-                       json_t *(*spell)(struct arena *, const struct group *))
-{
-    json_t *patch = arena_json(
-        arena, json_difference(stored ? spell(arena, stored) : NULL, spell(arena, wanted)));
-    if (stored && wanted->version)
-        json_put(patch, json_string(wanted->version), "metadata", "resourceVersion");
-    if (stored)
-        return patch;
-    const struct kube_kind *kind = &wanted->scheduler->groups->kind;
-    json_t *object =
-        arena_json(arena, json_pack("{s:s, s:s, s:{s:s, s:s}}", "apiVersion", kind->api_version,
-                                    "kind", kind->kind, "metadata", "name", wanted->name,
-                                    "namespace", wanted->namespace));
-    json_object_update_recursive(object, patch);
     return object;
 }

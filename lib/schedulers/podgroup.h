@@ -12,7 +12,3 @@ struct group *podgroup_read(struct arena *arena, const json_t *object);
 
 /* The fields of a PodGroup that are ours to write. */
 json_t *podgroup_spell(struct arena *arena, const struct group *group);
-
-/* The write of struct group_rules, for a scheduler whose fields `spell` gives. */
-json_t *podgroup_write(struct arena *arena, const struct group *stored, const struct group *wanted,
-                       json_t *(*spell)(struct arena *, const struct group *));

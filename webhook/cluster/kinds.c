@@ -7,11 +7,6 @@
 #include <assert.h>
 #include <pthread.h>
 
-#define CORE_KIND(name, kind, plural, ...)                                                         \
-    {                                                                                              \
-        name, "v1", kind, {"/api/v1", plural}, __VA_ARGS__                                         \
-    }
-
 static const struct shape quota_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
     {"status", SHAPE({"hard"}, {"used"})},
@@ -30,13 +25,13 @@ static const struct shape namespace_shape[] = {
     {0},
 };
 
-static const struct kube_kind drivers = CORE_KIND("drivers", "Pod", "pods", NULL);
-static const struct kube_kind executors = CORE_KIND("executor_samples", "Pod", "pods", NULL);
-static const struct kube_kind quotas =
-    CORE_KIND("resourcequotas", "ResourceQuota", "resourcequotas", quota_shape);
-static const struct kube_kind nodes = CORE_KIND("nodes", "Node", "nodes", node_shape, true);
-static const struct kube_kind namespaces =
-    CORE_KIND("namespaces", "Namespace", "namespaces", namespace_shape, true);
+static const struct kube_kind
+    drivers = {"drivers", "v1", "Pod", {"/api/v1", "pods"}},
+    executors = {"executor_samples", "v1", "Pod", {"/api/v1", "pods"}},
+    quotas = {"resourcequotas", "v1", "ResourceQuota", {"/api/v1", "resourcequotas"}, quota_shape},
+    nodes = {"nodes", "v1", "Node", {"/api/v1", "nodes"}, node_shape, true},
+    namespaces = {"namespaces",    "v1", "Namespace", {"/api/v1", "namespaces"},
+                  namespace_shape, true};
 
 const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,
                                const char *name)
@@ -87,7 +82,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
         return app;
     }
-    *keys = (struct store_keys){.keys = {arena_strdup(arena, json_text(metadata, "name"))}};
+    *keys = (struct store_keys){.keys = {json_keep(arena, metadata, "name")}};
     if (kind->type == RECORD_QUEUE)
         return ((const struct scheduler *)kind->source)->queues->read(arena, object);
     if (kind->type == RECORD_NODE)
@@ -96,7 +91,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         struct spark_marks marks = records_read_marks(arena, metadata);
         return ARENA_COPY(arena, marks);
     }
-    keys->namespace = arena_strdup(arena, json_text(metadata, "namespace"));
+    keys->namespace = json_keep(arena, metadata, "namespace");
     struct quota quota = {keys->namespace, keys->keys[BY_NAME],
                           resources_read(arena, json_at(object, "status", "hard")),
                           resources_read(arena, json_at(object, "status", "used"))};

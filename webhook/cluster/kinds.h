@@ -16,8 +16,7 @@ enum record_type {
     RECORD_TYPES,
 };
 
-/* Everything is found by name, except executors, which are found by run. Pods have two more keys.
- */
+/* An executor's BY_NAME is its run, since one stands for all. Only pods have the other two. */
 enum { BY_NAME, BY_RUN, BY_APP };
 
 enum { MAX_KINDS = 24 };

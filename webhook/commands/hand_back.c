@@ -61,8 +61,7 @@ static void report(struct hand_back *self, struct arena *arena, const struct dec
     self->changed++;
     /* A driver and its executor both ask for the same group, which is to be reported once. */
     if (decision->action == ACTION_CREATE)
-        cluster_add(self->cluster,
-                    decision->scheduler->groups->write(arena, NULL, decision->wanted));
+        cluster_add(self->cluster, group_write(arena, NULL, decision->wanted));
 }
 
 /* As in admission, the lists say whether a write is needed, and live reads say what it is. */

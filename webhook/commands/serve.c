@@ -3,7 +3,6 @@
 #include "lib/base/log.h"
 #include "lib/base/manifest.h"
 #include "lib/base/options.h"
-#include "lib/base/text.h"
 #include "webhook/commands/commands.h"
 #include "webhook/commands/flags.h"
 #include "webhook/controller/reconciler.h"

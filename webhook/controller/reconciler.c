@@ -135,25 +135,6 @@ static bool decide(struct task *task, enum view_mode mode, struct error *error)
     return !task->view.failed;
 }
 
-static void add_notice_of_write(struct task *task)
-{
-    static const struct {
-        struct notice_code code;
-        const char *verb;
-    } writes[] = {
-        [ACTION_CREATE] = {{"GroupCreated", SEVERITY_INFO}, "created"},
-        [ACTION_UPDATE] = {{"GroupCorrected", SEVERITY_INFO}, "corrected"},
-        [ACTION_EMPTY] = {{"GroupCorrected", SEVERITY_INFO}, "corrected"},
-        [ACTION_DELETE] = {{"GroupDeleted", SEVERITY_INFO}, "deleted"},
-    };
-    struct decision *decision = &task->decision;
-    struct notice notice = {&writes[decision->action].code,
-                            arena_printf(task->arena, "%s %s %s: %s", writes[decision->action].verb,
-                                         task->scheduler->groups->kind.kind, decision->group_name,
-                                         decision->why)};
-    list_append(task->arena, &decision->notices, ARENA_COPY(task->arena, notice));
-}
-
 enum outcome { FINISHED, BLOCKED, FAILED };
 
 static bool can_write(const struct task *task)
@@ -187,7 +168,7 @@ static enum outcome write_from_live_reads(struct task *task, struct error *error
         }
         enum write_result result = writer_apply(cluster, decision, task->view.deadline, error);
         if (result == WRITE_DONE && !decision->routine)
-            add_notice_of_write(task);
+            list_append(task->arena, &decision->notices, writer_notice(task->arena, decision));
         if (result != WRITE_STALE)
             return result == WRITE_DONE ? FINISHED : FAILED;
     }

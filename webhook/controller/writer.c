@@ -2,7 +2,6 @@
 
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
-#include "lib/base/text.h"
 
 #include <stdatomic.h>
 
@@ -12,12 +11,17 @@ static const struct metric audited = {
     METRIC_COUNTER, "spark_gang_audit_total", "What audit mode would have done.", {"action"}};
 
 static const struct {
-    const char *name, *method, *done;
+    const char *name, *method, *logged, *told;
+    struct notice_code code;
 } actions[] = {
-    [ACTION_CREATE] = {"create", "POST", "group created"},
-    [ACTION_UPDATE] = {"update", "PATCH", "group updated"},
-    [ACTION_EMPTY] = {"update", "PATCH", "group updated"},
-    [ACTION_DELETE] = {"delete", "DELETE", "group deleted"},
+    [ACTION_CREATE] =
+        {"create", "POST", "group created", "created", {"GroupCreated", SEVERITY_INFO}},
+    [ACTION_UPDATE] =
+        {"update", "PATCH", "group updated", "corrected", {"GroupCorrected", SEVERITY_INFO}},
+    [ACTION_EMPTY] =
+        {"update", "PATCH", "group updated", "corrected", {"GroupCorrected", SEVERITY_INFO}},
+    [ACTION_DELETE] =
+        {"delete", "DELETE", "group deleted", "deleted", {"GroupDeleted", SEVERITY_INFO}},
 };
 
 /* A decision's write, as the API server is to get it. */
@@ -44,7 +48,7 @@ static struct write render(struct arena *arena, const struct cluster *cluster,
         body = arena_json(arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", group->uid,
                                            "resourceVersion", group->version));
     else
-        body = rules->write(arena, stored, decision->wanted);
+        body = group_write(arena, stored, decision->wanted);
     const char *path =
         kube_path(arena, &rules->kind.resource, group->namespace, stored ? group->name : NULL);
     return (struct write){cluster->client,
@@ -118,11 +122,20 @@ enum write_result writer_apply(const struct cluster *cluster, const struct decis
                        : kube_send(write.client, &write.call, NULL, error);
     if (written) {
         metric_add(&writes, action, "ok", 1);
-        log_write_of(arena, actions[decision->action].done, decision, &write);
+        log_write_of(arena, actions[decision->action].logged, decision, &write);
         return WRITE_DONE;
     }
     bool stale = error->status == HTTP_CONFLICT || (error->status == HTTP_NOT_FOUND && !creates);
     metric_add(&writes, action, stale ? "conflict" : "error", 1);
     fail_in(error, "cannot %s %s", action, group_describe(arena, write.group));
     return stale ? WRITE_STALE : WRITE_FAILED;
+}
+
+const struct notice *writer_notice(struct arena *arena, const struct decision *decision)
+{
+    struct notice notice = {&actions[decision->action].code,
+                            arena_printf(arena, "%s %s %s: %s", actions[decision->action].told,
+                                         decision->scheduler->groups->kind.kind,
+                                         decision->group_name, decision->why)};
+    return ARENA_COPY(arena, notice);
 }

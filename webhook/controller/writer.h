@@ -6,8 +6,7 @@
 /* Anyone can cause a holding group with a forged review, so there is a limit to how many. */
 enum { HOLDING_GROUPS_PER_NAMESPACE = 64 };
 
-/* Decisions are made again from fresh reads this many times before a conflict counts as a failure.
- */
+/* How often a decision is made again from fresh reads before a conflict counts as a failure. */
 enum { WRITE_ATTEMPTS = 6 };
 
 enum write_result {
@@ -19,6 +18,9 @@ enum write_result {
 /* In audit mode, and with no cluster, it only logs. */
 enum write_result writer_apply(const struct cluster *cluster, const struct decision *decision,
                                millis deadline, struct error *error);
+
+/* For the job's owner, once the write is done. */
+const struct notice *writer_notice(struct arena *arena, const struct decision *decision);
 
 /* Counts something that audit mode held back. */
 void writer_count_audit(const char *action);

@@ -2,7 +2,6 @@
 
 #include "lib/base/manifest.h"
 #include "lib/base/text.h"
-#include "lib/kube/watch.h"
 
 #include <string.h>
 
@@ -13,10 +12,8 @@
 static const struct kube_resource deployments = {"/apis/apps/v1", "deployments"};
 static const struct kube_resource config_maps = {"/api/v1", "configmaps"};
 
-struct installation {
-    struct arena *arena;
-    const char *namespace, *config_map;
-    long minor;
+struct location {
+    const char *namespace, *name;
 };
 
 static long minor_of(struct arena *arena, const char *image)
@@ -30,35 +27,22 @@ static long minor_of(struct arena *arena, const char *image)
 }
 
 /* Anyone can label a Deployment, so the ConfigMap must also be named as Volcano's chart does. */
-static void note_deployment(void *context, const json_t *deployment)
+static struct location find_installation(struct config *config)
 {
-    struct installation *found = context;
-    const json_t *spec = json_at(deployment, "spec", "template", "spec");
-    json_each(volume, json_at(spec, "volumes")) {
-        const char *name = json_text(volume, "configMap", "name");
-        if (!text_ends(name, CONFIG_SUFFIX))
-            continue;
-        found->namespace =
-            arena_strdup(found->arena, json_text(deployment, "metadata", "namespace"));
-        found->config_map = arena_strdup(found->arena, name);
-        found->minor = minor_of(found->arena,
-                                json_text(json_array_get(json_at(spec, "containers"), 0), "image"));
-    }
-}
-
-static struct installation find_installation(const struct config *config, const char *config_map)
-{
-    struct installation found = {config->arena, "volcano-system", "volcano" CONFIG_SUFFIX};
+    struct location found = {"volcano-system", "volcano" CONFIG_SUFFIX};
     struct kube_query query = {&deployments, .labels = "app=volcano-scheduler"};
-    struct error error = {0};
-    if (!kube_list(config->checkup->client, &query, clock_now() + MINUTE, note_deployment, &found,
-                   &error))
-        findings_skip(config->checkup->findings, "list", &deployments, NULL, &error,
-                      "what holds for only some of Volcano's releases");
-    if (config_map) {
-        struct list parts = text_split(config->arena, config_map, "/");
-        found.namespace = parts.items[0];
-        found.config_map = parts.items[1];
+    const json_t *listed =
+        findings_list(config->findings, &query, "what holds for only some of Volcano's releases");
+    json_each(deployment, listed) {
+        const json_t *spec = json_at(deployment, "spec", "template", "spec");
+        const char *image = json_text(json_array_get(json_at(spec, "containers"), 0), "image");
+        json_each(volume, json_at(spec, "volumes")) {
+            const char *name = json_text(volume, "configMap", "name");
+            if (!text_ends(name, CONFIG_SUFFIX))
+                continue;
+            found = (struct location){json_text(deployment, "metadata", "namespace"), name};
+            config->minor = minor_of(config->arena, image);
+        }
     }
     return found;
 }
@@ -70,9 +54,8 @@ static void parse(struct config *config, const char *text)
     fail(&error, CONFIG_KEY " is missing or empty");
     if (!manifests_parse(config->arena, CONFIG_KEY, text, strlen(text), &documents, &error) ||
         !documents.count) {
-        findings_add(config->checkup->findings,
-                     (struct finding){CHECK_RECLAIM, SEVERITY_WARNING, config->object,
-                                      error.message, "correct it; docs/reclaim.md has an example"});
+        findings_add(config->findings, CHECK_RECLAIM, SEVERITY_WARNING, config->object,
+                     "correct it; docs/reclaim.md has an example", "%s", error.message);
         return;
     }
     config->conf = ((const struct manifest *)documents.items[0])->object;
@@ -84,30 +67,30 @@ static void fetch(struct config *config)
 {
     const char *config_map = config->checkup->config_map;
     struct arena *arena = config->arena;
-    struct installation found = find_installation(config, config_map);
-    config->object = findings_object(arena, "ConfigMap", found.namespace, found.config_map);
-    config->minor = found.minor;
+    struct location found = find_installation(config);
+    if (config_map) {
+        struct list parts = text_split(arena, config_map, "/");
+        found = (struct location){parts.items[0], parts.items[1]};
+    }
+    config->object = findings_object(arena, "ConfigMap", found.namespace, found.name);
 
     struct error error = {0};
-    struct kube_call call = {.path =
-                                 kube_path(arena, &config_maps, found.namespace, found.config_map),
+    struct kube_call call = {.path = kube_path(arena, &config_maps, found.namespace, found.name),
                              .deadline = clock_now() + MINUTE};
-    const json_t *object = kube_send_json(config->checkup->client, arena, &call, &error);
+    const json_t *object = kube_send_json(config->findings->client, arena, &call, &error);
     if (object)
         parse(config, text_or(json_text(object, "data", CONFIG_KEY), ""));
     else if (error.status != HTTP_NOT_FOUND)
-        findings_skip(config->checkup->findings, "get", &config_maps, found.namespace, &error,
-                      SKIPPED);
+        findings_skip(config->findings, "get", &config_maps, found.namespace, &error, SKIPPED);
     else if (config_map || config_has_shares(config))
-        findings_add(config->checkup->findings,
-                     (struct finding){CHECK_SKIPPED, SEVERITY_INFO, config->object,
-                                      "not checked: " SKIPPED " (there is no such ConfigMap)",
-                                      "name the scheduler's with --scheduler-config"});
+        findings_add(config->findings, CHECK_SKIPPED, SEVERITY_INFO, config->object,
+                     "name the scheduler's with --scheduler-config",
+                     "not checked: " SKIPPED " (there is no such ConfigMap)");
 }
 
 struct config config_read(struct checkup *checkup)
 {
-    struct config config = {checkup->findings->arena, checkup};
+    struct config config = {checkup->findings->arena, checkup, checkup->findings};
     fetch(&config);
     if (!config.conf)
         return config;

@@ -8,6 +8,7 @@
 struct config {
     struct arena *arena;
     struct checkup *checkup;
+    struct findings *findings;
     const char *object; /* "ConfigMap volcano-system/volcano-scheduler-configmap" */
     const json_t *conf; /* NULL if it could not be read. */
     struct list actions;

@@ -8,12 +8,9 @@ enum { TOLERANT_SINCE = 15 }; /* From this minor release, limits that disagree a
 static void report(const struct config *config, const struct queue *queue, const char *fault,
                    const char *fix)
 {
-    findings_add_once(
-        config->checkup->findings,
-        (struct finding){
-            CHECK_QUEUE_HIERARCHY, SEVERITY_ERROR,
-            findings_object(config->arena, "Queue", NULL, queue->name),
-            arena_printf(config->arena, "%s, which can stop Volcano in every queue", fault), fix});
+    findings_add(config->findings, CHECK_QUEUE_HIERARCHY, SEVERITY_ERROR,
+                 findings_object(config->arena, "Queue", NULL, queue->name), fix,
+                 "%s, which can stop Volcano in every queue", fault);
 }
 
 /* `what` is more than `limit` allows of some resource. An empty `limit` counts only if `strict`. */
@@ -72,18 +69,6 @@ static void check_other_groups(const struct config *config)
     }
 }
 
-static void report_ignored(const struct config *config, const struct queue *queue)
-{
-    findings_add_once(
-        config->checkup->findings,
-        (struct finding){CHECK_QUEUE_HIERARCHY, SEVERITY_WARNING, config->object,
-                         arena_printf(config->arena,
-                                      "queue \"%s\" has children, but the scheduler ignores the "
-                                      "hierarchy, and so its limits",
-                                      queue->parent),
-                         "use the capacity plugin, with enableHierarchy: true"});
-}
-
 void config_check_hierarchy(const struct config *config)
 {
     const struct capacity *capacity = config->checkup->capacity;
@@ -91,7 +76,11 @@ void config_check_hierarchy(const struct config *config)
     list_each(const struct queue, queue, capacity->queues) {
         bool nested = queue->parent && !text_is(queue->parent, VOLCANO_ROOT_QUEUE);
         if (nested && !hierarchical)
-            report_ignored(config, queue);
+            findings_add(config->findings, CHECK_QUEUE_HIERARCHY, SEVERITY_WARNING, config->object,
+                         "use the capacity plugin, with enableHierarchy: true",
+                         "queue \"%s\" has children, but the scheduler ignores the hierarchy, and "
+                         "so its limits",
+                         queue->parent);
         else if (nested && !capacity_queue(capacity, queue->parent))
             report(config, queue,
                    arena_printf(config->arena, "its parent \"%s\" does not exist", queue->parent),

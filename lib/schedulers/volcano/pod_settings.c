@@ -57,13 +57,11 @@ const char *pod_settings_find(const struct job *job, const char *kept)
 void pod_settings_spell(struct arena *arena, json_t *object, const char *text)
 {
     const json_t *settings = json_parse(arena, text);
-    for (size_t i = 0; i < COUNT(keys); i++) {
+    for (size_t i = 0; i < COUNT(keys); i++)
         if (json_text(settings, keys[i]) && !is_topology(keys[i]))
             json_put(object, json_incref(json_at(settings, keys[i])), "metadata", "annotations",
                      keys[i]);
-    }
-    /* As Volcano reads them: any mode but "soft" is hard, and a tier that is no number is dropped.
-     */
+    /* To Volcano any mode but "soft" is hard, and a tier that is no number is dropped. */
     const char *mode = json_text(settings, TOPOLOGY_MODE);
     const char *tier = json_text(settings, TOPOLOGY_TIER);
     long highest;

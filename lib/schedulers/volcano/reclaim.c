@@ -5,10 +5,10 @@
 
 enum { FITS_NODE_SINCE = 14, GANGRECLAIM_SINCE = 15 }; /* Minor releases of Volcano 1. */
 
-static void report(const struct config *config, const char *message, const char *fix)
+static void report(const struct config *config, const char *cause, const char *fix)
 {
-    findings_add(config->checkup->findings,
-                 (struct finding){CHECK_RECLAIM, SEVERITY_WARNING, config->object, message, fix});
+    findings_add(config->findings, CHECK_RECLAIM, SEVERITY_WARNING, config->object, fix, "%s",
+                 cause);
 }
 
 /* A parent that fills up while the nodes still have room, or NULL. */
@@ -115,17 +115,13 @@ static void check_shares(const struct config *config)
 {
     list_each(const struct queue, queue, config->checkup->capacity->queues) {
         const char *missing = resources_get(queue->deserved, "cpu") ? "memory" : "cpu";
-        if (!queue->deserved.count || resources_get(queue->deserved, missing))
-            continue;
-        findings_add(
-            config->checkup->findings,
-            (struct finding){CHECK_RECLAIM, SEVERITY_WARNING,
-                             findings_object(config->arena, "Queue", NULL, queue->name),
-                             arena_printf(config->arena,
-                                          "spec.deserved lacks %s, which this Volcano counts as 0: "
-                                          "the queue never reclaims, and is always over its share",
-                                          missing),
-                             "give spec.deserved both cpu and memory"});
+        if (queue->deserved.count && !resources_get(queue->deserved, missing))
+            findings_add(config->findings, CHECK_RECLAIM, SEVERITY_WARNING,
+                         findings_object(config->arena, "Queue", NULL, queue->name),
+                         "give spec.deserved both cpu and memory",
+                         "spec.deserved lacks %s, which this Volcano counts as 0: the queue never "
+                         "reclaims, and is always over its share",
+                         missing);
     }
 }
 

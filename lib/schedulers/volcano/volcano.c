@@ -23,7 +23,7 @@ static struct group *read_group(struct arena *arena, const json_t *object)
     struct group *group = podgroup_read(arena, object);
     const char *phase = json_text(object, "status", "phase");
     group->queue = arena_strdup(arena, text_or(json_text(object, "spec", "queue"), DEFAULT_QUEUE));
-    group->priority_class = arena_strdup(arena, json_text(object, "spec", "priorityClassName"));
+    group->priority_class = json_keep(arena, object, "spec", "priorityClassName");
     group->phase = (enum group_phase)text_index(phase, phases, COUNT(phases));
     if (text_is(phase, "Unknown")) /* Only some of its minMember run. */
         group->phase = GROUP_RUNNING;
@@ -45,12 +45,6 @@ static json_t *spell_group(struct arena *arena, const struct group *group)
     return object;
 }
 
-static json_t *write_group(struct arena *arena, const struct group *stored,
-                           const struct group *wanted)
-{
-    return podgroup_write(arena, stored, wanted, spell_group);
-}
-
 /* Volcano's controller puts a pod that names no group into "podgroup-<its owner's UID>". */
 static bool is_automatic(const char *name)
 {
@@ -61,7 +55,7 @@ static bool is_automatic(const char *name)
 static const struct group_rules groups = {
     .kind = KUBE_KIND("volcano_podgroups", API_VERSION, "PodGroup", "podgroups", podgroup_shape),
     .read = read_group,
-    .write = write_group,
+    .spell = spell_group,
     .key = GROUP_ANNOTATION,
     .alias = "scheduling.volcano.sh/group-name",
     .prefix = "spark-",
@@ -102,7 +96,7 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
     struct queue *queue = ARENA_NEW(arena, struct queue);
     *queue = (struct queue){
         .name = arena_strdup(arena, name),
-        .mode = arena_strdup(arena, json_text(object, "metadata", "annotations", MODE_ANNOTATION)),
+        .mode = json_keep(arena, object, "metadata", "annotations", MODE_ANNOTATION),
         .capability = resources_read(arena, json_at(spec, "capability")),
         .guarantee = resources_read(arena, json_at(spec, "guarantee", "resource")),
         .deserved = resources_read(arena, json_at(spec, "deserved")),
@@ -178,12 +172,10 @@ static void check_driver(const struct pod_checkup *checkup)
         return;
     const char *annotation = PREEMPTABLE "=false";
     findings_add(
-        findings,
-        (struct finding){
-            CHECK_UNPROTECTED_DRIVER, SEVERITY_WARNING,
-            findings_object(checkup->arena, "Pod", pod->namespace, pod->name),
-            "Volcano may evict this driver to make room, which ends its whole job",
-            findings_kubectl(findings, pod->namespace, "annotate", "pod", pod->name, annotation)});
+        findings, CHECK_UNPROTECTED_DRIVER, SEVERITY_WARNING,
+        findings_object(checkup->arena, "Pod", pod->namespace, pod->name),
+        findings_kubectl(findings, pod->namespace, "annotate", "pod", pod->name, annotation),
+        "Volcano may evict this driver to make room, which ends its whole job");
 }
 
 static const struct shape pod_keys[] = {

@@ -83,11 +83,10 @@ void task_groups_resize(struct arena *arena, json_t *group, struct resources siz
     for (size_t i = 0; i < old.count; i++)
         if (!resources_get(size, old.items[i].name))
             json_object_del(json_at(group, "minResource"), old.items[i].name);
-    resources_each(amount, size) {
+    resources_each(amount, size)
         if (amount->value != resources_get(old, amount->name))
             json_put(group, json_string(resources_format(arena, amount->name, amount->value)),
                      "minResource", amount->name);
-    }
 }
 
 /* The API server gives these two to every pod, placeholders included. */

@@ -136,8 +136,7 @@ static struct need find_need(struct job *job, enum spark_role role, struct deman
         need.size = resources_max(job->arena, need.size, job->incoming->requests);
         need.real = spec;
     } else if (!planned) {
-        /* Only the driver is known. Its selectors could be its own, but a toleration cannot hurt.
-         */
+        /* Only the driver is known. Its selectors may be its own, but tolerations cannot hurt. */
         need.real = arena_json(job->arena,
                                json_pack("{s:O*}", "tolerations", json_at(spec, "tolerations")));
     }
@@ -428,13 +427,9 @@ static void check_driver(const struct pod_checkup *checkup)
         json_text(checkup->decision->patch, "metadata", "annotations", TASK_GROUPS_ANNOTATION);
     const char *stored = annotation(checkup->pod, TASK_GROUPS_ANNOTATION);
     if (planned && !stored && checkup->postdates_webhook)
-        findings_add_once(
-            findings,
-            (struct finding){
-                CHECK_BYPASSED, SEVERITY_WARNING, checkup->job,
-                arena_printf(arena, "pod %s did not pass through spark-gang: it has no task groups",
-                             checkup->pod->name),
-                checkup->resubmit_fix});
+        findings_add(
+            findings, CHECK_BYPASSED, SEVERITY_WARNING, checkup->job, checkup->resubmit_fix,
+            "pod %s did not pass through spark-gang: it has no task groups", checkup->pod->name);
     if (!planned || !stored)
         return;
     const json_t *have = task_groups_parse(arena, stored, &(struct error){0});
@@ -445,15 +440,11 @@ static void check_driver(const struct pod_checkup *checkup)
         struct resources size = task_groups_size(arena, group);
         struct resources placeholder = task_groups_size(arena, actual);
         if (actual && !resources_fit(size, placeholder))
-            findings_add_once(
-                findings,
-                (struct finding){CHECK_PLACEHOLDER, SEVERITY_ERROR, checkup->job,
-                                 arena_printf(arena,
-                                              "the placeholders of task group \"%s\" have %s, but "
-                                              "its pods request %s, so they cannot take them",
-                                              name, resources_describe(arena, placeholder),
-                                              resources_describe(arena, size)),
-                                 checkup->resubmit_fix});
+            findings_add(
+                findings, CHECK_PLACEHOLDER, SEVERITY_ERROR, checkup->job, checkup->resubmit_fix,
+                "the placeholders of task group \"%s\" have %s, but its pods request %s, so they "
+                "cannot take them",
+                name, resources_describe(arena, placeholder), resources_describe(arena, size));
     }
 }
 

@@ -6,5 +6,4 @@
 void check_registration(struct exam *exam); /* The webhook's registration and its CA. */
 void check_groups(struct exam *exam);       /* Each group against the decision for its job. */
 void check_pods(struct exam *exam); /* Each pod against what admission would have done to it. */
-void check_waits(struct exam *exam,
-                 const struct scheduler *scheduler); /* Why a group is still Pending. */
+void check_waits(struct exam *, const struct scheduler *); /* Why a group is still Pending. */

@@ -74,14 +74,7 @@ static bool job_exists(const struct snapshot *snapshot)
             store_get(apps, snapshot->arena, BY_NAME, snapshot->namespace, snapshot->job))
             return true;
     }
-    struct list drivers = cluster_all(snapshot->cluster, snapshot->arena, RECORD_DRIVER);
-    list_each(const struct spark_pod, pod, drivers)
-        if (pod->role == SPARK_DRIVER && snapshot_wants_pod(snapshot, pod))
-            return true;
-    list_each(const struct spark_pod, pod, snapshot->pods)
-        if (snapshot_wants_pod(snapshot, pod))
-            return true;
-    return false;
+    return snapshot->has_wanted_pod;
 }
 
 /* An all-clear for something that was never looked at would be worse than no answer. */
@@ -128,8 +121,7 @@ static void check_setup(struct exam *exam, const struct scheduler *scheduler,
     const struct snapshot *snapshot = &exam->snapshot;
     struct capacity capacity = cluster_capacity(snapshot->cluster, exam->arena, scheduler);
     struct checkup *checkup = exam_checkup(exam, scheduler);
-    *checkup = (struct checkup){&exam->findings, snapshot->client, config_map,
-                                ARENA_COPY(exam->arena, capacity)};
+    *checkup = (struct checkup){&exam->findings, config_map, ARENA_COPY(exam->arena, capacity)};
     list_each(const struct members, members, snapshot->groups)
         if (members->entry.group->scheduler == scheduler &&
             !snapshot_wants_group(snapshot, members))
@@ -181,7 +173,8 @@ int command_doctor(int argc, char **argv)
 {
     ARENA(arena);
     struct flags flags = {0};
-    struct exam exam = {arena, .snapshot = {arena}, .findings = {arena}};
+    struct exam exam = {arena, .snapshot = {arena},
+                        .findings = {arena, .seen = arena_json(arena, json_object())}};
     struct error error = {0};
     read_flags(argc, argv, &flags, &exam);
     if (!check_flags(&flags, &exam, &error))
@@ -191,7 +184,7 @@ int command_doctor(int argc, char **argv)
         kube_client_new(exam.findings.kubeconfig, exam.findings.context, &error);
     if (!client)
         return cannot_run("%s", error.message);
-    exam.snapshot.client = client;
+    exam.snapshot.client = exam.findings.client = client;
     int status = run(&exam, &flags);
     snapshot_free(&exam.snapshot);
     return status;

@@ -29,8 +29,8 @@ static void report_notice(struct exam *exam, const struct view *view, const stru
     const struct notice_code *code = notice->code;
     bool is_a_guess = code->depends_on_queue && view->forbidden[RECORD_NAMESPACE];
     if (code->severity != SEVERITY_INFO && !is_a_guess)
-        findings_add_once(&exam->findings, (struct finding){code->check, code->severity, object,
-                                                            notice->cause, notice->fix});
+        findings_add(&exam->findings, code->check, code->severity, object, notice->fix, "%s",
+                     notice->cause);
 }
 
 void exam_report(struct exam *exam, const struct view *view, const struct decision *decision,
@@ -87,10 +87,8 @@ void exam_expect_group(struct exam *exam, const struct scheduler *scheduler,
     if (!is_missing(exam, scheduler, pod->namespace, name))
         return;
     ARENA(arena);
-    const char *cause =
-        arena_printf(arena, "it does not exist, but live pods name it and wait for it (%s)",
-                     exam_job_of(arena, pod));
-    const char *object = findings_object(arena, scheduler->groups->kind.kind, pod->namespace, name);
-    findings_add_once(&exam->findings,
-                      (struct finding){CHECK_MISSING_GROUP, SEVERITY_ERROR, object, cause, fix});
+    findings_add(&exam->findings, CHECK_MISSING_GROUP, SEVERITY_ERROR,
+                 findings_object(arena, scheduler->groups->kind.kind, pod->namespace, name), fix,
+                 "it does not exist, but live pods name it and wait for it (%s)",
+                 exam_job_of(arena, pod));
 }

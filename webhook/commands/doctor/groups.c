@@ -1,5 +1,4 @@
-/* Each group against the decision for its job: what the reconciler would change is what is wrong.
- */
+/* Each group against the decision for its job. What the reconciler would change is wrong. */
 #include "webhook/commands/doctor/checks.h"
 
 #include "lib/base/text.h"
@@ -20,23 +19,14 @@ static const char *patch_command(struct exam *exam, const struct group *stored, 
     bool empties = stored->min_resources.count && !wanted.min_resources.count;
     if (!empties && wanted.phase == stored->phase && text_is(wanted.queue, stored->queue))
         wanted.version = NULL;
-    return findings_kubectl(
-        &exam->findings, stored->namespace, "patch", resource_of(arena, stored), stored->name,
-        "--type=merge", "-p",
-        json_format(arena, stored->scheduler->groups->write(arena, stored, &wanted)));
+    return findings_kubectl(&exam->findings, stored->namespace, "patch", resource_of(arena, stored),
+                            stored->name, "--type=merge", "-p",
+                            json_format(arena, group_write(arena, stored, &wanted)));
 }
 
 static struct members *members_of(const struct exam *exam, const struct group *group)
 {
     return snapshot_members(&exam->snapshot, group->scheduler, group->namespace, group->name);
-}
-
-static void report(struct exam *exam, enum check check, enum severity severity,
-                   const struct group *group, const char *cause, const char *fix)
-{
-    ARENA(arena);
-    findings_add_once(&exam->findings,
-                      (struct finding){check, severity, group_describe(arena, group), cause, fix});
 }
 
 /* A group that pods still linger in is to become `emptied`. Without that it is to be deleted. */
@@ -54,10 +44,11 @@ static void report_left_over(struct exam *exam, enum check check, const struct g
     if (quota.count)
         holds = arena_printf(arena, "it holds %s of queue \"%s\"", resources_describe(arena, quota),
                              group->queue);
-    report(exam, check, SEVERITY_WARNING, group, arena_printf(arena, "%s; %s", why, holds),
-           emptied ? patch_command(exam, group, *emptied)
-                   : findings_kubectl(&exam->findings, group->namespace, "delete",
-                                      resource_of(arena, group), group->name));
+    const char *fix = emptied ? patch_command(exam, group, *emptied)
+                              : findings_kubectl(&exam->findings, group->namespace, "delete",
+                                                 resource_of(arena, group), group->name);
+    findings_add(&exam->findings, check, SEVERITY_WARNING, members->name, fix, "%s; %s", why,
+                 holds);
 }
 
 static void report_min_member(struct exam *exam, const struct group *group, struct group wanted)
@@ -71,8 +62,8 @@ static void report_min_member(struct exam *exam, const struct group *group, stru
     if (group->held_since)
         cause = "it is still a holding group, in which nothing runs, although its first pod is "
                 "stored; spark-gang should have completed it";
-    report(exam, CHECK_MIN_MEMBER, stuck ? SEVERITY_ERROR : SEVERITY_WARNING, group, cause,
-           patch_command(exam, group, wanted));
+    findings_add(&exam->findings, CHECK_MIN_MEMBER, stuck ? SEVERITY_ERROR : SEVERITY_WARNING,
+                 members->name, patch_command(exam, group, wanted), "%s", cause);
 }
 
 /* Each finding has the whole patch, since half of it could admit the job at the wrong size. */
@@ -90,19 +81,19 @@ static void report_differences(struct exam *exam, const struct view *view,
     if ((differs.queue && view->forbidden[RECORD_NAMESPACE]) ||
         (resized && stored->sizing.mode != MODE_UNSET && !sees_limits))
         return;
+    const char *name = group_describe(arena, stored);
     if (differs.queue)
-        report(exam, CHECK_WRONG_QUEUE, SEVERITY_ERROR, stored,
-               arena_printf(arena, "it is in queue \"%s\", but its job asks for \"%s\"",
-                            stored->queue, wanted->queue),
-               patch_command(exam, stored, *wanted));
+        findings_add(&exam->findings, CHECK_WRONG_QUEUE, SEVERITY_ERROR, name,
+                     patch_command(exam, stored, *wanted),
+                     "it is in queue \"%s\", but its job asks for \"%s\"", stored->queue,
+                     wanted->queue);
     if (differs.min_member && wanted->min_member == 1 && stored->min_member > 1)
         report_min_member(exam, stored, *wanted);
     if (resized && !stored->held_since && !stored->gated)
-        report(exam, CHECK_WRONG_SIZE, SEVERITY_WARNING, stored,
-               arena_printf(arena, "it reserves %s, but its job needs %s",
-                            resources_describe(arena, stored->min_resources),
-                            resources_describe(arena, wanted->min_resources)),
-               patch_command(exam, stored, *wanted));
+        findings_add(&exam->findings, CHECK_WRONG_SIZE, SEVERITY_WARNING, name,
+                     patch_command(exam, stored, *wanted), "it reserves %s, but its job needs %s",
+                     resources_describe(arena, stored->min_resources),
+                     resources_describe(arena, wanted->min_resources));
 }
 
 static void report_action(struct exam *exam, const struct view *view,
@@ -118,8 +109,7 @@ static void report_action(struct exam *exam, const struct view *view,
     if (decision->action == ACTION_DELETE)
         report_left_over(exam, left_over, decision->stored, decision->why, NULL);
     if (decision->action == ACTION_CREATE && !view->forbidden[RECORD_NAMESPACE]) {
-        const char *object =
-            json_format(arena, decision->scheduler->groups->write(arena, NULL, decision->wanted));
+        const char *object = json_format(arena, group_write(arena, NULL, decision->wanted));
         exam_expect_group(
             exam, decision->scheduler, decision->pod, decision->group_name,
             arena_printf(arena, "printf %%s %s | %s", findings_shell_word(arena, object),
@@ -234,9 +224,8 @@ static void check_rest(struct exam *exam, const struct members *members)
         problem = capacity_check_queue(view_arena, exam_checkup(exam, group->scheduler)->capacity,
                                        group->queue);
     if (problem.cause)
-        report(exam, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, group,
-               arena_printf(view_arena, "its queue \"%s\" %s", group->queue, problem.cause),
-               problem.fix);
+        findings_add(&exam->findings, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, members->name,
+                     problem.fix, "its queue \"%s\" %s", group->queue, problem.cause);
     if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->held_since || group->gated)
         return;
 

@@ -9,17 +9,9 @@ struct replay {
     struct exam *exam;
     struct view *view;
     struct pod_checkup pod;
-    const struct scheduler
-        *scheduler;    /* Its own name decides, even if its application is hidden. */
-    const char *group; /* The one that it is really in. */
+    const struct scheduler *scheduler; /* By its own name, even if its application is hidden. */
+    const char *group;                 /* The one that it is really in. */
 };
-
-static void report(const struct replay *replay, enum check check, const char *cause)
-{
-    findings_add_once(&replay->exam->findings,
-                      (struct finding){check, SEVERITY_WARNING, replay->pod.job, cause,
-                                       replay->pod.resubmit_fix});
-}
 
 /* Left on the pod, an automatic group would pass for the user's own choice. */
 static const struct spark_pod *as_submitted(const struct replay *replay)
@@ -63,9 +55,9 @@ static void check_bypass(const struct replay *replay)
         difference = arena_printf(arena, "is in group %s instead of %s", replay->group,
                                   decision->group_name);
     if (difference)
-        report(replay, CHECK_BYPASSED,
-               arena_printf(arena, "pod %s did not pass through spark-gang: it %s", pod->name,
-                            difference));
+        findings_add(&replay->exam->findings, CHECK_BYPASSED, SEVERITY_WARNING, replay->pod.job,
+                     replay->pod.resubmit_fix, "pod %s did not pass through spark-gang: it %s",
+                     pod->name, difference);
 }
 
 static void check_group_exists(const struct replay *replay)
@@ -86,11 +78,11 @@ static void check_split(const struct replay *replay)
     /* The executors of a notebook or a server are meant to leave its automatic group. */
     bool as_decided = text_is(replay->group, replay->pod.decision->group_name);
     if (drivers && !text_is(drivers, replay->group) && !as_decided)
-        report(replay, CHECK_DUPLICATE_GROUP,
-               arena_printf(view->arena,
-                            "its driver is in PodGroup %s and its executors are in %s, so they are "
-                            "admitted separately; both are in use, so delete neither",
-                            drivers, replay->group));
+        findings_add(&replay->exam->findings, CHECK_DUPLICATE_GROUP, SEVERITY_WARNING,
+                     replay->pod.job, replay->pod.resubmit_fix,
+                     "its driver is in PodGroup %s and its executors are in %s, so they are "
+                     "admitted separately; both are in use, so delete neither",
+                     drivers, replay->group);
 }
 
 /* The reconciler sees only the group that it would have chosen, and this driver is in another. */
@@ -105,12 +97,11 @@ static void check_stray_queue(const struct replay *replay)
     struct placement asked = planner_preview(&replay->view->plan, decision->app).placement;
     if (asked.source && asked.queue && !replay->view->forbidden[RECORD_NAMESPACE] &&
         !text_is(asked.queue, group->queue))
-        report(
-            replay, CHECK_WRONG_QUEUE,
-            arena_printf(
-                replay->pod.arena,
-                "it asks for queue \"%s\" (%s), but its driver is in PodGroup %s, in queue \"%s\"",
-                asked.queue, asked.source, replay->group, text_or(group->queue, "")));
+        findings_add(
+            &replay->exam->findings, CHECK_WRONG_QUEUE, SEVERITY_WARNING, replay->pod.job,
+            replay->pod.resubmit_fix,
+            "it asks for queue \"%s\" (%s), but its driver is in PodGroup %s, in queue \"%s\"",
+            asked.queue, asked.source, replay->group, text_or(group->queue, ""));
 }
 
 static void check_pod(struct exam *exam, const struct spark_pod *pod)

@@ -29,10 +29,10 @@ static int compare(const void *left, const void *right)
     return order ? order : strcmp(a->cause, b->cause);
 }
 
-static void print_finding(const struct finding *finding)
+static void print_finding(enum check check, const struct finding *finding)
 {
     terminal_print(severities[finding->severity].style, "%s", severities[finding->severity].name);
-    printf(" [%s] ", findings_check_name(finding->check));
+    printf(" [%s] ", findings_check_name(check));
     terminal_print(STYLE_BOLD, "%s", finding->object);
     putchar('\n');
     terminal_print(STYLE_PLAIN, "  %s", finding->cause);
@@ -53,7 +53,7 @@ void print_findings_as_text(struct findings *findings, const char *scope, bool a
         list_sort(list, compare);
         size_t shown = 0;
         while (shown < list.count && (all || check == CHECK_SKIPPED || shown < SHOWN_PER_CHECK))
-            print_finding(list.items[shown++]);
+            print_finding(check, list.items[shown++]);
         if (shown < list.count)
             printf("... and %zu more [%s]; --all shows them.\n\n", list.count - shown,
                    findings_check_name(check));
@@ -74,13 +74,12 @@ void print_findings_as_json(struct findings *findings)
     for (enum check check = 0; check < CHECKS; check++) {
         struct list list = findings->by_check[check];
         list_sort(list, compare);
-        list_each(const struct finding, finding, list) {
+        list_each(const struct finding, finding, list)
             json_array_append_new(
                 array, json_pack("{s:s, s:s, s:o, s:o, s:o}", "check", findings_check_name(check),
                                  "severity", severities[finding->severity].name, "object",
                                  text_json(finding->object), "message", text_json(finding->cause),
                                  "fix", text_json(finding->fix)));
-        }
     }
     /* JSON escapes only ASCII's control characters, and terminals obey others too. */
     json_dumpf(array, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);

@@ -17,29 +17,6 @@ struct hook {
     const json_t *json;
 };
 
-static void append(void *array, const json_t *object)
-{
-    json_array_append(array, (json_t *)object);
-}
-
-/* A small collection as an array; or NULL, having said that `checks` are skipped. */
-static json_t *list_or_skip(struct exam *exam, const struct kube_query *query, const char *checks)
-{
-    struct error error = {0};
-    json_t *objects = arena_json(exam->arena, json_array());
-    if (kube_list(exam->snapshot.client, query, clock_now() + MINUTE, append, objects, &error))
-        return objects;
-    findings_skip(&exam->findings, "list", query->resource, query->namespace, &error, checks);
-    return NULL;
-}
-
-static void report(const struct hook *hook, enum check check, enum severity severity,
-                   const char *message, const char *fix)
-{
-    findings_add_once(&hook->exam->findings,
-                      (struct finding){check, severity, hook->object, message, fix});
-}
-
 static void report_broken(const struct hook *hook, const char *cause, const char *fix)
 {
     const char *effect = "";
@@ -47,10 +24,8 @@ static void report_broken(const struct hook *hook, const char *cause, const char
         effect = text_is(json_text(hook->json, "failurePolicy"), "Ignore")
                      ? ", so Spark pods are admitted unchanged"
                      : ", so Spark pods are refused";
-    report(hook, CHECK_REGISTRATION, SEVERITY_ERROR,
-           arena_printf(hook->exam->arena, "hook %s %s%s", json_text(hook->json, "name"), cause,
-                        effect),
-           fix);
+    findings_add(&hook->exam->findings, CHECK_REGISTRATION, SEVERITY_ERROR, hook->object, fix,
+                 "hook %s %s%s", json_text(hook->json, "name"), cause, effect);
 }
 
 static void check_expiry(const struct hook *hook, const struct certificate *ca)
@@ -60,11 +35,13 @@ static void check_expiry(const struct hook *hook, const struct certificate *ca)
     time_t left = ca->not_after - time(NULL);
     if (left > (managed ? (ca->not_after - ca->not_before) / 4 : WARNING_TIME))
         return;
-    report(hook, CHECK_CERTIFICATE, left > 0 ? SEVERITY_WARNING : SEVERITY_ERROR,
-           arena_printf(hook->exam->arena, "the newest certificate in its caBundle %s at %s",
-                        left > 0 ? "expires" : "expired", clock_format_time(ca->not_after).text),
-           managed ? "spark-gang should have replaced it by now; its log says why it could not"
-                   : "renew the certificate, and put its CA in the caBundle");
+    findings_add(&hook->exam->findings, CHECK_CERTIFICATE,
+                 left > 0 ? SEVERITY_WARNING : SEVERITY_ERROR, hook->object,
+                 managed
+                     ? "spark-gang should have replaced it by now; its log says why it could not"
+                     : "renew the certificate, and put its CA in the caBundle",
+                 "the newest certificate in its caBundle %s at %s",
+                 left > 0 ? "expires" : "expired", clock_format_time(ca->not_after).text);
 }
 
 static void check_trust(const struct hook *hook)
@@ -78,9 +55,8 @@ static void check_trust(const struct hook *hook)
     certificates_parse(arena, bundle ? text_unbase64(arena, bundle, &length) : NULL, NULL,
                        &authorities);
     const struct certificate *newest = NULL;
-    list_each(const struct certificate, ca, authorities) {
+    list_each(const struct certificate, ca, authorities)
         newest = !newest || ca->not_after > newest->not_after ? ca : newest;
-    }
     if (newest)
         check_expiry(hook, newest);
     else
@@ -97,7 +73,8 @@ static void check_endpoints(const struct hook *hook)
         return;
     struct kube_query query = {&endpoint_slices, namespace,
                                arena_printf(exam->arena, "kubernetes.io/service-name=%s", name)};
-    const json_t *slices = list_or_skip(exam, &query, "whether spark-gang has a ready pod");
+    const json_t *slices =
+        findings_list(&exam->findings, &query, "whether spark-gang has a ready pod");
     json_each(slice, slices)
         json_each(endpoint, json_at(slice, "endpoints"))
             if (!json_is_false(json_at(endpoint, "conditions", "ready")))
@@ -123,9 +100,9 @@ static void check_rules(const struct hook *hook)
     json_each(rule, json_at(hook->json, "rules"))
         if (lists(rule, "resources", "pods") && lists(rule, "operations", "CREATE"))
             return;
-    report(hook, CHECK_REGISTRATION, SEVERITY_ERROR,
-           "hook " POD_HOOK " has no rule for creating pods, so it is never called",
-           "restore the registration with helm upgrade");
+    findings_add(&hook->exam->findings, CHECK_REGISTRATION, SEVERITY_ERROR, hook->object,
+                 "restore the registration with helm upgrade",
+                 "hook " POD_HOOK " has no rule for creating pods, so it is never called");
 }
 
 static void check_hook(struct exam *exam, const json_t *configuration, const json_t *json)
@@ -146,8 +123,9 @@ static void check_hook(struct exam *exam, const json_t *configuration, const jso
 
 void check_registration(struct exam *exam)
 {
-    const json_t *configurations = list_or_skip(exam, &(struct kube_query){&trust_configurations},
-                                                "broken-registration and certificate-expiry");
+    const json_t *configurations =
+        findings_list(&exam->findings, &(struct kube_query){&trust_configurations},
+                      "broken-registration and certificate-expiry");
     exam->webhook = configurations ? WEBHOOK_ABSENT : WEBHOOK_UNKNOWN;
     json_each(configuration, configurations)
         json_each(hook, json_at(configuration, "webhooks"))

@@ -13,31 +13,20 @@ struct reading {
     struct error error;
 };
 
-static const char *members_key(struct arena *arena, const struct scheduler *scheduler,
-                               const char *namespace, const char *name)
-{
-    return arena_printf(arena, "%s/%s/%s", scheduler->title, namespace, name);
-}
-
 struct members *snapshot_members(const struct snapshot *snapshot, const struct scheduler *scheduler,
                                  const char *namespace, const char *name)
 {
-    ARENA(arena);
-    struct members *members = NULL;
-    if (name) {
-        const char *key = members_key(arena, scheduler, namespace, name);
-        HASH_FIND_STR(snapshot->by_name, key, members);
-    }
-    return members;
+    const json_t *place =
+        name ? json_at(snapshot->places, scheduler->title, namespace, name) : NULL;
+    return place ? (struct members *)snapshot->groups.items[json_integer_value(place)] : NULL;
 }
 
 static void add_group(struct snapshot *snapshot, const struct group *group)
 {
-    const char *key = members_key(snapshot->arena, group->scheduler, group->namespace, group->name);
-    struct members *members = ARENA_NEW(snapshot->arena, struct members);
-    members->entry.group = group;
-    HASH_ADD_KEYPTR(hh, snapshot->by_name, key, strlen(key), members);
-    list_append(snapshot->arena, &snapshot->groups, members);
+    struct members members = {{group}, group_describe(snapshot->arena, group)};
+    json_put(snapshot->places, json_integer((json_int_t)snapshot->groups.count),
+             group->scheduler->title, group->namespace, group->name);
+    list_append(snapshot->arena, &snapshot->groups, ARENA_COPY(snapshot->arena, members));
 }
 
 static void join(struct snapshot *snapshot, const struct scheduler *scheduler,
@@ -69,6 +58,7 @@ static void keep_pod(struct snapshot *snapshot, const json_t *object)
     }
     if (pod->finished && pod->role != SPARK_DRIVER)
         return;
+    snapshot->has_wanted_pod |= pod->role != SPARK_NO_ROLE && snapshot_wants_pod(snapshot, pod);
     struct store *store = cluster_store(snapshot->cluster, kinds_of_pods(pod->role));
     /* The store would turn most executors away too, but only after reading them again. */
     const struct spark_pod *sample =
@@ -147,6 +137,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, b
                    struct error *error)
 {
     snapshot->cluster = cluster_new(settings, NULL);
+    snapshot->places = arena_json(snapshot->arena, json_object());
     /* Groups come first: against an older list of pods, a new job's group would look left over. */
     list_each(const struct kind, kind, kinds_all()) {
         /* The list of drivers is read without its selector, and so has the executors too. */
@@ -166,7 +157,6 @@ bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, b
 
 void snapshot_free(struct snapshot *snapshot)
 {
-    HASH_CLEAR(hh, snapshot->by_name);
     cluster_free(&snapshot->cluster);
 }
 

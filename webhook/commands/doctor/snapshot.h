@@ -1,18 +1,17 @@
 /* One look at the cluster: the planner's cache, filled by lists, and who is in which group. */
 #pragma once
 
-#include "lib/base/table.h"
 #include "lib/plan/ledger.h"
 #include "webhook/cluster/cluster.h"
 
 /* A stored group, and the live pods that name it. */
 struct members {
     struct ledger_entry entry;
+    const char *name; /* As a finding's object. */
     int64_t count, executors;
     bool has_other_pods; /* Some are not Spark's. */
     bool wanted;         /* One is of the job that the user asked about. */
     bool left_over;      /* The group has been reported as one that can go. */
-    UT_hash_handle hh;
 };
 
 struct snapshot {
@@ -25,7 +24,8 @@ struct snapshot {
     bool absent[MAX_KINDS]; /* Its CRD is not installed. */
     struct list pods;       /* Every live driver and executor. */
     struct list groups;     /* The struct members of every stored group. */
-    struct members *by_name;
+    json_t *places;         /* In that list, by scheduler, namespace and name. */
+    bool has_wanted_pod;    /* The job has a live pod, or a finished driver. */
     bool may_lag; /* A list came from the API server's cache, and may lack the newest objects. */
 };
 

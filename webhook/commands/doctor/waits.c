@@ -72,26 +72,23 @@ static struct queue_problem find_remedy(struct exam *exam, const struct ledger *
 static void explain_wait(struct exam *exam, const struct ledger *ledger, const struct group *group)
 {
     ARENA(arena);
-    struct finding finding = {CHECK_PENDING_GROUP, SEVERITY_WARNING, group_describe(arena, group)};
+    struct findings *findings = &exam->findings;
+    const char *name = group_describe(arena, group);
     struct shortage shortage = ledger_shortage(ledger, group);
     if (shortage.account) {
         struct queue_problem remedy = find_remedy(exam, ledger, group, shortage);
-        if (shortage.need.value > shortage.ceiling.value)
-            finding.severity = SEVERITY_ERROR;
-        finding.cause = arena_printf(arena, "%s; %s", arithmetic(arena, shortage), remedy.cause);
-        finding.fix = remedy.fix;
+        bool never_fits = shortage.need.value > shortage.ceiling.value;
+        findings_add(findings, CHECK_PENDING_GROUP, never_fits ? SEVERITY_ERROR : SEVERITY_WARNING,
+                     name, remedy.fix, "%s; %s", arithmetic(arena, shortage), remedy.cause);
     } else if ((time(NULL) - group->created) * SECOND >= exam->settings.orphan_age) {
-        finding.cause = arena_printf(
-            arena,
-            "it is still not enqueued although its queue has room; %s's "
-            "scheduler may be down, or another plugin may refuse it, as its Events say",
+        const char *resource = kube_resource_name(arena, &group->scheduler->groups->kind.resource);
+        findings_add(
+            findings, CHECK_PENDING_GROUP, SEVERITY_WARNING, name,
+            findings_kubectl(findings, group->namespace, "describe", resource, group->name),
+            "it is still not enqueued although its queue has room; %s's scheduler may be down, or "
+            "another plugin may refuse it, as its Events say",
             group->scheduler->title);
-        finding.fix = findings_kubectl(
-            &exam->findings, group->namespace, "describe",
-            kube_resource_name(arena, &group->scheduler->groups->kind.resource), group->name);
     }
-    if (finding.cause)
-        findings_add(&exam->findings, finding);
 }
 
 /* The queues as the scheduler sees them. */

@@ -33,10 +33,10 @@ static void add_settings(struct spark_conf *conf, const struct explain_request *
         if (!spark_conf_find(conf, "%s", setting->key))
             spark_conf_set(conf, *setting);
     }
-    for (size_t i = 0; i < request->defaults->warnings.count; i++)
-        list_append(conf->arena, &conf->warnings, request->defaults->warnings.items[i]);
-    for (size_t i = 0; i < request->overrides->settings.count; i++)
-        spark_conf_set(conf, *(const struct spark_setting *)request->overrides->settings.items[i]);
+    list_each(const struct spark_remark, warning, request->defaults->warnings)
+        list_append(conf->arena, &conf->warnings, warning);
+    list_each(const struct spark_setting, setting, request->overrides->settings)
+        spark_conf_set(conf, *setting);
 }
 
 static void warn_of_unseen_templates(const struct spark_submission *submission)
@@ -52,13 +52,12 @@ static void warn_of_unseen_templates(const struct spark_submission *submission)
 static struct list locate(struct arena *arena, const struct manifest *manifest, struct list remarks)
 {
     struct list texts = {0};
-    list_each(const struct spark_remark, remark, remarks) {
+    list_each(const struct spark_remark, remark, remarks)
         list_append(arena, &texts,
                     manifest
                         ? arena_printf(arena, "%s:%zu: %s", manifest->file,
                                        manifest_line(manifest, remark->source), remark->message)
                         : remark->message);
-    }
     return texts;
 }
 

@@ -46,9 +46,8 @@ static json_t *explanation_json(const struct explanation *explanation)
         json_put(json, json_integer(prediction->executors.initial), "executor", "initial");
         put_decision(json, &explanation->decision);
     }
-    list_each(const struct pair, hint, explanation->hints) {
+    list_each(const struct pair, hint, explanation->hints)
         json_put(json, json_string(hint->value), "hints", hint->key);
-    }
     json_put(json, texts_json(explanation->warnings), "warnings");
     return json;
 }
