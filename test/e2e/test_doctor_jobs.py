@@ -217,6 +217,14 @@ def test_placeholders_that_are_too_small(ns, doctor, has_executor):
     doctor.only("small-placeholder", '"spark-executor"', "1408Mi", "2432Mi")
 
 
+def test_malformed_task_groups_keep_their_cause(ns, doctor):
+    groups = [{"name": "boss", "minMember": 1, "minResource": {"memory": "lots"}}]
+    jobs.start(ns, build.Run(None, "yunikorn"), annotations={TASK_GROUPS: json.dumps(groups)})
+    finding = doctor.only("job-settings")
+    assert all(word in finding["message"] for word in ("entry 1 (boss)", "minResource", "lots"))
+    assert finding["fix"] == "correct the annotation, and submit again"
+
+
 def test_a_setting_that_spark_will_refuse(ns, doctor):
     ns.create(build.application(executor={"memory": "2Gi"}))
     doctor.only("job-settings", "spec.executor.memory", "2Gi")

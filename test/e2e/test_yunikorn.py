@@ -9,6 +9,7 @@ from harness.build import Run
 from harness.process import eventually
 from harness.webhook import patched
 from harness.yunikorn import admission_controller
+from test_explain import submit
 
 TASK_GROUPS = "yunikorn.apache.org/task-groups"
 TASK_GROUP_NAME = "yunikorn.apache.org/task-group-name"
@@ -390,6 +391,19 @@ def test_a_plain_submit_asks_for_a_gang_with_the_hints(webhook, ns):
     }
     executor = ns.create(run.executor(run.pod, cpu="2", memory="4Gi"))
     assert executor["metadata"]["annotations"][TASK_GROUP_NAME] == "spark-executor"
+
+
+def test_explain_shows_the_task_groups_that_a_plain_submit_gets(webhook, ns):
+    explained = submit(
+        "spark.kubernetes.scheduler.name=yunikorn",
+        "spark.executor.instances=3",
+        "spark.executor.resource.gpu.amount=1",
+        "spark.executor.resource.gpu.vendor=nvidia.com",
+        "spark.kubernetes.executor.node.selector.pool=gpu",
+    )
+    hints = {key.split(".annotation.")[1]: value for key, value in explained["hints"].items()}
+    run = jobs.start(ns, Run(None, "yunikorn"), annotations=hints)
+    assert explained["taskGroups"] == list(task_groups(run.pod).values())
 
 
 @pytest.mark.parametrize("kind", ["StatefulSet", "ReplicaSet"])
