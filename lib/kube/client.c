@@ -5,6 +5,7 @@
 #include "lib/kube/pool.h"
 #include "lib/kube/wait.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define LONGEST_IDLE (30 * SECOND)
@@ -24,6 +25,11 @@ struct kube_client {
 struct kube_client *kube_client_new(const char *kubeconfig, const char *context,
                                     struct error *error)
 {
+    /* With threads libcurl cannot do this around each write, so it is left to the program. */
+    signal(SIGPIPE, SIG_IGN);
+    if (curl_global_init(CURL_GLOBAL_DEFAULT))
+        memory_exhausted();
+
     struct arena *arena = arena_new();
     struct kube_client *client = ARENA_NEW(arena, struct kube_client);
     client->arena = arena;

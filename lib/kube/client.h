@@ -16,7 +16,8 @@ struct kube_client;
 
 /*
  * Uses `kubeconfig`, else $KUBECONFIG, else the pod's service account, else ~/.kube/config.
- * `kubeconfig` and `context` may be NULL. Nothing is sent yet.
+ * `kubeconfig` and `context` may be NULL. Nothing is sent yet. It also sets libcurl up, so call it
+ * before other threads start.
  */
 struct kube_client *kube_client_new(const char *kubeconfig, const char *context,
                                     struct error *error);

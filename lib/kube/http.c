@@ -6,7 +6,6 @@
 #include "lib/kube/wait.h"
 
 #include <arpa/inet.h>
-#include <signal.h>
 #include <string.h>
 #include <strings.h>
 
@@ -14,14 +13,6 @@ static const struct metric requests = {METRIC_COUNTER,
                                        "spark_gang_api_requests_total",
                                        "Requests to the API server, by HTTP status or \"error\".",
                                        {"verb", "code"}};
-
-static void set_up_libcurl(void)
-{
-    /* With threads libcurl cannot do this around each write, so it is left to the program. */
-    signal(SIGPIPE, SIG_IGN);
-    if (curl_global_init(CURL_GLOBAL_DEFAULT))
-        memory_exhausted();
-}
 
 const char *kube_url_part(struct arena *arena, const char *url, CURLUPart which, unsigned flags)
 {
@@ -60,9 +51,6 @@ static bool parse_proxy(struct arena *arena, const char *proxy, struct kube_endp
 bool kube_endpoint_parse(struct arena *arena, const struct kube_config *config,
                          struct kube_endpoint *endpoint, struct error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up_libcurl);
-
     const char *scheme =
         kube_url_part(arena, config->server, CURLUPART_SCHEME, CURLU_DEFAULT_SCHEME);
     if (!text_is(scheme, "https") && !text_is(scheme, "http"))

@@ -19,7 +19,6 @@ struct kube_endpoint {
 /* One part of a URL, or NULL if it does not parse. `flags` are those of curl_url_set(3). */
 const char *kube_url_part(struct arena *arena, const char *url, CURLUPart which, unsigned flags);
 
-/* Also sets libcurl up, the first time. */
 bool kube_endpoint_parse(struct arena *arena, const struct kube_config *config,
                          struct kube_endpoint *endpoint, struct error *error);
 

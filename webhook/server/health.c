@@ -18,9 +18,7 @@ static const struct metric cpu = {METRIC_COUNTER, "process_cpu_seconds_total",
 
 static void measure_process(void)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    metric_set(&cpu, NULL, NULL, (double)used.tv_sec + (double)used.tv_nsec / 1e9);
+    metric_set(&cpu, NULL, NULL, (double)clock() / CLOCKS_PER_SEC);
 
     AUTO(buffer_free) struct buffer pages = {.limit = MIB};
     struct error error;
