@@ -33,12 +33,11 @@ static millis take_unit(const char **text)
         const char *name;
         millis length;
     } units[] = {{"ms", 1}, {"s", SECOND}, {"m", MINUTE}, {"h", HOUR}, {"d", DAY}};
-    for (size_t i = 0; i < COUNT(units); i++) {
+    for (size_t i = 0; i < COUNT(units); i++)
         if (text_starts(*text, units[i].name)) {
             *text += strlen(units[i].name);
             return units[i].length;
         }
-    }
     return 0;
 }
 

@@ -14,12 +14,11 @@ static enum log_level threshold = LOG_INFO;
 
 bool log_set_level(const char *name)
 {
-    for (size_t level = 0; level < COUNT(level_names); level++) {
+    for (size_t level = 0; level < COUNT(level_names); level++)
         if (text_is(name, level_names[level])) {
             threshold = (enum log_level)level;
             return true;
         }
-    }
     return false;
 }
 

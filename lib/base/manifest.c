@@ -19,8 +19,6 @@ enum {
     MAX_ALIASED_VALUES = 1 << 20,
 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* A document as written. An alias is the anchored node itself, so the nodes may form a cycle. */
 struct node {
     yaml_event_type_t type;

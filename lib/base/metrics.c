@@ -62,12 +62,11 @@ static void render_sample(struct buffer *out, const struct series *series, const
     const char *values[] = {series->values[0], series->values[1], bound};
     bool labelled = false;
     buffer_printf(out, "%s%s", metric->name, suffix);
-    for (size_t i = 0; i < COUNT(names); i++) {
+    for (size_t i = 0; i < COUNT(names); i++)
         if (names[i]) {
             buffer_printf(out, "%c%s=\"%s\"", labelled ? ',' : '{', names[i], values[i]);
             labelled = true;
         }
-    }
     buffer_printf(out, "%s %.15g\n", labelled ? "}" : "", value);
 }
 

@@ -71,10 +71,9 @@ json_t *resources_json(struct resources resources)
 {
     ARENA(arena);
     json_t *json = json_object();
-    resources_each(item, resources) {
+    resources_each(item, resources)
         json_object_set_new(json, item->name,
                             json_string(resources_format(arena, item->name, item->value)));
-    }
     return json;
 }
 
@@ -151,8 +150,8 @@ struct resources resources_max(struct arena *arena, struct resources a, struct r
 
 bool resources_fit(struct resources wanted, struct resources room)
 {
-    for (size_t i = 0; i < wanted.count; i++)
-        if (wanted.items[i].value > resources_get(room, wanted.items[i].name))
+    resources_each(item, wanted)
+        if (item->value > resources_get(room, item->name))
             return false;
     return true;
 }

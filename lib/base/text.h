@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 bool text_is(const char *text, const char *other);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);

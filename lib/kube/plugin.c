@@ -24,12 +24,11 @@ static bool is_interactive(const struct kube_plugin *plugin)
 static void add_variable(struct arena *arena, struct list *variables, const char *variable)
 {
     size_t name_length = strcspn(variable, "=") + 1;
-    for (size_t i = 0; i < variables->count; i++) {
+    for (size_t i = 0; i < variables->count; i++)
         if (strncmp(variables->items[i], variable, name_length) == 0) {
             variables->items[i] = variable;
             return;
         }
-    }
     list_append(arena, variables, variable);
 }
 

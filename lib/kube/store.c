@@ -257,8 +257,8 @@ static void on_list_ended(void *context, bool installed)
     struct reflector *reflector = context;
     ARENA(arena);
     struct list gone = end_list(reflector, arena, installed);
-    for (size_t i = 0; i < gone.count; i++)
-        notify(reflector->store, gone.items[i]);
+    list_each(const struct entry, entry, gone)
+        notify(reflector->store, entry);
 }
 
 struct store *store_new(const struct store_kind *kind, store_listener *listener, void *context)

@@ -2,7 +2,6 @@
 
 #include "lib/base/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 const char *const spark_placement_fields[] = {"nodeSelector", "tolerations", "affinity",

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define BLANKS " \t\f"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct cursor {
     const char *next;

@@ -134,12 +134,11 @@ bool tls_serve(void *context, const char *chain, const char *key, struct error *
 
     LOCK(&tls->lock);
     LL_PREPEND(tls->pairs, pair);
-    for (struct pair *older = pair; older; older = older->next) {
+    for (struct pair *older = pair; older; older = older->next)
         if (pair->since - older->since > KEEP_REPLACED) {
             free_pairs(older->next);
             older->next = NULL;
         }
-    }
     return true;
 }
 
