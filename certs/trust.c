@@ -36,8 +36,7 @@ static json_t *call(const struct round *round, const char *method, const char *p
 /* NULL for what is absent, empty or not base64. */
 static const char *decode(struct arena *arena, const char *text)
 {
-    size_t length;
-    const char *decoded = text ? text_unbase64(arena, text, &length) : NULL;
+    const char *decoded = text ? text_unbase64(arena, text) : NULL;
     return decoded && *decoded ? decoded : NULL;
 }
 

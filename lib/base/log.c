@@ -12,14 +12,9 @@ enum { LINE_LIMIT = 16384 };
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 static enum log_level threshold = LOG_INFO;
 
-bool log_set_level(const char *name)
+void log_set_level(const char *name)
 {
-    for (size_t level = 0; level < COUNT(level_names); level++)
-        if (text_is(name, level_names[level])) {
-            threshold = (enum log_level)level;
-            return true;
-        }
-    return false;
+    threshold = (enum log_level)text_index(name, level_names, COUNT(level_names));
 }
 
 static const char *now(void)

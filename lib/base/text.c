@@ -112,7 +112,7 @@ const char *text_base64(struct arena *arena, const void *bytes, size_t length)
     return (const char *)text;
 }
 
-const char *text_unbase64(struct arena *arena, const char *text, size_t *length)
+const char *text_unbase64(struct arena *arena, const char *text)
 {
     size_t size = strlen(text);
     unsigned char *bytes = arena_alloc(arena, size + 1, 1);
@@ -124,7 +124,6 @@ const char *text_unbase64(struct arena *arena, const char *text, size_t *length)
         EVP_DecodeUpdate(context, bytes, &most, (const unsigned char *)text, (int)size) >= 0 &&
         EVP_DecodeFinal(context, bytes + most, &rest) == 1;
     EVP_ENCODE_CTX_free(context);
-    *length = (size_t)most + (size_t)rest;
-    bytes[*length] = '\0';
+    bytes[most + rest] = '\0';
     return valid ? (const char *)bytes : NULL;
 }

@@ -42,4 +42,4 @@ uint64_t text_hash(uint64_t seed, const char *text);
 const char *text_base64(struct arena *arena, const void *bytes, size_t length);
 
 /* Returns NUL-terminated bytes, or NULL if `text` is not base64. */
-const char *text_unbase64(struct arena *arena, const char *text, size_t *length);
+const char *text_unbase64(struct arena *arena, const char *text);

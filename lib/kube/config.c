@@ -85,8 +85,7 @@ static bool read_value(struct arena *arena, struct entry entry, const char *fiel
         value->file = resolve(arena, entry, json_text(entry.fields, field));
         return true;
     }
-    size_t length;
-    value->text = text_unbase64(arena, data, &length);
+    value->text = text_unbase64(arena, data);
     return value->text || fail(error, "%s-data is not base64", field);
 }
 

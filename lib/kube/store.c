@@ -197,7 +197,7 @@ static void put(struct store *store, const struct reflector *reflector, const js
     notify(store, entry);
 }
 
-void store_put(struct store *store, const json_t *object)
+void store_put(void *store, const json_t *object)
 {
     put(store, NULL, object);
 }

@@ -13,8 +13,8 @@ struct search {
     const struct turns_input *input;
     struct ledger ledger;
     bool nodes_have_jobs;
-    json_t *namespaces_with_jobs; /* A set. */
-    json_t *quotas;               /* From a namespace to the places of its quotas in the input. */
+    json_t *namespaces_with_jobs;       /* A set. */
+    json_t *quotas;                     /* Their places in the input, by namespace and name. */
     const struct group *refused_driver; /* The oldest that the nodes refuse with no step left. */
 };
 
@@ -65,7 +65,9 @@ static struct turn short_of_quota(const struct search *search, const struct grou
     if (!group->scheduler->groups->reserves ||
         json_at(search->namespaces_with_jobs, group->namespace))
         return (struct turn){0};
-    json_each(place, json_at(search->quotas, group->namespace)) {
+    const char *name;
+    json_t *place;
+    json_object_foreach(json_at(search->quotas, group->namespace), name, place) {
         const struct quota *quota = search->input->quotas.items[json_integer_value(place)];
         struct amount room = find_shortfall(group->min_resources, quota->hard, quota->used);
         if (room.name)
@@ -164,12 +166,9 @@ void turns_find(struct arena *arena, const struct turns_input *input, struct lis
     ARENA(scratch);
     struct search search = {input, ledger_open(scratch, input->capacity), input->pods_are_leaving,
                             arena_json(scratch, json_object()), arena_json(scratch, json_object())};
-    list_each(const struct quota, quota, input->quotas) {
-        if (!json_at(search.quotas, quota->namespace))
-            json_put(search.quotas, json_array(), quota->namespace);
-        json_array_append_new(json_at(search.quotas, quota->namespace),
-                              json_integer((json_int_t)quota_index));
-    }
+    list_each(const struct quota, quota, input->quotas)
+        json_put(search.quotas, json_integer((json_int_t)quota_index), quota->namespace,
+                 quota->name);
     struct list waiting = {0};
     list_each(const struct group, group, input->groups) {
         if (group_is_enqueued(group))

@@ -3,14 +3,14 @@
 #include "lib/base/text.h"
 
 #include <assert.h>
-#include <pthread.h>
 #include <string.h>
 
 #define PROFILE_LABEL "spark-exec-resourceprofile-id"
 
 static struct shape marks_shape[32] = {{"spark-gang/*"}};
 
-static void collect_marks(void)
+/* Runs before main(). */
+__attribute__((constructor)) static void collect_marks(void)
 {
     size_t count = 1;
     registry_each_scheduler(scheduler)
@@ -19,16 +19,9 @@ static void collect_marks(void)
     assert(count < COUNT(marks_shape));
 }
 
-const struct shape *records_marks_shape(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, collect_marks);
-    return marks_shape;
-}
-
 static bool concerns_scheduling(const char *key)
 {
-    return shape_find(records_marks_shape(), key, strlen(key)) != NULL;
+    return shape_find(marks_shape, key, strlen(key)) != NULL;
 }
 
 struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata)
@@ -40,7 +33,7 @@ struct spark_marks records_read_marks(struct arena *arena, const json_t *metadat
 }
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
-static const struct shape pod_shape[] = {
+const struct shape records_pod_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
                        {"annotations", marks_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
                        {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
@@ -52,12 +45,6 @@ static const struct shape pod_shape[] = {
     {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
     {0},
 };
-
-const struct shape *records_pod_shape(void)
-{
-    records_marks_shape();
-    return pod_shape;
-}
 
 static enum spark_role read_role(const json_t *labels, struct spark_marks marks)
 {

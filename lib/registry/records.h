@@ -8,10 +8,9 @@
 #include "lib/spark/predict.h"
 
 /* The fields that records_read_pod looks at, and every label, since an affinity may select any. */
-const struct shape *records_pod_shape(void);
+extern const struct shape records_pod_shape[];
 
 /* The labels and annotations that concern scheduling. */
-const struct shape *records_marks_shape(void);
 struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata);
 
 /* A pod that a scheduler made gets SPARK_NO_ROLE, whatever its labels. */

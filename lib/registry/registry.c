@@ -18,6 +18,14 @@ const struct launcher *const registry_plain_launcher = &submit_launcher;
 
 _Static_assert(COUNT(registry_schedulers) <= MAX_SCHEDULERS + 1, "raise MAX_SCHEDULERS");
 
+bool registry_is_in_group(const struct spark_pod *pod)
+{
+    registry_each_scheduler(scheduler)
+        if (scheduler_group_of(scheduler, pod->marks))
+            return true;
+    return false;
+}
+
 const struct command_option *registry_options(struct arena *arena, struct settings *settings)
 {
     struct command_option *options =

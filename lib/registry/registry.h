@@ -20,5 +20,8 @@ extern const struct launcher *const registry_plain_launcher;
     for (const struct launcher *const *name##_at = registry_launchers, *name; (name = *name##_at); \
          name##_at++)
 
+/* Whether a pod names a group of any scheduler. */
+bool registry_is_in_group(const struct spark_pod *pod);
+
 /* Lists every scheduler in `settings`, and returns the options that give each its names. */
 const struct command_option *registry_options(struct arena *arena, struct settings *settings);

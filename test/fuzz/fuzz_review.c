@@ -101,9 +101,8 @@ static const json_t *answer(struct arena *arena, const struct review *review,
     assert(json_is_true(json_at(response, "allowed")) == !decision->denial);
     if (!json_text(response, "patch"))
         return NULL;
-    size_t length;
-    const char *text = text_unbase64(arena, json_text(response, "patch"), &length);
-    const json_t *operations = parse(arena, text, length);
+    const char *text = text_unbase64(arena, json_text(response, "patch"));
+    const json_t *operations = parse(arena, text, strlen(text));
     assert(json_array_size(operations));
     return operations;
 }

@@ -63,15 +63,14 @@ START_TEST(base64_carries_any_bytes)
 {
     ARENA(arena);
     const char bytes[100] = "f\0\xff";
-    size_t length;
     ck_assert_str_eq(text_base64(arena, "fooba", 5), "Zm9vYmE=");
     for (size_t size = 0; size <= sizeof bytes; size++) {
-        const char *back = text_unbase64(arena, text_base64(arena, bytes, size), &length);
-        ck_assert_uint_eq(length, size);
+        const char *back = text_unbase64(arena, text_base64(arena, bytes, size));
         ck_assert_mem_eq(back, bytes, size);
+        ck_assert_int_eq(back[size], 0);
     }
-    ck_assert_ptr_null(text_unbase64(arena, "Zm9v!mE=", &length));
-    ck_assert_ptr_null(text_unbase64(arena, "Zm9vY", &length));
+    ck_assert_ptr_null(text_unbase64(arena, "Zm9v!mE="));
+    ck_assert_ptr_null(text_unbase64(arena, "Zm9vY"));
 }
 
 Suite *test_suite(void)

@@ -39,9 +39,6 @@ void cluster_free(struct cluster **cluster)
     struct cluster *self = *cluster;
     if (!self)
         return;
-    /* A listener on one store's thread may read any other store. */
-    list_each(const struct kind, kind, kinds_all())
-        store_join(cluster_store(self, kind));
     list_each(const struct kind, kind, kinds_all())
         store_free(cluster_store(self, kind));
     memo_free(self->recent);
@@ -68,6 +65,12 @@ void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *co
             store_watch(store, cluster->client, is_namespace ? NULL : name,
                         is_namespace ? name : NULL);
     }
+}
+
+void cluster_join(struct cluster *cluster)
+{
+    list_each(const struct kind, kind, kinds_all())
+        store_join(cluster_store(cluster, kind));
 }
 
 void cluster_add(struct cluster *cluster, const json_t *object)

@@ -36,12 +36,11 @@ struct cluster {
 
 /* It borrows both. `client` may be NULL. */
 struct cluster *cluster_new(const struct settings *settings, struct kube_client *client);
-
-/* After cluster_watch, call threads_stop() first. */
 void cluster_free(struct cluster **cluster);
 
-/* Follows the API server, in the namespaces of the settings. */
+/* Follows the API server, in the namespaces of the settings, until threads_stop() and a join. */
 void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *context);
+void cluster_join(struct cluster *cluster);
 
 /* Adds one object. A kind that we do not keep is ignored, and the namespace may be left out. */
 void cluster_add(struct cluster *cluster, const json_t *object);

@@ -5,7 +5,6 @@
 #include "lib/registry/records.h"
 
 #include <assert.h>
-#include <pthread.h>
 
 static const struct shape quota_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
@@ -25,13 +24,16 @@ static const struct shape namespace_shape[] = {
     {0},
 };
 
-static const struct kube_kind
-    drivers = {"drivers", "v1", "Pod", {"/api/v1", "pods"}},
-    executors = {"executor_samples", "v1", "Pod", {"/api/v1", "pods"}},
-    quotas = {"resourcequotas", "v1", "ResourceQuota", {"/api/v1", "resourcequotas"}, quota_shape},
-    nodes = {"nodes", "v1", "Node", {"/api/v1", "nodes"}, node_shape, true},
-    namespaces = {"namespaces",    "v1", "Namespace", {"/api/v1", "namespaces"},
-                  namespace_shape, true};
+static const struct kube_kind drivers = {
+    "drivers", "v1", "Pod", {"/api/v1", "pods"}, records_pod_shape};
+static const struct kube_kind executors = {
+    "executor_samples", "v1", "Pod", {"/api/v1", "pods"}, records_pod_shape};
+static const struct kube_kind quotas = {
+    "resourcequotas", "v1", "ResourceQuota", {"/api/v1", "resourcequotas"}, quota_shape};
+static const struct kube_kind nodes = {"nodes",    "v1", "Node", {"/api/v1", "nodes"},
+                                       node_shape, true};
+static const struct kube_kind namespaces = {
+    "namespaces", "v1", "Namespace", {"/api/v1", "namespaces"}, namespace_shape, true};
 
 const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,
                                const char *name)
@@ -121,17 +123,8 @@ static struct store_kind *add(enum record_type type, const void *source,
     return &kind->store;
 }
 
-static struct store_kind *add_pods(enum record_type type, const struct kube_kind *kube,
-                                   const char *labels)
-{
-    struct store_kind *store = add(type, NULL, kube);
-    store->query.labels = labels;
-    store->query.shape = records_pod_shape();
-    store->better = better_pod;
-    return store;
-}
-
-static void list_kinds(void)
+/* Runs before main(). */
+__attribute__((constructor)) static void list_kinds(void)
 {
     registry_each_scheduler(scheduler) {
         if (scheduler->groups)
@@ -139,9 +132,11 @@ static void list_kinds(void)
         if (scheduler->queues)
             add(RECORD_QUEUE, scheduler, &scheduler->queues->kind);
     }
-    add_pods(RECORD_DRIVER, &drivers, SPARK_ROLE_LABEL "=driver");
-    struct store_kind *samples =
-        add_pods(RECORD_EXECUTOR, &executors, SPARK_ROLE_LABEL "=executor");
+    struct store_kind *pods = add(RECORD_DRIVER, NULL, &drivers);
+    struct store_kind *samples = add(RECORD_EXECUTOR, NULL, &executors);
+    pods->better = samples->better = better_pod;
+    pods->query.labels = SPARK_ROLE_LABEL "=driver";
+    samples->query.labels = SPARK_ROLE_LABEL "=executor";
     samples->query.fields = "status.phase!=Succeeded,status.phase!=Failed";
     samples->is_sample = true;
     registry_each_launcher(launcher)
@@ -153,15 +148,12 @@ static void list_kinds(void)
 
 struct list kinds_all(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, list_kinds);
     return all;
 }
 
 const struct kind *kinds_find(enum record_type type, const void *source)
 {
-    struct list known = kinds_all();
-    list_each(const struct kind, kind, known)
+    list_each(const struct kind, kind, all)
         if (kind->type == type && kind->source == source)
             return kind;
     return NULL;
@@ -169,8 +161,7 @@ const struct kind *kinds_find(enum record_type type, const void *source)
 
 const struct kind *kinds_named(const char *api_version, const char *name)
 {
-    struct list known = kinds_all();
-    list_each(const struct kind, kind, known)
+    list_each(const struct kind, kind, all)
         if (kube_kind_is(kind->kube, api_version, name))
             return kind;
     return NULL;

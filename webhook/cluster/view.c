@@ -154,18 +154,13 @@ static const struct spark_pod *find_owner(struct plan_view *plan, const struct s
     return owner;
 }
 
-static void put_in_store(void *store, const json_t *object)
-{
-    store_put(store, object);
-}
-
 /* Reads a list into a new store, which ranks and indexes it just as the cache does. May be NULL. */
 static struct store *list_live(struct view *view, const struct kind *kind,
                                const struct kube_query *query)
 {
     struct store *store = store_new(&kind->store, NULL, NULL);
     bool listed =
-        kube_list(view->cluster->client, query, view->deadline, put_in_store, store, &view->error);
+        kube_list(view->cluster->client, query, view->deadline, store_put, store, &view->error);
     if (is_answer(view, listed, query->resource->plural))
         return store;
     store_free(store);

@@ -25,11 +25,6 @@ struct subject {
     const struct scheduler *scheduler;
 };
 
-static void put_in_store(void *store, const json_t *object)
-{
-    store_put(store, object);
-}
-
 /* With a NULL namespace it lists all of them. */
 static bool list_jobs(const struct cluster *cluster, const char *namespace, struct error *error)
 {
@@ -38,7 +33,7 @@ static bool list_jobs(const struct cluster *cluster, const char *namespace, stru
             continue;
         struct kube_query query = kind->store.query;
         query.namespace = namespace;
-        bool listed = kube_list(cluster->client, &query, clock_now() + LIST_TIME, put_in_store,
+        bool listed = kube_list(cluster->client, &query, clock_now() + LIST_TIME, store_put,
                                 cluster_store(cluster, kind), error);
         if (!listed && error->status != HTTP_NOT_FOUND)
             return fail_in(error, "reading %s", query.resource->plural);

@@ -187,8 +187,6 @@ static void stop(struct service *service)
     if (service->reconciler)
         reconciler_join(service->reconciler);
     cluster_free(&service->cluster);
-    if (service->reconciler)
-        reconciler_free(service->reconciler);
     if (service->health.tls)
         tls_free(service->health.tls);
     kube_client_free(&service->client);

@@ -46,12 +46,9 @@ struct reconciler {
 
 static bool is_batch_pod(const struct reconciler *reconciler, const struct spark_pod *pod)
 {
-    registry_each_scheduler(scheduler)
-        if (scheduler_group_of(scheduler, pod->marks))
-            return true;
     const struct scheduler *named =
         planner_scheduler_called(reconciler->cluster->settings, pod->scheduler_name);
-    return named && !named->groups;
+    return registry_is_in_group(pod) || (named && !named->groups);
 }
 
 static void on_pod(struct reconciler *reconciler, const struct spark_pod *pod)
@@ -349,10 +346,7 @@ void reconciler_join(struct reconciler *reconciler)
         pthread_join(reconciler->workers[i], NULL);
     pthread_join(reconciler->deleter, NULL);
     pthread_join(reconciler->timer, NULL);
-}
-
-void reconciler_free(struct reconciler *reconciler)
-{
+    cluster_join(reconciler->cluster);
     workqueue_free(reconciler->jobs);
     workqueue_free(reconciler->deletions);
     references_clear(&reconciler->references);

@@ -13,6 +13,5 @@ struct reconciler;
 /* Starts the cluster's watches, and looks at every job once the cache is complete. */
 struct reconciler *reconciler_start(struct cluster *cluster);
 
-/* Call threads_stop() first, and reconciler_free once the cluster has been freed. */
+/* Waits for its threads and the watches to end, and frees it. Call threads_stop() first. */
 void reconciler_join(struct reconciler *reconciler);
-void reconciler_free(struct reconciler *reconciler);

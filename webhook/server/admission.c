@@ -182,14 +182,6 @@ static void log_decision(const struct pending *pending, const char *message)
              denial_of(pending), "dryRun", pending->review.dry_run ? "true" : NULL);
 }
 
-static bool is_executor_with_group(const struct review *review)
-{
-    registry_each_scheduler(scheduler)
-        if (review->hook == HOOK_EXECUTOR && scheduler_group_of(scheduler, review->pod->marks))
-            return true;
-    return false;
-}
-
 /* An HTTP error leaves the outcome to the webhook's failurePolicy. */
 static void give_up(struct pending *pending, const char *cause)
 {
@@ -215,7 +207,9 @@ static void answer(struct pending *pending)
 {
     bool audit = pending->admission->cluster->settings->audit;
     if (lacks_facts(pending)) {
-        if (!audit && !is_executor_with_group(&pending->review)) {
+        const struct review *review = &pending->review;
+        bool has_group = review->hook == HOOK_EXECUTOR && registry_is_in_group(review->pod);
+        if (!audit && !has_group) {
             give_up(pending, pending->view.failed
                                  ? pending->view.error.message
                                  : "the job is not in its cache, and too many requests "

@@ -76,7 +76,7 @@ bool review_read(struct arena *arena, const char *body, size_t length, struct re
 {
     /* Nearly every review is of a pod. The others are read a second time, in their own shape. */
     *review = (struct review){.hook = HOOK_OTHER};
-    const json_t *request = pick_request(arena, body, length, records_pod_shape(), error);
+    const json_t *request = pick_request(arena, body, length, records_pod_shape, error);
     const struct kind *kind = hooked_kind(arena, request);
     if (kind && kind->type != RECORD_DRIVER)
         request = pick_request(arena, body, length, kind->kube->shape, error);

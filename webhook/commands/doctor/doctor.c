@@ -2,7 +2,7 @@
 #include "lib/base/options.h"
 #include "lib/base/text.h"
 #include "webhook/commands/commands.h"
-#include "webhook/commands/doctor/checks.h"
+#include "webhook/commands/doctor/exam.h"
 #include "webhook/commands/doctor/print.h"
 #include "webhook/commands/flags.h"
 

@@ -41,3 +41,9 @@ const char *exam_job_of(struct arena *arena, const struct spark_pod *pod);
 /* Reports the group that `pod` names if it does not exist. */
 void exam_expect_group(struct exam *exam, const struct scheduler *scheduler,
                        const struct spark_pod *pod, const char *name, const char *fix);
+
+/* The checks, each in its own file. They run in this order, after the schedulers' own. */
+void check_registration(struct exam *exam);
+void check_groups(struct exam *exam);
+void check_pods(struct exam *exam);
+void check_waits(struct exam *exam, const struct scheduler *scheduler);

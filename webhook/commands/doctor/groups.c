@@ -1,5 +1,5 @@
 /* Each group against the decision for its job. What the reconciler would change is wrong. */
-#include "webhook/commands/doctor/checks.h"
+#include "webhook/commands/doctor/exam.h"
 
 #include "lib/base/text.h"
 #include "lib/registry/registry.h"

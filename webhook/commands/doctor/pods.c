@@ -1,5 +1,5 @@
 /* Each live pod against what admission would have done to it, and the jobs that have no pod yet. */
-#include "webhook/commands/doctor/checks.h"
+#include "webhook/commands/doctor/exam.h"
 
 #include "lib/base/text.h"
 #include "lib/plan/state.h"

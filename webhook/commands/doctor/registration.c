@@ -1,5 +1,5 @@
 /* Whether the API server can call the webhook. That it is not installed at all is no fault. */
-#include "webhook/commands/doctor/checks.h"
+#include "webhook/commands/doctor/exam.h"
 
 #include "certs/authorities.h"
 #include "certs/trust.h"
@@ -50,10 +50,8 @@ static void check_trust(const struct hook *hook)
     const char *bundle = json_text(hook->json, "clientConfig", "caBundle");
     if (!bundle && json_text(hook->json, "clientConfig", "url"))
         return; /* A public CA can certify a URL, though not a Service. */
-    size_t length;
     struct list authorities = {0};
-    certificates_parse(arena, bundle ? text_unbase64(arena, bundle, &length) : NULL, NULL,
-                       &authorities);
+    certificates_parse(arena, bundle ? text_unbase64(arena, bundle) : NULL, NULL, &authorities);
     const struct certificate *newest = NULL;
     list_each(const struct certificate, ca, authorities)
         newest = !newest || ca->not_after > newest->not_after ? ca : newest;

@@ -1,5 +1,5 @@
 /* Why a group is still Pending, in the terms of lib/plan/ledger.h. */
-#include "webhook/commands/doctor/checks.h"
+#include "webhook/commands/doctor/exam.h"
 
 #include "lib/base/text.h"
 

@@ -1,11 +1,4 @@
-/*
- * Inside `spark-gang explain`:
- *
- *     explain.c        the command line
- *     job.c            from an application or a spark-submit to an explanation
- *     text.c           an explanation for people
- *     json.c           and for programs
- */
+/* What `spark-gang explain` makes of one job. */
 #pragma once
 
 #include "lib/base/manifest.h"
