@@ -61,8 +61,8 @@ struct identity *identity_start(const struct identity_options *options, struct k
                                 identity_receiver *receive, void *context, struct error *error)
 {
     struct arena *arena = arena_new();
-    struct identity *identity = ARENA_NEW(arena, struct identity);
-    *identity = (struct identity){.arena = arena, .receive = receive, .context = context};
+    struct identity *identity =
+        ARENA_MAKE(arena, struct identity, .arena = arena, .receive = receive, .context = context);
     /* An alert on increase() misses the first step of a series that did not start at 0. */
     metric_add(&loads, "ok", NULL, 0);
     metric_add(&loads, "error", NULL, 0);

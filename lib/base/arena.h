@@ -40,6 +40,10 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__(
 #define ARENA_COPY(arena, value)                                                                   \
     ((__typeof__(value) *)memcpy(arena_alloc(arena, 1, sizeof(value)), &(value), sizeof(value)))
 
+/* ARENA_MAKE(arena, struct pair, "key", "value") is a new struct with those fields. */
+#define ARENA_MAKE(arena, type, ...)                                                               \
+    ((type *)memcpy(ARENA_NEW(arena, type), &(type){__VA_ARGS__}, sizeof(type)))
+
 /* NULL stays NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);

@@ -46,9 +46,7 @@ json_t *json_string_or_null(const char *text)
 json_t *json_difference(const json_t *before, const json_t *after)
 {
     json_t *patch = json_object();
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)after, key, value) {
+    json_each_field(key, value, after) {
         const json_t *old = json_object_get(before, key);
         if (json_is_object(value)) {
             json_auto_t *change = json_difference(old, value);
@@ -58,7 +56,7 @@ json_t *json_difference(const json_t *before, const json_t *after)
             json_object_set(patch, key, value);
         }
     }
-    json_object_foreach((json_t *)before, key, value)
+    json_each_field(key, value, before)
         if (!json_object_get(after, key))
             json_object_set_new(patch, key, json_null());
     return patch;
@@ -87,16 +85,14 @@ size_t json_most_values(const char *text)
 
 struct pairs pairs_read(struct arena *arena, const json_t *object, bool (*wanted)(const char *))
 {
-    const char *key;
-    json_t *value;
     size_t count = 0;
-    json_object_foreach((json_t *)object, key, value)
+    json_each_field(key, value, object)
         count += json_is_string(value) && wanted(key);
     if (!count)
         return (struct pairs){0};
     struct pair *items = arena_alloc(arena, count, sizeof *items);
     struct pair *next = items;
-    json_object_foreach((json_t *)object, key, value)
+    json_each_field(key, value, object)
         if (json_is_string(value) && wanted(key))
             *next++ = (struct pair){arena_strdup(arena, key),
                                     arena_strdup(arena, json_string_value(value))};

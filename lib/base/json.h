@@ -50,6 +50,14 @@ size_t json_most_values(const char *text);
         for (json_t *item = (item##_more = 0, json_array_get(array, item##_index)); !item##_more;  \
              item##_more = 1)
 
+/* json_object_foreach, likewise: it declares `key` and `value`. Do not `break` out of it. */
+#define json_each_field(key, value, object)                                                        \
+    for (const char *key = json_object_iter_key(json_object_iter((json_t *)(object))); key;        \
+         key = json_object_iter_key(                                                               \
+             json_object_iter_next((json_t *)(object), json_object_key_to_iter(key))))             \
+        for (json_t *value = json_object_iter_value(json_object_key_to_iter(key)); value;          \
+             value = NULL)
+
 /* A string map such as labels, kept without its JSON. */
 struct pairs {
     const struct pair {

@@ -73,8 +73,8 @@ static bool next_event(struct reader *reader, yaml_event_t *event)
 
 static struct node *new_node(struct reader *reader, const yaml_event_t *event)
 {
-    struct node *node = ARENA_NEW(reader->scratch, struct node);
-    *node = (struct node){.type = event->type, .line = event->start_mark.line + 1};
+    struct node *node = ARENA_MAKE(reader->scratch, struct node, .type = event->type,
+                                   .line = event->start_mark.line + 1);
     const yaml_char_t *anchor = event->type == YAML_MAPPING_START_EVENT
                                     ? event->data.mapping_start.anchor
                                     : event->data.sequence_start.anchor;

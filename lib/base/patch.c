@@ -52,9 +52,7 @@ static json_t *additions(json_t *change)
     if (!json_is_object(change))
         return json_is_null(change) ? NULL : json_incref(change);
     json_auto_t *object = json_object();
-    const char *key;
-    json_t *value;
-    json_object_foreach(change, key, value)
+    json_each_field(key, value, change)
         json_object_set_new(object, key, additions(value));
     return json_object_size(object) ? json_incref(object) : NULL;
 }
@@ -62,9 +60,7 @@ static json_t *additions(json_t *change)
 static void write_changes(struct writer *writer, const char *pointer, const json_t *document,
                           const json_t *changes)
 {
-    const char *key;
-    json_t *change;
-    json_object_foreach((json_t *)changes, key, change) {
+    json_each_field(key, change, changes) {
         const json_t *current = json_at(document, key);
         if (json_is_object(change) && json_is_object(current)) {
             write_changes(writer, child_pointer(writer->arena, pointer, key), current, change);

@@ -28,9 +28,7 @@ bool resources_parse(struct arena *arena, const json_t *json, struct resources *
     struct amount *items = arena_alloc(arena, json_object_size(json), sizeof *items);
     size_t count = 0;
     bool valid = true;
-    const char *name;
-    json_t *written;
-    json_object_foreach((json_t *)json, name, written) {
+    json_each_field(name, written, json) {
         quantity value;
         if (!quantity_from_json(written, &value))
             valid = fail(error, "%s: %s is not a Kubernetes quantity such as 500m, 2 or 4Gi", name,

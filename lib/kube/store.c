@@ -116,9 +116,7 @@ static struct entry *find(const struct store *store, const struct store_keys *ke
 /* Most updates, such as a node's heartbeat, change nothing that we keep but the version. */
 static uint64_t digest(uint64_t hash, const json_t *json)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)json, key, value)
+    json_each_field(key, value, json)
         if (!text_is(key, "resourceVersion"))
             hash = digest(text_hash(hash, key), value);
     json_each(item, json)
@@ -264,9 +262,8 @@ static void on_list_ended(void *context, bool installed)
 struct store *store_new(const struct store_kind *kind, store_listener *listener, void *context)
 {
     struct arena *arena = arena_new();
-    struct store *store = ARENA_NEW(arena, struct store);
-    *store = (struct store){kind, listener, context, arena, PTHREAD_MUTEX_INITIALIZER};
-    return store;
+    return ARENA_MAKE(arena, struct store, kind, listener, context, arena,
+                      PTHREAD_MUTEX_INITIALIZER);
 }
 
 void store_watch(struct store *store, struct kube_client *client, const char *namespace,
@@ -276,8 +273,8 @@ void store_watch(struct store *store, struct kube_client *client, const char *na
     query.namespace = arena_strdup(store->arena, namespace);
     if (name)
         query.fields = arena_printf(store->arena, "metadata.name=%s", name);
-    struct reflector *reflector = ARENA_NEW(store->arena, struct reflector);
-    *reflector = (struct reflector){store->reflectors, store};
+    struct reflector *reflector =
+        ARENA_MAKE(store->arena, struct reflector, store->reflectors, store);
     struct kube_watcher watcher = {reflector,     on_changed,    on_deleted,
                                    on_list_begun, on_list_ended, store->kind->name};
     LOCK(&store->lock);

@@ -63,8 +63,8 @@ struct notice *job_notice(struct job *job, const struct notice_code *code, const
 {
     va_list arguments;
     va_start(arguments, format);
-    struct notice *notice = ARENA_NEW(job->arena, struct notice);
-    *notice = (struct notice){code, arena_vprintf(job->arena, format, arguments), fix};
+    struct notice *notice = ARENA_MAKE(job->arena, struct notice, code,
+                                       arena_vprintf(job->arena, format, arguments), fix);
     va_end(arguments);
     list_append(job->arena, &job->decision.notices, notice);
     return notice;

@@ -75,12 +75,10 @@ const struct notice *placement_check(const struct job *job, struct placement pla
         return NULL;
     const char *setting =
         job_is_applications(job) ? job->key.launcher->queue_field : annotation_of(job, "driver's");
-    struct notice *notice = ARENA_NEW(job->arena, struct notice);
-    *notice = (struct notice){&unusable,
-                              arena_printf(job->arena, "queue \"%s\" of %s %s", placement.queue,
-                                           job_describe(job), problem.cause),
-                              arena_printf(job->arena, "%s or %s %s", problem.fix,
-                                           placement.source ? "change" : "set",
-                                           text_or(placement.source, setting))};
-    return notice;
+    return ARENA_MAKE(job->arena, struct notice, &unusable,
+                      arena_printf(job->arena, "queue \"%s\" of %s %s", placement.queue,
+                                   job_describe(job), problem.cause),
+                      arena_printf(job->arena, "%s or %s %s", problem.fix,
+                                   placement.source ? "change" : "set",
+                                   text_or(placement.source, setting)));
 }

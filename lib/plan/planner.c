@@ -77,11 +77,10 @@ static bool choose_by_marks(struct job *job)
 static struct job job_of_pod(struct plan_view *view, const struct spark_pod *pod,
                              const struct spark_pod *driver, const struct spark_app *app)
 {
-    struct job job = {
-        view->arena,      view,
-        .run = pod->run,  .app = app,
-        .driver = driver, .executor = pod->role == SPARK_EXECUTOR ? pod : NULL,
-        .incoming = pod,  .decision = {app, .patch = arena_json(view->arena, json_object())}};
+    struct job job = {view->arena,      view,           .run = pod->run, .app = app,
+                      .driver = driver, .incoming = pod};
+    job.executor = pod->role == SPARK_EXECUTOR ? pod : NULL;
+    job.decision = (struct decision){app, .patch = arena_json(view->arena, json_object())};
     if (app && app->launcher->chooses_scheduler) {
         job.key = (struct job_key){SCOPE_APPLICATION, pod->namespace, app->name, app->launcher};
         set_scheduler(&job, planner_scheduler_called(view->settings, app->batch_scheduler),

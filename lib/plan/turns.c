@@ -65,9 +65,7 @@ static struct turn short_of_quota(const struct search *search, const struct grou
     if (!group->scheduler->groups->reserves ||
         json_at(search->namespaces_with_jobs, group->namespace))
         return (struct turn){0};
-    const char *name;
-    json_t *place;
-    json_object_foreach(json_at(search->quotas, group->namespace), name, place) {
+    json_each_field(name, place, json_at(search->quotas, group->namespace)) {
         const struct quota *quota = search->input->quotas.items[json_integer_value(place)];
         struct amount room = find_shortfall(group->min_resources, quota->hard, quota->used);
         if (room.name)

@@ -14,9 +14,8 @@ static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
 
 struct group *wanted_emptied(const struct job *job, const struct group *stored)
 {
-    struct group *wanted = ARENA_NEW(job->arena, struct group);
-    *wanted = (struct group){job->scheduler, job->key.namespace, job->decision.group_name,
-                             .key = job->key, .managed = true};
+    struct group *wanted = ARENA_MAKE(job->arena, struct group, job->scheduler, job->key.namespace,
+                                      job->decision.group_name, .key = job->key, .managed = true);
     if (stored)
         *wanted = *stored;
     wanted->min_member = 1;

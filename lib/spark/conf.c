@@ -41,9 +41,7 @@ struct spark_setting *spark_conf_find(const struct spark_conf *conf, const char 
 json_t *spark_conf_under(const struct spark_conf *conf, const char *prefix)
 {
     json_t *found = arena_json(conf->arena, json_object());
-    const char *key;
-    json_t *place;
-    json_object_foreach(conf->index, key, place)
+    json_each_field(key, place, conf->index)
         if (text_starts(key, prefix))
             json_object_set_new(found, key + strlen(prefix),
                                 text_json(setting_at(conf, place)->value));

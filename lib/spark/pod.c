@@ -24,9 +24,7 @@ static struct resources container_requests(struct arena *arena, const json_t *co
 {
     json_t *requests = json_at(container, "resources", "requests");
     json_t *limits = json_at(container, "resources", "limits");
-    const char *name;
-    json_t *limit;
-    json_object_foreach(limits, name, limit)
+    json_each_field(name, limit, limits)
         if (!json_object_get(requests, name))
             return overridden(arena, resources_read(arena, limits), requests);
     return resources_read(arena, requests);

@@ -68,9 +68,7 @@ void spark_pass_field(struct spark_conf *conf, struct spark_section section, con
 void spark_pass_map(struct spark_conf *conf, struct spark_section map, const char *prefix,
                     const char *infix)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)map.json, key, value)
+    json_each_field(key, value, map.json)
         if (!json_is_null(value))
             set(conf, *prefix ? arena_printf(conf->arena, "%s%s%s", prefix, infix, key) : key,
                 value, arena_printf(conf->arena, "%s[%s]", map.field, key));

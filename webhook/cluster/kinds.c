@@ -94,10 +94,9 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         return ARENA_COPY(arena, marks);
     }
     keys->namespace = json_keep(arena, metadata, "namespace");
-    struct quota quota = {keys->namespace, keys->keys[BY_NAME],
-                          resources_read(arena, json_at(object, "status", "hard")),
-                          resources_read(arena, json_at(object, "status", "used"))};
-    return ARENA_COPY(arena, quota);
+    return ARENA_MAKE(arena, struct quota, keys->namespace, keys->keys[BY_NAME],
+                      resources_read(arena, json_at(object, "status", "hard")),
+                      resources_read(arena, json_at(object, "status", "used")));
 }
 
 static bool better_pod(const void *a, const void *b)

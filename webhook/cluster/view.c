@@ -74,8 +74,7 @@ static const struct answer *fetch(struct view *view, const struct kind *kind, co
 
     ARENA(own); /* So that a memo can keep the record and nothing else. */
     arena_hold(arena, own);
-    struct answer *answer = ARENA_NEW(arena, struct answer);
-    *answer = (struct answer){path, own};
+    struct answer *answer = ARENA_MAKE(arena, struct answer, path, own);
     if (object)
         answer->record = how->read(how, own, object, &(struct store_keys){0});
     list_append(arena, &view->answers, answer);

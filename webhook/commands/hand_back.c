@@ -43,9 +43,8 @@ static bool list_jobs(const struct cluster *cluster, const char *namespace, stru
 
 static struct decision decide(struct view *view, struct subject subject)
 {
-    if (subject.group)
-        return planner_release_group(&view->plan, subject.group);
-    return planner_restore_group(&view->plan, subject.scheduler, subject.pod);
+    return subject.group ? planner_release_group(&view->plan, subject.group)
+                         : planner_restore_group(&view->plan, subject.scheduler, subject.pod);
 }
 
 static void report(struct hand_back *self, struct arena *arena, const struct decision *decision)

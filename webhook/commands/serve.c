@@ -167,13 +167,6 @@ static bool start_servers(struct service *service, const struct flags *flags, st
     return service->probes != NULL;
 }
 
-static bool start(struct service *service, const struct flags *flags, struct error *error)
-{
-    return (flags->manifests ? load_manifests(service, flags->manifests, error)
-                             : follow_cluster(service, flags, error)) &&
-           start_tls(service, flags, error) && start_servers(service, flags, error);
-}
-
 /* Also undoes a start that failed half-way. */
 static void stop(struct service *service)
 {
@@ -218,7 +211,10 @@ int command_serve(int argc, char **argv)
 
     sigset_t ending = prepare_process();
     struct error error;
-    bool started = start(&service, &flags, &error);
+    bool has_cluster = flags.manifests ? load_manifests(&service, flags.manifests, &error)
+                                       : follow_cluster(&service, &flags, &error);
+    bool started = has_cluster && start_tls(&service, &flags, &error) &&
+                   start_servers(&service, &flags, &error);
     if (started)
         run_until_signalled(&service, &flags, &ending);
     stop(&service);

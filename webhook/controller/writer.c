@@ -133,9 +133,8 @@ enum write_result writer_apply(const struct cluster *cluster, const struct decis
 
 const struct notice *writer_notice(struct arena *arena, const struct decision *decision)
 {
-    struct notice notice = {&actions[decision->action].code,
-                            arena_printf(arena, "%s %s %s: %s", actions[decision->action].told,
-                                         decision->scheduler->groups->kind.kind,
-                                         decision->group_name, decision->why)};
-    return ARENA_COPY(arena, notice);
+    return ARENA_MAKE(arena, struct notice, &actions[decision->action].code,
+                      arena_printf(arena, "%s %s %s: %s", actions[decision->action].told,
+                                   decision->scheduler->groups->kind.kind, decision->group_name,
+                                   decision->why));
 }

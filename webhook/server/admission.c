@@ -258,9 +258,7 @@ static size_t footprint(const json_t *json)
     /* An annotation may hold JSON, which the planner parses. */
     size_t values = json_is_string(json) ? json_most_values(json_string_value(json)) : 1;
     size_t total = values * BYTES_PER_VALUE + 2 * json_string_length(json);
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)json, key, value)
+    json_each_field(key, value, json)
         total += strlen(key) + footprint(value);
     json_each(item, json)
         total += footprint(item);

@@ -245,8 +245,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 struct http_server *http_start(const struct http_options *options, struct error *error)
 {
     ARENA(arena);
-    struct http_server *server = ARENA_NEW(arena, struct http_server);
-    *server = (struct http_server){*options, arena};
+    struct http_server *server = ARENA_MAKE(arena, struct http_server, *options, arena);
     int listener = listen_on(arena, options->address, &server->address, error);
     if (listener < 0)
         return NULL;

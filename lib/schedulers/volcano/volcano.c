@@ -77,9 +77,7 @@ static const struct shape queue_shape[] = {
 static struct list read_barred(struct arena *arena, json_t *capability)
 {
     struct list barred = {0};
-    const char *name;
-    json_t *written;
-    json_object_foreach(capability, name, written) {
+    json_each_field(name, written, capability) {
         quantity value;
         bool zero = quantity_from_json(written, &value) && !value;
         if (zero && !text_is(name, "cpu") && !text_is(name, "memory"))

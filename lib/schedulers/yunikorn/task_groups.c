@@ -153,9 +153,7 @@ static void copy_label(json_t *group, const json_t *labels, const char *key)
 /* `term` is an affinity term or a spread constraint. They select pods in the same way. */
 static void copy_selected_labels(json_t *group, const json_t *labels, const json_t *term)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach(json_at(term, "labelSelector", "matchLabels"), key, value)
+    json_each_field(key, value, json_at(term, "labelSelector", "matchLabels"))
         copy_label(group, labels, key);
     json_each(expression, json_at(term, "labelSelector", "matchExpressions"))
         copy_label(group, labels, json_text(expression, "key"));

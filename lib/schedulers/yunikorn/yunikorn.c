@@ -191,9 +191,7 @@ static const json_t *labels_of(const struct job *job, enum spark_role role)
     if (role == job->incoming->role && incoming)
         return incoming;
     json_t *labels = arena_json(job->arena, json_object());
-    const char *key;
-    json_t *value;
-    json_object_foreach(incoming, key, value)
+    json_each_field(key, value, incoming)
         if (text_starts(key, "spark")) /* Spark and the operators give theirs to both roles. */
             json_object_set(labels, key, value);
     if (job->app)

@@ -3,7 +3,6 @@
 #include "lib/base/text.h"
 #include "webhook/commands/commands.h"
 #include "webhook/commands/doctor/exam.h"
-#include "webhook/commands/doctor/print.h"
 #include "webhook/commands/flags.h"
 
 struct flags {
@@ -131,18 +130,6 @@ static void check_setup(struct exam *exam, const struct scheduler *scheduler,
         scheduler->check_setup(checkup);
 }
 
-static void examine(struct exam *exam, const struct flags *flags)
-{
-    report_forbidden(exam);
-    registry_each_scheduler(scheduler)
-        check_setup(exam, scheduler, flags->scheduler_config);
-    check_registration(exam);
-    check_groups(exam);
-    check_pods(exam);
-    registry_each_scheduler(scheduler)
-        check_waits(exam, scheduler);
-}
-
 static int run(struct exam *exam, const struct flags *flags)
 {
     struct snapshot *snapshot = &exam->snapshot;
@@ -156,7 +143,15 @@ static int run(struct exam *exam, const struct flags *flags)
     if (!snapshot_take(snapshot, &exam->settings, false, &error) ||
         !check_snapshot(snapshot, scope, &error))
         return cannot_run("%s", error.message);
-    examine(exam, flags);
+
+    report_forbidden(exam);
+    registry_each_scheduler(scheduler)
+        check_setup(exam, scheduler, flags->scheduler_config);
+    check_registration(exam);
+    check_groups(exam);
+    check_pods(exam);
+    registry_each_scheduler(scheduler)
+        check_waits(exam, scheduler);
 
     struct findings *findings = &exam->findings;
     if (snapshot->job)
@@ -186,6 +181,6 @@ int command_doctor(int argc, char **argv)
         return cannot_run("%s", error.message);
     exam.snapshot.client = exam.findings.client = client;
     int status = run(&exam, &flags);
-    snapshot_free(&exam.snapshot);
+    cluster_free(&exam.snapshot.cluster);
     return status;
 }

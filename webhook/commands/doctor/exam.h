@@ -47,3 +47,7 @@ void check_registration(struct exam *exam);
 void check_groups(struct exam *exam);
 void check_pods(struct exam *exam);
 void check_waits(struct exam *exam, const struct scheduler *scheduler);
+
+/* print.c. Text shows only the first few findings of each check, unless `all` is set. */
+void print_findings_as_text(struct findings *findings, const char *scope, bool all);
+void print_findings_as_json(struct findings *findings);

@@ -1,6 +1,5 @@
-#include "webhook/commands/doctor/print.h"
+#include "webhook/commands/doctor/exam.h"
 
-#include "lib/base/json.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
 

@@ -23,10 +23,11 @@ struct members *snapshot_members(const struct snapshot *snapshot, const struct s
 
 static void add_group(struct snapshot *snapshot, const struct group *group)
 {
-    struct members members = {{group}, group_describe(snapshot->arena, group)};
     json_put(snapshot->places, json_integer((json_int_t)snapshot->groups.count),
              group->scheduler->title, group->namespace, group->name);
-    list_append(snapshot->arena, &snapshot->groups, ARENA_COPY(snapshot->arena, members));
+    list_append(snapshot->arena, &snapshot->groups,
+                ARENA_MAKE(snapshot->arena, struct members, {group},
+                           group_describe(snapshot->arena, group)));
 }
 
 static void join(struct snapshot *snapshot, const struct scheduler *scheduler,
@@ -145,19 +146,13 @@ bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, b
                                      : kind->type != RECORD_EXECUTOR && kind->type != RECORD_QUOTA;
         if (is_needed && !read_kind(snapshot, kind, error))
             return false;
-        struct list groups =
-            kind->type == RECORD_GROUP
-                ? store_all(cluster_store(snapshot->cluster, kind), snapshot->arena)
-                : (struct list){0};
+        if (kind->type != RECORD_GROUP)
+            continue;
+        struct list groups = store_all(cluster_store(snapshot->cluster, kind), snapshot->arena);
         list_each(const struct group, group, groups)
             add_group(snapshot, group);
     }
     return true;
-}
-
-void snapshot_free(struct snapshot *snapshot)
-{
-    cluster_free(&snapshot->cluster);
 }
 
 bool snapshot_wants(const struct snapshot *snapshot, const char *name)

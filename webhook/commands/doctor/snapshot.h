@@ -20,12 +20,12 @@ struct snapshot {
     const char *namespace; /* NULL for all. */
     const char *job;       /* The application, driver pod or run to look at; NULL for all. */
 
-    struct cluster *cluster;
-    bool absent[MAX_KINDS]; /* Its CRD is not installed. */
-    struct list pods;       /* Every live driver and executor. */
-    struct list groups;     /* The struct members of every stored group. */
-    json_t *places;         /* In that list, by scheduler, namespace and name. */
-    bool has_wanted_pod;    /* The job has a live pod, or a finished driver. */
+    struct cluster *cluster; /* For the caller to free. */
+    bool absent[MAX_KINDS];  /* Its CRD is not installed. */
+    struct list pods;        /* Every live driver and executor. */
+    struct list groups;      /* The struct members of every stored group. */
+    json_t *places;          /* In that list, by scheduler, namespace and name. */
+    bool has_wanted_pod;     /* The job has a live pod, or a finished driver. */
     bool may_lag; /* A list came from the API server's cache, and may lack the newest objects. */
 };
 
@@ -34,7 +34,6 @@ struct snapshot {
 /* Fails on anything but a refusal. With `groups_only` it reads just groups and pods. */
 bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, bool groups_only,
                    struct error *error);
-void snapshot_free(struct snapshot *snapshot);
 
 /* Whether an object of that kind that the snapshot lacks really does not exist. */
 static inline bool snapshot_knows(const struct snapshot *snapshot, enum record_type type,

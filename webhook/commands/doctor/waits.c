@@ -1,8 +1,6 @@
 /* Why a group is still Pending, in the terms of lib/plan/ledger.h. */
 #include "webhook/commands/doctor/exam.h"
 
-#include "lib/base/text.h"
-
 static const char *term(struct arena *arena, const char *sign, struct resources resources,
                         const char *resource, const char *meaning)
 {
@@ -127,7 +125,7 @@ static void explain_waits(struct exam *exam, const struct snapshot *everything, 
 static void explain_across_namespaces(struct exam *exam, struct list waiting)
 {
     const struct group *first = waiting.items[0];
-    AUTO(snapshot_free) struct snapshot everything = {exam->arena, exam->snapshot.client};
+    struct snapshot everything = {exam->arena, exam->snapshot.client};
     struct error error = {0};
     bool read = snapshot_take(&everything, &exam->settings, true, &error);
     const struct kind *needed = kinds_of_pods(SPARK_DRIVER);
@@ -140,6 +138,7 @@ static void explain_across_namespaces(struct exam *exam, struct list waiting)
                       arena_printf(exam->arena, "pending-group, for %s%s",
                                    group_describe(exam->arena, first),
                                    waiting.count > 1 ? " and others" : ""));
+    cluster_free(&everything.cluster);
 }
 
 static bool is_waiting(const struct exam *exam, const struct capacity *capacity,

@@ -158,10 +158,10 @@ static void add_hint(struct arena *arena, struct explanation *self, struct spark
         items[i + 1] = marks->items[i];
     *marks = (struct pairs){items, marks->count + 1};
 
-    struct pair *hint = ARENA_NEW(arena, struct pair);
-    *hint = (struct pair){
+    struct pair *hint = ARENA_MAKE(
+        arena, struct pair,
         arena_printf(arena, "spark.kubernetes.%s.annotation.%s", spark_role_name(role), annotation),
-        value};
+        value);
     list_append(arena, &self->hints, hint);
 }
 

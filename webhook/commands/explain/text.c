@@ -158,10 +158,10 @@ void explain_print_text(const struct explanation *explanation)
         if (explanation->warnings.count || denial)
             putchar('\n');
     }
-    for (size_t i = 0; i < explanation->errors.count; i++)
-        print_remark(STYLE_RED, "error", explanation->errors.items[i]);
+    list_each(const char, text, explanation->errors)
+        print_remark(STYLE_RED, "error", text);
     if (denial)
         print_remark(STYLE_RED, "denied", notice_text(arena, denial));
-    for (size_t i = 0; i < explanation->warnings.count; i++)
-        print_remark(STYLE_YELLOW, "warning", explanation->warnings.items[i]);
+    list_each(const char, text, explanation->warnings)
+        print_remark(STYLE_YELLOW, "warning", text);
 }
