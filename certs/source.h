@@ -1,4 +1,4 @@
-/* The two sources of certificates, files.c and managed.c, and what they share in identity.c. */
+/* The two sources of certificates, files.c and managed.c, and what they share in source.c. */
 #pragma once
 
 #include "certs/identity.h"
@@ -11,6 +11,9 @@ struct identity {
     void *context;
     pthread_t thread;
 };
+
+/* An alert on increase() misses the first step of a series that did not start at 0. */
+void source_init_metrics(void);
 
 /* Checks a pair, has it served, and reports that it is. */
 bool source_deliver(const struct identity *identity, const char *chain, const char *key,

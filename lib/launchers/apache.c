@@ -48,16 +48,18 @@ static void read_app(struct arena *arena, struct spark_app *app, const json_t *o
     app->state = json_keep(arena, object, "status", "currentState", "currentStateSummary");
 }
 
+static const char idle_states[] =
+    "DriverStartTimedOut ExecutorsStartTimedOut DriverReadyTimedOut Succeeded Failed "
+    "SchedulingFailure DriverEvicted ResourceReleased TerminatedWithoutReleaseResources";
+
 const struct launcher apache_launcher = {
     .kind = KUBE_KIND("apache_applications", "spark.apache.org/v1", "SparkApplication",
                       "sparkapplications", shape),
     .app_label = "spark.operator/spark-app-name",
-    .states =
-        {[APP_STARTING] = "Submitted",
-         [APP_SUBMIT_FAILED] = "ScheduledToRestart", /* The next driver appears in this state. */
-         [APP_IDLE] =
-             "DriverStartTimedOut ExecutorsStartTimedOut DriverReadyTimedOut Succeeded Failed "
-             "SchedulingFailure DriverEvicted ResourceReleased TerminatedWithoutReleaseResources"},
+    .states = {[APP_STARTING] = "Submitted",
+               [APP_SUBMIT_FAILED] =
+                   "ScheduledToRestart", /* The next driver appears in this state. */
+               [APP_IDLE] = idle_states},
     .read_submission = read_submission,
     .read_app = read_app,
 };

@@ -32,7 +32,7 @@ static const char *next_key(struct arena *arena, const char **pointer)
     const char *in = *pointer;
     assert(*in == '/');
     for (in++; *in && *in != '/'; in++)
-        *out++ = *in != '~' ? *in : *++in == '0' ? '~' : '/';
+        *out++ = (char)(*in != '~' ? *in : *++in == '0' ? '~' : '/');
     *out = '\0';
     *pointer = in;
     return key;

@@ -7,7 +7,7 @@
 
 static bool is_schedule(const struct launcher *launcher, const char *kind)
 {
-    return kind && text_is(kind, launcher->schedule_kind);
+    return launcher && kind && text_is(kind, launcher->schedule_kind);
 }
 
 const struct launcher *explain_launcher_of(const struct manifest *manifest)
