@@ -136,6 +136,7 @@ const struct launcher kubeflow_launcher = {
                [APP_SUBMIT_FAILED] = "SUBMISSION_FAILED",
                [APP_IDLE] = "SUCCEEDING COMPLETED FAILING FAILED SUSPENDING SUSPENDED"},
     .chooses_scheduler = true,
+    .scheduler_field = "batchScheduler",
     .queue_field = "spec.batchSchedulerOptions.queue",
     .resources_field = "batchSchedulerOptions.resources",
     .default_executors = "Spark's default; the operator's webhook, where it runs, makes it 1",

@@ -18,7 +18,7 @@ enum job_state {
     JOB_RUNNING,      /* A pod is bound. */
     JOB_BETWEEN_RUNS, /* A run is over, and its application is about to start the next. */
     JOB_DRAINING,     /* It has ended, but some of its pods are still in the group. */
-    JOB_ENDED,        /* Or its pods are in another group, or never came. */
+    JOB_ENDED,        /* It has ended, its pods are in another group, or no pod came. */
 };
 
 /* A queue and a priority class. Both are NULL under a scheduler that has no queues. */
@@ -36,12 +36,6 @@ enum action {
     ACTION_DELETE, /* Needs proof that no live pod names the group. If one does, it is emptied. */
 };
 
-/* How the wanted group differs from the stored one. */
-struct differences {
-    bool queue, priority, min_member, size, pod_settings;
-    bool bookkeeping; /* Its owner, its phase or our notes. */
-};
-
 struct decision {
     /* The job, as far as it is stored. */
     const struct spark_app *app;
@@ -56,9 +50,11 @@ struct decision {
     /* The write to make. It is conditional on `stored` being current. */
     enum action action;
     const struct group *stored, *wanted;
-    struct differences differs;
+    struct differences {
+        bool queue, min_member, size;
+    } differs;
     const char *why;
-    bool routine; /* Nothing was wrong, or a notice already says what it does. */
+    bool routine; /* The write needs no Event: it is expected, or a notice covers it. */
 
     const struct notice *denial;
     struct list notices;

@@ -78,7 +78,8 @@ struct job_key group_key_in_name(struct arena *arena, const struct group *group,
                             between(arena, group->name, rules->prefix, rules->suffix), launcher};
 }
 
-json_t *group_write(struct arena *arena, const struct group *stored, const struct group *wanted)
+json_t *group_request_body(struct arena *arena, const struct group *stored,
+                           const struct group *wanted)
 {
     const struct group_rules *rules = wanted->scheduler->groups;
     json_t *patch = arena_json(arena, json_difference(stored ? rules->spell(arena, stored) : NULL,

@@ -77,7 +77,7 @@ struct group {
 
     /* What we note on it. */
     bool managed; /* We created it. */
-    bool gated;   /* Like a holding group, until a gate is lifted or its queue can be used. */
+    bool parked;  /* Like a holding group, until a gate is lifted or its queue can be used. */
     struct sizing sizing;
     time_t held_since;          /* 0 unless it is a holding group. */
     time_t stepping_since;      /* When it became its turn to step down; see turns.h. */
@@ -99,7 +99,8 @@ static inline bool group_is_enqueued(const struct group *group)
 const char *group_describe(struct arena *arena, const struct group *group);
 
 /* The object to create, or with `stored` a merge patch that is conditional on `wanted->version`. */
-json_t *group_write(struct arena *arena, const struct group *stored, const struct group *wanted);
+json_t *group_request_body(struct arena *arena, const struct group *stored,
+                           const struct group *wanted);
 
 /* The name that we give the group of an application or a run. NULL if the key has none. */
 const char *group_name(struct arena *arena, const struct scheduler *scheduler, struct job_key key);

@@ -34,7 +34,7 @@ bool groups_is_marked(struct job *job, const struct spark_pod *pod)
 {
     const char *name = group_name(job->arena, job->scheduler, job->key);
     return text_is(scheduler_group_of(job->scheduler, pod->marks), name) ||
-           membership_is_operators(job, job_find_group(job, name));
+           membership_operator_made(job, job_find_group(job, name));
 }
 
 static bool is_sized(const struct job *job, const struct group *wanted)
@@ -44,7 +44,7 @@ static bool is_sized(const struct job *job, const struct group *wanted)
 
 static bool has_driver_pod(const struct job *job)
 {
-    return job_is_applications(job) && !job->app->client_mode;
+    return job_spans_runs(job) && !job->app->client_mode;
 }
 
 /* The job without the incoming pod: what was there before it. */
@@ -55,7 +55,7 @@ static struct job stored_part(const struct job *job, const struct group *group)
     if (job->incoming->role == SPARK_DRIVER || job->incoming->owner)
         stored.driver = job->view->pod(job->view, SPARK_DRIVER, job->key);
     /* Where an application always has a driver, executors without one are an earlier run's. */
-    if (group && !has_driver_pod(job) && !job_has(&stored, stored.driver))
+    if (group && !has_driver_pod(job) && !job_has_member(&stored, stored.driver))
         stored.executor = job->view->pod(job->view, SPARK_EXECUTOR, job->key);
     return stored;
 }
@@ -73,8 +73,9 @@ static void prepare(struct job *job)
     /* A second driver may be denied, but it is not believed while the first is alive. */
     struct job stored = stored_part(job, group);
     bool has_driver =
-        is_driver ? spark_pod_is_live(stored.driver) : job_has(&stored, stored.driver);
-    if (has_driver ? text_is(stored.driver->run, job->run) : job_has(&stored, stored.executor))
+        is_driver ? spark_pod_is_live(stored.driver) : job_has_member(&stored, stored.driver);
+    if (has_driver ? text_is(stored.driver->run, job->run)
+                   : job_has_member(&stored, stored.executor))
         return;
 
     struct group *wanted = wanted_for_new_run(job, group);
@@ -87,13 +88,13 @@ static void prepare(struct job *job)
         return;
 
     job->decision.state = state_find(&stored, group);
-    bool app_asks = job_is_applications(job) &&
-                    (job->app->batch_scheduler || membership_is_operators(job, group));
+    bool app_asks =
+        job_spans_runs(job) && (job->app->batch_scheduler || membership_operator_made(job, group));
     if (!app_asks || !by_state[job->decision.state].pod_is_due ||
         job->decision.placement.unverified || !is_sized(job, wanted))
         wanted_hold(job, wanted, group);
-    wanted_write(job, group, wanted,
-                 wanted->held_since ? "waiting for the pod to be stored" : "a run is starting");
+    wanted_compare(job, group, wanted,
+                   wanted->held_since ? "waiting for the pod to be stored" : "a run is starting");
 }
 
 void groups_admit(struct job *job)
@@ -118,9 +119,9 @@ void groups_admit_group(struct job *job, const struct group *group)
     if (!is_sized(job, wanted))
         wanted_hold(job, wanted, group);
     job->decision.denial = placement_check(job, job->decision.placement);
-    wanted_write(job, group, wanted, NULL);
+    wanted_compare(job, group, wanted, NULL);
     if (job->decision.action != ACTION_NONE)
-        job->decision.patch = group_write(job->arena, group, wanted);
+        job->decision.patch = group_request_body(job->arena, group, wanted);
     job->decision.action = ACTION_NONE; /* The patch does it. */
 }
 
@@ -129,24 +130,24 @@ void groups_preview(struct job *job)
     const struct group_rules *rules = job->scheduler->groups;
     if (!membership_choose(job))
         return;
-    if (!job_is_applications(job) && !job->previewed->client_mode && rules->spark_makes_group &&
+    if (!job_spans_runs(job) && !job->previewed->client_mode && rules->spark_makes_group &&
         rules->spark_makes_group(job->previewed))
         return;
     job->decision.wanted = wanted_for_new_run(job, NULL);
     job->decision.denial = placement_check(job, job->decision.placement);
     job->decision.written_name = "podGroup";
-    job->decision.written = group_write(job->arena, NULL, job->decision.wanted);
+    job->decision.written = group_request_body(job->arena, NULL, job->decision.wanted);
 }
 
 /* Spark can name a group on pods whatever their scheduler. */
 static bool is_on_scheduler(const struct job *job, const struct spark_pod *pod)
 {
-    return job_has(job, pod) && job_scheduler_is(job, pod->scheduler_name);
+    return job_has_member(job, pod) && job_scheduler_is(job, pod->scheduler_name);
 }
 
 static void align(struct job *job, const struct group *group)
 {
-    if (!group && !job_is_applications(job) && !is_on_scheduler(job, job->driver) &&
+    if (!group && !job_spans_runs(job) && !is_on_scheduler(job, job->driver) &&
         !is_on_scheduler(job, job->executor))
         return;
     struct group *wanted = wanted_for_live_job(job, group);
@@ -156,25 +157,26 @@ static void align(struct job *job, const struct group *group)
     if (!problem) {
         const char *why =
             group && group->held_since ? "its first pod is stored" : "it differed from its job";
-        wanted_write(job, group, wanted, group ? why : "a live pod names it, and it is missing");
+        wanted_compare(job, group, wanted, group ? why : "a live pod names it, and it is missing");
         return;
     }
     list_append(job->arena, &job->decision.notices, problem);
     /* The job must not start in the queue that it has left, nor hold room or a turn there. */
     if (group && !group->held_since)
-        wanted_write(job, group, wanted_parked(wanted_emptied(job, group)),
-                     "the queue that its job asks for cannot be used");
+        wanted_compare(job, group, wanted_parked(wanted_emptied(job, group)),
+                       "the queue that its job asks for cannot be used");
 }
 
 static void release(struct job *job, const struct group *group, bool deletes)
 {
     if (group->min_resources.count || group->sizing.reduction != NOT_REDUCED) {
-        wanted_write(job, group, wanted_emptied(job, group), job->decision.why);
+        wanted_compare(job, group, wanted_emptied(job, group), job->decision.why);
         job->decision.action = ACTION_EMPTY;
     }
-    if (deletes)
+    if (deletes) {
         job->decision.action = ACTION_DELETE;
-    job->decision.routine = group->held_since != 0;
+        job->decision.routine = group->held_since != 0;
+    }
 }
 
 void groups_reconcile(struct job *job)
@@ -188,7 +190,7 @@ void groups_reconcile(struct job *job)
     enum job_state state = state_find(job, is_ours ? group : NULL);
     if (by_state[state].reconciler == ALIGN && is_ours)
         align(job, group);
-    else if (by_state[state].reconciler == ALIGN && job_is_applications(job))
+    else if (by_state[state].reconciler == ALIGN && job_spans_runs(job))
         job_notice(job, &not_ours,
                    "once the job has ended, delete it to have them managed, or name it in the "
                    "application's spec",

@@ -38,7 +38,7 @@ static bool is_needed_to_finish(const struct job *job)
     if (job->incoming->role != SPARK_EXECUTOR)
         return false;
     /* If the driver is outside its application's group, that group is left from an earlier run. */
-    if (job_is_applications(job) && job->driver && !job_has(job, job->driver))
+    if (job_spans_runs(job) && job->driver && !job_has_member(job, job->driver))
         return false;
     const struct group *group = job_find_group(job, job->decision.group_name);
     if (!group || lets_nothing_run(group))
@@ -72,7 +72,7 @@ void hand_back_restore(struct job *job, const struct spark_pod *pod)
         wanted->owner = (struct group_owner){OWNER_POD, pod->name, pod->uid};
     else if (pod->owner)
         wanted->owner = (struct group_owner){OWNER_POD, pod->owner, pod->owner_uid};
-    wanted_write(job, NULL, wanted, "created, because later executors will name it");
+    wanted_compare(job, NULL, wanted, "created, because later executors will name it");
 }
 
 /* The operator names the group that it made on every pod, unless Spark then names another. */
@@ -89,11 +89,11 @@ void hand_back_release(struct job *job, const struct group *group)
     job->decision.group_name = group->name;
     struct group *wanted = wanted_emptied(job, group);
     /* A plain job's holding group has no owner yet, and nobody else would ever delete it. */
-    if (group->owner.kind == OWNER_NONE && job_has(job, job->driver))
+    if (group->owner.kind == OWNER_NONE && job_has_member(job, job->driver))
         wanted->owner = (struct group_owner){OWNER_POD, job->driver->name, job->driver->uid};
     if (lets_nothing_run(group))
-        wanted_write(job, group, wanted, "minMember set to 1, so that its pods can start");
+        wanted_compare(job, group, wanted, "minMember set to 1, so that its pods can start");
     else if (group->min_resources.count && !executors_will_join(job, group))
-        wanted_write(job, group, wanted,
-                     "minResources removed, because later executors may be in another group");
+        wanted_compare(job, group, wanted,
+                       "minResources removed, because later executors may be in another group");
 }

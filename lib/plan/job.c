@@ -12,7 +12,7 @@ bool job_scheduler_is(const struct job *job, const char *name)
     return text_among(name, job->scheduler_names);
 }
 
-bool job_has(const struct job *job, const struct spark_pod *pod)
+bool job_has_member(const struct job *job, const struct spark_pod *pod)
 {
     if (!spark_pod_is_live(pod))
         return false;
@@ -22,7 +22,7 @@ bool job_has(const struct job *job, const struct spark_pod *pod)
 
 enum spark_role job_first_role(const struct job *job)
 {
-    bool driver_is_outside = job->executor && !job_has(job, job->driver);
+    bool driver_is_outside = job->executor && !job_has_member(job, job->driver);
     return driver_is_outside ? SPARK_EXECUTOR : SPARK_DRIVER;
 }
 

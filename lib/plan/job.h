@@ -35,7 +35,7 @@ struct job {
 };
 
 /* Whether the application chose the scheduler and owns the group, rather than just one run. */
-static inline bool job_is_applications(const struct job *job)
+static inline bool job_spans_runs(const struct job *job)
 {
     return job->key.scope == SCOPE_APPLICATION;
 }
@@ -52,7 +52,7 @@ const struct spark_pod *job_verified_pod(const struct job *job, enum spark_role 
 bool job_scheduler_is(const struct job *job, const char *name);
 
 /* Whether `pod` is live and in the job's group, or as the incoming pod is about to be. */
-bool job_has(const struct job *job, const struct spark_pod *pod);
+bool job_has_member(const struct job *job, const struct spark_pod *pod);
 
 /* The role that the group is first made for: the executors, if the driver runs outside it. */
 enum spark_role job_first_role(const struct job *job);

@@ -21,8 +21,8 @@ struct launcher {
      */
     bool chooses_scheduler;
 
-    /* For messages: the fields that hold these two, and what decides when nothing sets a count. */
-    const char *queue_field, *resources_field, *default_executors;
+    /* For messages: the fields that hold these, and what decides when nothing sets a count. */
+    const char *scheduler_field, *queue_field, *resources_field, *default_executors;
 
     /* Fills in what Spark will be given. It may borrow from `object`. */
     void (*read_submission)(struct spark_submission *submission, const json_t *object,

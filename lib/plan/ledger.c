@@ -41,22 +41,19 @@ static struct resources reserved_by(struct arena *arena, struct ledger_entry ent
     return promised ? less(arena, group->min_resources, entry.allocated) : (struct resources){0};
 }
 
-static struct resources elastic_of(struct arena *arena, struct ledger_entry entry)
-{
-    return less(arena, entry.allocated, entry.group->min_resources);
-}
-
 struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry)
 {
-    return less(arena, resources_add(arena, reserved_by(arena, entry), 1, entry.allocated),
-                elastic_of(arena, entry));
+    /* What it has allocated counts only up to its reservation. */
+    struct resources unused = less(arena, entry.group->min_resources, entry.allocated);
+    return resources_add(arena, reserved_by(arena, entry), 1,
+                         less(arena, entry.group->min_resources, unused));
 }
 
 void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder)
 {
     struct arena *arena = ledger->arena;
     struct resources reserved = reserved_by(arena, entry);
-    struct resources elastic = elastic_of(arena, entry);
+    struct resources elastic = less(arena, entry.allocated, entry.group->min_resources);
     struct resources taken = ledger_entry_takes(arena, entry);
     struct account *account = ledger_account(ledger, entry.group->queue);
     for (; account; account = account->parent) {

@@ -64,7 +64,7 @@ bool membership_choose(struct job *job)
     return !name && job->decision.group_name;
 }
 
-bool membership_is_operators(const struct job *job, const struct group *group)
+bool membership_operator_made(const struct job *job, const struct group *group)
 {
     /* Ours, or an earlier attempt's, says only what the application used to ask for. */
     return group && !group->managed && group->owner.kind == OWNER_APPLICATION &&

@@ -10,4 +10,4 @@ bool membership_choose(struct job *job);
 const char *membership_declared(const struct job *job);
 
 /* Whether the operator made `group`, which may be NULL, for the application's present attempt. */
-bool membership_is_operators(const struct job *job, const struct group *group);
+bool membership_operator_made(const struct job *job, const struct group *group);

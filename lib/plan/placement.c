@@ -74,7 +74,7 @@ const struct notice *placement_check(const struct job *job, struct placement pla
     if (!problem.cause)
         return NULL;
     const char *setting =
-        job_is_applications(job) ? job->key.launcher->queue_field : annotation_of(job, "driver's");
+        job_spans_runs(job) ? job->key.launcher->queue_field : annotation_of(job, "driver's");
     return ARENA_MAKE(job->arena, struct notice, &unusable,
                       arena_printf(job->arena, "queue \"%s\" of %s %s", placement.queue,
                                    job_describe(job), problem.cause),

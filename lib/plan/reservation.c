@@ -27,14 +27,14 @@ struct portion {
 
 static bool app_role_joins(const struct job *job, enum spark_role role)
 {
-    return job_is_applications(job) || job_scheduler_is(job, job->app->roles[role].scheduler_name);
+    return job_spans_runs(job) || job_scheduler_is(job, job->app->roles[role].scheduler_name);
 }
 
 static struct resources driver_size(const struct job *job)
 {
     const struct spark_pod *driver = job_verified_pod(job, SPARK_DRIVER);
     if (driver)
-        return job_has(job, driver) ? driver->requests : (struct resources){0};
+        return job_has_member(job, driver) ? driver->requests : (struct resources){0};
     if (job->app && !job->app->client_mode && (job->driver || app_role_joins(job, SPARK_DRIVER)))
         return job->app->roles[SPARK_DRIVER].requests;
     return (struct resources){0};
@@ -44,12 +44,12 @@ static struct resources executor_size(const struct job *job, struct demand deman
                                       struct resources measured)
 {
     const struct spark_pod *sample = job_verified_pod(job, SPARK_EXECUTOR);
-    if (job_has(job, sample) && sample->default_profile && !sample->resized)
+    if (job_has_member(job, sample) && sample->default_profile && !sample->resized)
         return sample->requests;
     if (measured.count)
         return measured;
     bool run_elsewhere =
-        job->app && !job_has(job, job->executor) && !app_role_joins(job, SPARK_EXECUTOR);
+        job->app && !job_has_member(job, job->executor) && !app_role_joins(job, SPARK_EXECUTOR);
     return run_elsewhere ? (struct resources){0} : demand.executor;
 }
 
@@ -206,11 +206,11 @@ static void report(const struct gang *gang, struct portion portion, struct resou
     notice->instance = stepped ? (int64_t)portion.executors + 1 : 0;
 }
 
-void reservation_decide(struct job *job, struct group *wanted, const struct group *so_far,
+void reservation_decide(struct job *job, struct group *wanted, const struct group *previous,
                         const struct turn *step)
 {
-    bool running = so_far && job->decision.state == JOB_RUNNING;
-    struct sizing sizing = so_far ? so_far->sizing : (struct sizing){0};
+    bool running = previous && job->decision.state == JOB_RUNNING;
+    struct sizing sizing = previous ? previous->sizing : (struct sizing){0};
     struct demand demand = demand_find(job, wanted->queue);
     struct gang gang =
         find_gang(job, wanted->queue, demand, running ? sizing.measured : (struct resources){0});
@@ -219,7 +219,7 @@ void reservation_decide(struct job *job, struct group *wanted, const struct grou
     bool was_reduced = sizing.reduction != NOT_REDUCED;
     bool keeps = running && sizing.mode == demand.mode && (sizing.executors || was_reduced);
     if (keeps && sizing.executors == SIZE_DICTATED) {
-        wanted->min_resources = so_far->min_resources;
+        wanted->min_resources = previous->min_resources;
         wanted->sizing = sizing;
         return;
     }
@@ -247,8 +247,8 @@ void reservation_decide(struct job *job, struct group *wanted, const struct grou
         portion = portion_that_fits(&gang, &queues, total);
     if (keeps || (stays_reduced && sizing.executors <= portion.executors))
         portion = settled(portion, sizing);
-    if (step && so_far)
-        portion = step_down(&gang, portion.executors, so_far->min_resources, step);
+    if (step && previous)
+        portion = step_down(&gang, portion.executors, previous->min_resources, step);
     wanted->sizing =
         (struct sizing){demand.mode, portion.executors, gang.measured, portion.reduction};
     if (portion.reduction != NOTHING_RESERVED)

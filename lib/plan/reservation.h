@@ -5,10 +5,10 @@
 #include "lib/plan/turns.h"
 
 /*
- * Sets the size of `wanted`, for its queue. `so_far` is the group as this run has had it, or NULL.
- * With `step`, the reservation is to be lower than that one's.
+ * Sets the size of `wanted`, for its queue. `previous` is the group as this run has had it, or
+ * NULL. With `step`, the reservation is to be lower than that one's.
  */
-void reservation_decide(struct job *job, struct group *wanted, const struct group *so_far,
+void reservation_decide(struct job *job, struct group *wanted, const struct group *previous,
                         const struct turn *step);
 
 /* For a scheduler that sizes its own gang, and finds that it cannot be whole. */

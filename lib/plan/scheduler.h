@@ -52,7 +52,7 @@ struct scheduler {
     const struct queue_rules *queues; /* Likewise. */
 
     const struct shape *pod_keys; /* The labels and annotations of a pod that it needs kept. */
-    const char *own_gate; /* A scheduling gate that it lifts itself, which so holds nothing back. */
+    const char *own_gate; /* A scheduling gate that it lifts itself, and so makes no job GATED. */
     bool (*is_own_pod)(struct spark_marks); /* Optional: it made the pod, and Spark did not. */
 
     /* Whether an operator has prepared `pod` for it, as the operator's default scheduler. */

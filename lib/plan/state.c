@@ -14,22 +14,15 @@ static const struct standing ended = {JOB_ENDED, "its job has ended"};
 static const struct standing elsewhere = {JOB_ENDED, "the job's pods are in another group"};
 static const struct standing abandoned = {JOB_ENDED, "no pod ever came for it"};
 
-enum job_state state_of_application(const struct spark_app *app)
+bool state_awaits_driver(const struct spark_app *app, bool even_if_ended)
 {
-    static const enum job_state states[] = {
-        [APP_STARTING] = JOB_SUBMITTING,
-        [APP_ACTIVE] = JOB_RUNNING,
-        [APP_RERUNNING] = JOB_BETWEEN_RUNS,
-        [APP_SUBMIT_FAILED] = JOB_BETWEEN_RUNS,
-        [APP_IDLE] = JOB_ENDED,
-    };
-    return states[app->phase];
+    return app->phase == APP_IDLE ? even_if_ended : app->phase != APP_ACTIVE;
 }
 
 const char *state_attempt(const struct job *job)
 {
     const struct spark_app *app = job->app;
-    if (!job_is_applications(job) || state_of_application(app) != JOB_BETWEEN_RUNS)
+    if (!job_spans_runs(job) || (app->phase != APP_RERUNNING && app->phase != APP_SUBMIT_FAILED))
         return NULL;
     return arena_printf(job->arena, "%s/%s", text_or(app->state, ""), text_or(app->attempt, ""));
 }
@@ -49,13 +42,13 @@ bool state_is_orphaned(struct job *job, time_t since)
 static bool has_been_stopped(const struct job *job)
 {
     const struct spark_app *app = job->app;
-    if (!job_is_applications(job))
+    if (!job_spans_runs(job))
         return false;
     if (!app || app->suspended)
         return true;
     if (app->phase != APP_IDLE)
         return false;
-    /* Otherwise the status may be behind, and these pods a new run's. */
+    /* An idle status may lag a new run, so it counts only for the pods of the run that it is of. */
     const struct spark_pod *pod = job->driver ? job->driver : job->executor;
     bool is_that_run = pod->attempt && text_is(pod->attempt, app->attempt);
     return is_that_run || (!job->driver && !app->client_mode);
@@ -63,7 +56,7 @@ static bool has_been_stopped(const struct job *job)
 
 static bool has_pods(const struct job *job)
 {
-    return job_has(job, job->driver) || job_has(job, job->executor);
+    return job_has_member(job, job->driver) || job_has_member(job, job->executor);
 }
 
 static bool is_under_way(const struct job *job)
@@ -77,7 +70,7 @@ static bool is_under_way(const struct job *job)
 static enum job_state by_pods(const struct job *job)
 {
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
-        if (job_has(job, job_pod(job, role)) && job_pod(job, role)->bound)
+        if (job_has_member(job, job_pod(job, role)) && job_pod(job, role)->bound)
             return JOB_RUNNING;
     return job_pod(job, job_first_role(job))->gate ? JOB_GATED : JOB_WAITING;
 }
@@ -85,11 +78,11 @@ static enum job_state by_pods(const struct job *job)
 /* A live driver on another scheduler may still have its executors here, unless it has a group. */
 static bool driver_is_elsewhere(const struct job *job)
 {
-    if (!spark_pod_is_live(job->driver) || job_has(job, job->driver))
+    if (!spark_pod_is_live(job->driver) || job_has_member(job, job->driver))
         return false;
     if (scheduler_group_of(job->scheduler, job->driver->marks))
         return true;
-    return job_is_applications(job) && !job_scheduler_is(job, job->app->batch_scheduler);
+    return job_spans_runs(job) && !job_scheduler_is(job, job->app->batch_scheduler);
 }
 
 static struct standing by_application(const struct job *job, const struct group *group)
@@ -115,7 +108,7 @@ static struct standing while_holding(struct job *job, const struct group *group)
 {
     if (job->driver && job->driver->finished && job->driver->created > group->held_since)
         return ended;
-    bool has_app = job_is_applications(job);
+    bool has_app = job_spans_runs(job);
     if (has_app && job->app->phase == APP_IDLE && job->view->settings->orphan_age > SUBMISSION_TIME)
         return job_has_lasted(job, group->held_since, SUBMISSION_TIME)
                    ? abandoned
@@ -133,14 +126,14 @@ static struct standing while_unclaimed(struct job *job, const struct group *grou
 
 static struct standing between_pods(struct job *job, const struct group *group)
 {
-    if (job_is_applications(job) && !job->app) {
+    if (job_spans_runs(job) && !job->app) {
         if (group && group->owner.kind == OWNER_NONE)
             return while_unclaimed(job, group);
         return (struct standing){JOB_ENDED, "its application is gone"};
     }
     if (group && group->held_since)
         return while_holding(job, group);
-    if (job_is_applications(job))
+    if (job_spans_runs(job))
         return by_application(job, group);
 
     /* Any other pod that owns executors, a notebook say, outlives its Spark sessions. */

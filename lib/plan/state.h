@@ -9,8 +9,8 @@
  */
 enum job_state state_find(struct job *job, const struct group *group);
 
-/* The same by an application's status alone: submitting, running, between runs or ended. */
-enum job_state state_of_application(const struct spark_app *app);
+/* Whether, by its status, no run is under way. One that has ended counts only if asked. */
+bool state_awaits_driver(const struct spark_app *app, bool even_if_ended);
 
 /*
  * An operator submits again while the status still describes the attempt that failed. A group

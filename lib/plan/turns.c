@@ -27,7 +27,8 @@ static bool is_abandoned(const struct group *group, time_t now)
 static bool is_job(const struct group *group, time_t now)
 {
     bool running = group->phase == GROUP_RUNNING;
-    /* It may even hold the driver of the waiting job, as with a notebook or an Airflow task. */
+    /* An automatic group may never end: it can hold the waiting job's driver, as a notebook does.
+     */
     if (scheduler_made_group(group->scheduler, group->name))
         return false;
     if (!group_is_ours(group))
@@ -40,10 +41,12 @@ static bool is_job(const struct group *group, time_t now)
 static void enter(struct search *search, const struct group *group)
 {
     bool job = is_job(group, search->input->now);
-    if (job && !is_abandoned(group, search->input->now)) {
-        search->nodes_have_jobs = true;
+    bool will_end = job && !is_abandoned(group, search->input->now);
+    if (will_end)
         json_put(search->namespaces_with_jobs, json_true(), group->namespace);
-    }
+    if (group->scheduler != search->input->scheduler)
+        return;
+    search->nodes_have_jobs |= will_end;
     ledger_enter(&search->ledger, (struct ledger_entry){group, .bound = group->min_member},
                  job ? HELD_BY_JOB : HELD_BY_SERVICE);
 }
@@ -171,7 +174,7 @@ void turns_find(struct arena *arena, const struct turns_input *input, struct lis
     list_each(const struct group, group, input->groups) {
         if (group_is_enqueued(group))
             enter(&search, group);
-        else if (turns_may_come(group))
+        else if (group->scheduler == input->scheduler && turns_may_come(group))
             list_append(scratch, &waiting, group);
     }
     list_sort(waiting, by_age);

@@ -26,9 +26,11 @@ struct turn {
 };
 
 struct turns_input {
+    const struct scheduler *scheduler; /* Whose turns to find. */
     const struct capacity *capacity;
-    struct list groups, quotas; /* All that are stored; the groups of one scheduler. */
-    bool pods_are_leaving;      /* Spark pods are terminating, and will soon free their nodes. */
+    struct list groups,
+        quotas;            /* All that are stored, since schedulers share a namespace's quota. */
+    bool pods_are_leaving; /* Spark pods are terminating, and will soon free their nodes. */
     time_t now;
 
     /* The requests of the driver in a group. Empty if it has none. */

@@ -22,14 +22,14 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored)
     wanted->min_resources = (struct resources){0};
     wanted->sizing = (struct sizing){0};
     wanted->held_since = wanted->stepping_since = 0;
-    wanted->gated = false;
+    wanted->parked = false;
     wanted->prepared_after = NULL;
     return wanted;
 }
 
 struct group *wanted_parked(struct group *emptied)
 {
-    emptied->gated = true;
+    emptied->parked = true;
     emptied->min_member = HOLDING_MEMBERS;
     return emptied;
 }
@@ -38,7 +38,7 @@ static void choose_owner(const struct job *job, struct group *wanted)
 {
     const struct spark_pod *driver = job_verified_pod(job, SPARK_DRIVER);
     struct group_owner owner;
-    if (job_is_applications(job))
+    if (job_spans_runs(job))
         owner = (struct group_owner){OWNER_APPLICATION, job->app->name, job->app->uid,
                                      job->app->launcher};
     else if (driver)
@@ -51,7 +51,8 @@ static void choose_owner(const struct job *job, struct group *wanted)
 }
 
 /* Everything but the size. `running` is the stored group if a pod is bound in it. */
-static struct group *start(struct job *job, const struct group *stored, const struct group *running)
+static struct group *place_and_own(struct job *job, const struct group *stored,
+                                   const struct group *running)
 {
     struct placement *placement = &job->decision.placement;
     *placement = placement_find(job);
@@ -79,7 +80,7 @@ static struct group *start(struct job *job, const struct group *stored, const st
 
 struct group *wanted_for_new_run(struct job *job, const struct group *stored)
 {
-    struct group *wanted = start(job, stored, NULL);
+    struct group *wanted = place_and_own(job, stored, NULL);
     wanted->prepared_after = state_attempt(job);
     if (wanted->phase == GROUP_COMPLETED && stored && !stored->held_since)
         wanted->phase = GROUP_PENDING;
@@ -116,21 +117,21 @@ static const struct turn *take_turn(struct job *job, const struct group *stored,
 struct group *wanted_for_live_job(struct job *job, const struct group *stored)
 {
     bool running = job->decision.state == JOB_RUNNING;
-    const struct group *so_far = stored && !stored->held_since ? stored : NULL;
-    struct group *wanted = start(job, stored, running ? so_far : NULL);
+    const struct group *previous = stored && !stored->held_since ? stored : NULL;
+    struct group *wanted = place_and_own(job, stored, running ? previous : NULL);
     if (job->decision.state == JOB_GATED) {
         job_notice(job, &gated, NULL,
                    "%s waits behind scheduling gate %s, and reserves nothing until that is lifted",
                    job_describe(job), job_pod(job, job_first_role(job))->gate);
         return wanted_parked(wanted);
     }
-    if (so_far && !text_is(so_far->queue, wanted->queue))
-        so_far = NULL; /* What held for one queue says nothing about another. */
-    const struct turn *step = so_far && !running ? take_turn(job, so_far, wanted) : NULL;
-    reservation_decide(job, wanted, so_far, step);
+    if (previous && !text_is(previous->queue, wanted->queue))
+        previous = NULL; /* What held for one queue says nothing about another. */
+    const struct turn *step = previous && !running ? take_turn(job, previous, wanted) : NULL;
+    reservation_decide(job, wanted, previous, step);
     job->decision.routine = step != NULL;
 
-    /* A mere check would be repeated for a replacement executor, which needs only its own room. */
+    /* Such a scheduler checks the whole size again for a replacement executor, so drop it. */
     if (running && !job->scheduler->groups->reserves) {
         wanted->min_resources = (struct resources){0};
         job->decision.routine = stored != NULL;
@@ -144,11 +145,11 @@ void wanted_hold(const struct job *job, struct group *wanted, const struct group
     wanted->min_resources = (struct resources){0};
     wanted->sizing = (struct sizing){0};
     wanted->held_since = stored && stored->held_since ? stored->held_since : job->view->now;
-    if (job->decision.placement.unverified || !job_is_applications(job)) {
+    if (job->decision.placement.unverified || !job_spans_runs(job)) {
         wanted->queue = stored ? stored->queue : wanted->queue;
         wanted->priority_class = stored ? stored->priority_class : NULL;
     }
-    if (!job_is_applications(job))
+    if (!job_spans_runs(job))
         wanted->owner = stored ? stored->owner : (struct group_owner){OWNER_NONE};
 }
 
@@ -158,7 +159,8 @@ static bool must_enqueue_again(const struct job *job, const struct group *stored
 {
     if (job->decision.state == JOB_RUNNING || stored->phase == GROUP_UNSEEN)
         return false;
-    return !text_is(wanted->queue, stored->queue) ||
+    bool stops_holding = stored->held_since && !wanted->held_since;
+    return stops_holding || !text_is(wanted->queue, stored->queue) ||
            !resources_fit(wanted->min_resources, stored->min_resources);
 }
 
@@ -172,26 +174,18 @@ static bool sizing_differs(struct sizing stored, struct sizing wanted)
            !resources_equal(stored.measured, wanted.measured);
 }
 
-static struct differences compare(const struct group *stored, const struct group *wanted)
+static bool bookkeeping_differs(const struct group *stored, const struct group *wanted)
 {
-    return (struct differences){
-        .queue = !text_is(stored->queue, wanted->queue),
-        .priority = !text_is(stored->priority_class, wanted->priority_class),
-        .min_member = stored->min_member != wanted->min_member,
-        .size = !resources_equal(stored->min_resources, wanted->min_resources),
-        .pod_settings = !text_is(stored->pod_settings, wanted->pod_settings),
-        .bookkeeping = stored->owner.kind != wanted->owner.kind ||
-                       !text_is(stored->owner.uid, wanted->owner.uid) ||
-                       stored->phase != wanted->phase || stored->refused != wanted->refused ||
-                       stored->held_since != wanted->held_since || stored->gated != wanted->gated ||
-                       stored->stepping_since != wanted->stepping_since ||
-                       !text_is(stored->prepared_after, wanted->prepared_after) ||
-                       sizing_differs(stored->sizing, wanted->sizing),
-    };
+    return stored->owner.kind != wanted->owner.kind ||
+           !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
+           stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
+           stored->parked != wanted->parked || stored->stepping_since != wanted->stepping_since ||
+           !text_is(stored->prepared_after, wanted->prepared_after) ||
+           sizing_differs(stored->sizing, wanted->sizing);
 }
 
-void wanted_write(struct job *job, const struct group *stored, struct group *wanted,
-                  const char *why)
+void wanted_compare(struct job *job, const struct group *stored, struct group *wanted,
+                    const char *why)
 {
     struct decision *decision = &job->decision;
     decision->stored = stored;
@@ -205,11 +199,15 @@ void wanted_write(struct job *job, const struct group *stored, struct group *wan
         wanted->phase = stored->phase;
     else if (must_enqueue_again(job, stored, wanted))
         wanted->phase = GROUP_PENDING;
-    struct differences differs = decision->differs = compare(stored, wanted);
-    bool matters = differs.queue || differs.priority || differs.min_member || differs.size ||
-                   differs.pod_settings;
-    if (matters || differs.bookkeeping)
+    struct differences differs = decision->differs = (struct differences){
+        .queue = !text_is(stored->queue, wanted->queue),
+        .min_member = stored->min_member != wanted->min_member,
+        .size = !resources_equal(stored->min_resources, wanted->min_resources)};
+    bool matters = differs.queue || differs.min_member || differs.size ||
+                   !text_is(stored->priority_class, wanted->priority_class) ||
+                   !text_is(stored->pod_settings, wanted->pod_settings);
+    if (matters || bookkeeping_differs(stored, wanted))
         decision->action = ACTION_UPDATE;
     /* Completing a holding group is how every plain job starts, and our own notes are no news. */
-    decision->routine |= !matters || stored->held_since || stored->gated || wanted->gated;
+    decision->routine |= !matters || stored->held_since || stored->parked || wanted->parked;
 }

@@ -17,5 +17,5 @@ struct group *wanted_parked(struct group *emptied);
 void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored);
 
 /* Decides to create or update the group, unless `stored` is already as wanted. */
-void wanted_write(struct job *job, const struct group *stored, struct group *wanted,
-                  const char *why);
+void wanted_compare(struct job *job, const struct group *stored, struct group *wanted,
+                    const char *why);

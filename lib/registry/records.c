@@ -7,7 +7,7 @@
 
 #define PROFILE_LABEL "spark-exec-resourceprofile-id"
 
-static struct shape marks_shape[32] = {{"spark-gang/*"}};
+struct shape records_marks_shape[32] = {{"spark-gang/*"}};
 
 /* Runs before main(). */
 __attribute__((constructor)) static void collect_marks(void)
@@ -15,13 +15,13 @@ __attribute__((constructor)) static void collect_marks(void)
     size_t count = 1;
     registry_each_scheduler(scheduler)
         for (const struct shape *key = scheduler->pod_keys; key->name; key++)
-            marks_shape[count++] = *key;
-    assert(count < COUNT(marks_shape));
+            records_marks_shape[count++] = *key;
+    assert(count < COUNT(records_marks_shape));
 }
 
 static bool concerns_scheduling(const char *key)
 {
-    return shape_find(marks_shape, key, strlen(key)) != NULL;
+    return shape_find(records_marks_shape, key, strlen(key)) != NULL;
 }
 
 struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata)
@@ -34,10 +34,11 @@ struct spark_marks records_read_marks(struct arena *arena, const json_t *metadat
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
 const struct shape records_pod_shape[] = {
-    {"metadata", SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
-                       {"annotations", marks_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
-                       {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
-                       {"managedFields", SHAPE({"subresource"})})},
+    {"metadata",
+     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
+           {"annotations", records_marks_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
+           {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
+           {"managedFields", SHAPE({"subresource"})})},
     {"spec",
      SHAPE({"containers", container_shape}, {"initContainers", container_shape}, {"resources"},
            {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},
@@ -112,7 +113,6 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         .unschedulable =
             json_find(json_at(status, "conditions"), "reason", "Unschedulable") != NULL,
         .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
-        .terminating = json_text(metadata, "deletionTimestamp") != NULL,
     };
     pod->role = read_role(labels, pod->marks);
     if (pod->finished && !pod->bound) {
@@ -164,7 +164,7 @@ struct group *records_read_group(struct arena *arena, const struct scheduler *sc
         group->key = (struct job_key){SCOPE_APPLICATION, group->namespace, group->owner.name,
                                       group->owner.launcher};
     else
-        group->key = group_key_in_name(arena, group, registry_launchers[0]);
+        group->key = group_key_in_name(arena, group, registry_group_launcher);
     return group;
 }
 

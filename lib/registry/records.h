@@ -11,6 +11,7 @@
 extern const struct shape records_pod_shape[];
 
 /* The labels and annotations that concern scheduling. */
+extern struct shape records_marks_shape[];
 struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata);
 
 /* A pod that a scheduler made gets SPARK_NO_ROLE, whatever its labels. */

@@ -1,19 +1,12 @@
 #include "lib/registry/registry.h"
 
 extern const struct scheduler volcano_scheduler, coscheduling_scheduler, yunikorn_scheduler;
-const struct scheduler *const registry_schedulers[] = {
-    &volcano_scheduler,
-    &coscheduling_scheduler,
-    &yunikorn_scheduler,
-    NULL,
-};
+const struct scheduler *const registry_schedulers[] = {&volcano_scheduler, &coscheduling_scheduler,
+                                                       &yunikorn_scheduler, NULL};
 
 extern const struct launcher kubeflow_launcher, apache_launcher, submit_launcher;
-const struct launcher *const registry_launchers[] = {
-    &kubeflow_launcher,
-    &apache_launcher,
-    NULL,
-};
+const struct launcher *const registry_launchers[] = {&kubeflow_launcher, &apache_launcher, NULL};
+const struct launcher *const registry_group_launcher = &kubeflow_launcher;
 const struct launcher *const registry_plain_launcher = &submit_launcher;
 
 _Static_assert(COUNT(registry_schedulers) <= MAX_SCHEDULERS + 1, "raise MAX_SCHEDULERS");

@@ -13,6 +13,9 @@ extern const struct launcher *const registry_launchers[];
 /* The launcher of a job that has no application. It is not among the others. */
 extern const struct launcher *const registry_plain_launcher;
 
+/* A group with no owner that is named like an application's is taken to be this one's. */
+extern const struct launcher *const registry_group_launcher;
+
 #define registry_each_scheduler(name)                                                              \
     for (const struct scheduler *const *name##_at = registry_schedulers, *name;                    \
          (name = *name##_at); name##_at++)

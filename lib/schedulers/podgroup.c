@@ -60,7 +60,7 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
             text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
         .sizing = read_sizing(arena, notes),
         .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
-        .gated = json_text(notes, GATED_NOTE) != NULL,
+        .parked = json_text(notes, GATED_NOTE) != NULL,
         .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
     };
@@ -116,7 +116,7 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
     }
     if (group->stepping_since)
         note(object, STEPPING_NOTE, clock_format_time(group->stepping_since).text);
-    note(object, GATED_NOTE, group->gated ? "true" : NULL);
+    note(object, GATED_NOTE, group->parked ? "true" : NULL);
     note(object, PREPARED_NOTE, group->prepared_after);
     note(object, PODGROUP_SETTINGS_NOTE, group->pod_settings);
     note_sizing(arena, object, group->sizing);

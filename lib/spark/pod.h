@@ -53,12 +53,12 @@ struct spark_pod {
     bool default_profile; /* Not an executor of a custom resource profile. */
     bool resized;         /* In place, so its requests say nothing about its fellows'. */
     bool bound, unschedulable;
-    bool finished, terminating;
+    bool finished;
 };
 
 static inline bool spark_pod_is_live(const struct spark_pod *pod)
 {
-    return pod && !pod->finished && !pod->terminating;
+    return pod && !pod->finished && !pod->gone_by;
 }
 
 /* Whether `a` says more about its job than `b`, a pod of the same role. */

@@ -78,7 +78,7 @@ static void check_write(struct arena *arena, const struct decision *decision)
     assert(decision->action == ACTION_CREATE || decision->action == ACTION_UPDATE);
     assert(!decision->denial && text_is(wanted->name, decision->group_name));
     assert(!decision->stored || group_is_ours(decision->stored));
-    const json_t *body = group_write(arena, decision->stored, wanted);
+    const json_t *body = group_request_body(arena, decision->stored, wanted);
     const json_t *reserved = json_at(body, "spec", "minResources");
     assert(wanted->held_since ? !reserved : decision->app != NULL);
     check_resources(arena, resources_read(arena, reserved));

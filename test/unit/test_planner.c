@@ -60,7 +60,7 @@ static json_t *body_of(const struct decision *decision)
     if (decision->action == ACTION_DELETE)
         return arena_json(arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", stored->uid,
                                            "resourceVersion", stored->version));
-    return group_write(arena, stored, decision->wanted);
+    return group_request_body(arena, stored, decision->wanted);
 }
 
 static json_t *describe(const struct decision *decision)

@@ -94,8 +94,9 @@ struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum
 {
     struct list all = {0};
     list_each(const struct kind, kind, kinds_all()) {
-        struct list records =
-            kind->type == type ? store_all(cluster_store(cluster, kind), arena) : (struct list){0};
+        if (kind->type != type)
+            continue;
+        struct list records = store_all(cluster_store(cluster, kind), arena);
         list_each(const void, record, records)
             list_append(arena, &all, record);
     }
@@ -166,19 +167,17 @@ static struct resources driver_size(void *context, struct arena *arena, const st
     return driver ? driver->requests : (struct resources){0};
 }
 
-static void find_turns(struct cluster *cluster, const struct kind *groups)
+static void find_turns(struct cluster *cluster, const struct scheduler *scheduler)
 {
     struct arena *arena = cluster->turns_arena;
-    struct turns_input input = {.groups = store_all(cluster_store(cluster, groups), arena),
-                                .now = time(NULL),
-                                .driver_size = driver_size,
-                                .context = cluster};
+    struct turns_input input = {scheduler, .groups = cluster_all(cluster, arena, RECORD_GROUP),
+                                .now = time(NULL), .driver_size = driver_size, .context = cluster};
     bool any_waits = false;
     list_each(const struct group, group, input.groups)
-        any_waits |= turns_may_come(group);
+        any_waits |= group->scheduler == scheduler && turns_may_come(group);
     if (!any_waits)
         return;
-    struct capacity capacity = cluster_capacity(cluster, arena, groups->source);
+    struct capacity capacity = cluster_capacity(cluster, arena, scheduler);
     input.capacity = &capacity;
     input.quotas = cluster_all(cluster, arena, RECORD_QUOTA);
     input.pods_are_leaving = any_is_leaving(cluster, RECORD_DRIVER, input.now) ||
@@ -195,7 +194,7 @@ struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis m
         cluster->turns = (struct list){0};
         list_each(const struct kind, kind, kinds_all())
             if (kind->type == RECORD_GROUP)
-                find_turns(cluster, kind);
+                find_turns(cluster, kind->source);
         cluster->turns_taken = clock_now();
     }
     arena_hold(arena, cluster->turns_arena);

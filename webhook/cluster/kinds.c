@@ -20,7 +20,7 @@ static const struct shape node_shape[] = {
 };
 
 static const struct shape namespace_shape[] = {
-    {"metadata", SHAPE({"name"}, {"resourceVersion"}, {"annotations"})},
+    {"metadata", SHAPE({"name"}, {"resourceVersion"}, {"annotations", records_marks_shape})},
     {0},
 };
 

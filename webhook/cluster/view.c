@@ -48,7 +48,7 @@ static bool is_possible_name(const char *name)
 }
 
 /* An object that does not exist is an answer. Anything else fails the view. */
-static bool is_answer(struct view *view, bool succeeded, const char *what)
+static bool note_read(struct view *view, bool succeeded, const char *what)
 {
     view->failed = !succeeded && view->error.status != HTTP_NOT_FOUND;
     return !view->failed || fail_in(&view->error, "reading %s", what);
@@ -69,7 +69,7 @@ static const struct answer *fetch(struct view *view, const struct kind *kind, co
     json_auto_t *object = NULL;
     if (kube_send(view->cluster->client, &call, &body, &view->error))
         object = pick(body.data, body.length, how->query.shape, &view->error);
-    if (!is_answer(view, object, path))
+    if (!note_read(view, object, path))
         return NULL;
 
     ARENA(own); /* So that a memo can keep the record and nothing else. */
@@ -160,7 +160,7 @@ static struct store *list_live(struct view *view, const struct kind *kind,
     struct store *store = store_new(&kind->store, NULL, NULL);
     bool listed =
         kube_list(view->cluster->client, query, view->deadline, store_put, store, &view->error);
-    if (is_answer(view, listed, query->resource->plural))
+    if (note_read(view, listed, query->resource->plural))
         return store;
     store_free(store);
     return NULL;

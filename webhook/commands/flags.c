@@ -1,4 +1,4 @@
-#include "webhook/commands/flags.h"
+#include "webhook/commands/commands.h"
 
 const struct command_option *flags_for_kubeconfig(struct arena *arena, struct kube_flags *flags)
 {

@@ -1,10 +1,8 @@
 /* `spark-gang hand-back`: leaves every job able to finish without the webhook. */
 #include "lib/base/log.h"
-#include "lib/base/options.h"
 #include "lib/base/terminal.h"
 #include "webhook/cluster/view.h"
 #include "webhook/commands/commands.h"
-#include "webhook/commands/flags.h"
 #include "webhook/controller/writer.h"
 
 #include <stdio.h>
@@ -55,7 +53,7 @@ static void report(struct hand_back *self, struct arena *arena, const struct dec
     self->changed++;
     /* A driver and its executor both ask for the same group, which is to be reported once. */
     if (decision->action == ACTION_CREATE)
-        cluster_add(self->cluster, group_write(arena, NULL, decision->wanted));
+        cluster_add(self->cluster, group_request_body(arena, NULL, decision->wanted));
 }
 
 /* As in admission, the lists say whether a write is needed, and live reads say what it is. */

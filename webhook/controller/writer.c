@@ -48,7 +48,7 @@ static struct write render(struct arena *arena, const struct cluster *cluster,
         body = arena_json(arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", group->uid,
                                            "resourceVersion", group->version));
     else
-        body = group_write(arena, stored, decision->wanted);
+        body = group_request_body(arena, stored, decision->wanted);
     const char *path =
         kube_path(arena, &rules->kind.resource, group->namespace, stored ? group->name : NULL);
     return (struct write){cluster->client,

@@ -78,6 +78,7 @@ static bool wants_write(const struct pending *pending)
     return pending->decision.action != ACTION_NONE && !pending->review.dry_run;
 }
 
+/* Marks a group as just written, so that executors do not repeat that before the watch shows it. */
 static const char *write_key(const struct pending *pending)
 {
     return arena_printf(pending->request->arena, "write/%s/%s", pending->review.namespace,

@@ -79,8 +79,8 @@ static const char *why_useless(struct job *job, const struct group *group)
 void feature_step_sweep(struct job *job)
 {
     const struct group *group = job->decision.stored;
-    if (job_is_applications(job) || !group || group_is_ours(group) || job_has(job, job->driver) ||
-        job_has(job, job->executor))
+    if (job_spans_runs(job) || !group || group_is_ours(group) || job_has_member(job, job->driver) ||
+        job_has_member(job, job->executor))
         return;
     job->decision.why = why_useless(job, group);
     if (job->decision.why)

@@ -33,7 +33,7 @@ static const char *asked_by(const struct job *job, enum spark_role role, const c
     const char *value = job->app ? marked(job->app->roles[role].marks, key) : NULL;
     /* By the time that an executor shows it, the driver may run outside any place that suits. */
     bool is_too_late = role != job_first_role(job) && is_topology(key);
-    if (!value && !is_too_late && job_has(job, pod))
+    if (!value && !is_too_late && job_has_member(job, pod))
         value = marked(pod->marks, key);
     /* On the group, the driver's protection would keep its executors from being reclaimed too. */
     bool protects_driver =

@@ -40,7 +40,7 @@ static json_t *spell_group(struct arena *arena, const struct group *group)
         json_put(object, text_json(group->priority_class), "spec", "priorityClassName");
     pod_settings_spell(arena, object, group->pod_settings);
     json_put(object, json_pack("{s:s*}", "phase", phases[group->phase]), "status");
-    if (group->refused) /* Never written: this is so that its going shows in a patch. */
+    if (group->refused) /* A stand-in, so that clearing it puts a null in the patch. */
         json_put(object, json_array(), "status", "conditions");
     return object;
 }
@@ -142,7 +142,7 @@ static void preview(struct job *job)
 {
     static const struct notice_code both = {"TwoVolcanoIntegrations", SEVERITY_INFO};
     groups_preview(job);
-    if (job_is_applications(job) && feature_step_is_on(job->app))
+    if (job_spans_runs(job) && feature_step_is_on(job->app))
         job_notice(
             job, &both,
             arena_printf(job->arena,

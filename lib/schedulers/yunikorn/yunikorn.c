@@ -209,6 +209,11 @@ static bool may_introduce_gang(const struct job *job)
     return !job->incoming->gate;
 }
 
+static bool is_in_gang(const struct job *job, enum spark_role role)
+{
+    return role == SPARK_EXECUTOR || job->incoming->role == SPARK_DRIVER;
+}
+
 /* Makes `groups`, which are the operator's or still empty, exactly what the job needs. */
 static void set_all_exactly(struct job *job, json_t *groups, struct demand demand)
 {
@@ -230,31 +235,23 @@ static void set_all_exactly(struct job *job, json_t *groups, struct demand deman
         job_mark(job, "annotations", POLICY_ANNOTATION, policy);
     }
     /* Placeholders that keep their own pods away are tolerable only if they soon go. */
-    for (enum spark_role role = job->incoming->role; role < SPARK_ROLES; role++) {
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
         json_t *group = task_groups_find(groups, group_names[role]);
-        if (group)
+        if (group && is_in_gang(job, role))
             task_groups_label(group, groups, labels_of(job, role), text_is(policy, BRIEF_POLICY));
     }
 }
 
-static void raise_to_fit(struct job *job, json_t *group, struct need need)
-{
-    if (group)
-        task_groups_resize(
-            job->arena, group,
-            resources_max(job->arena, task_groups_size(job->arena, group), need.size));
-}
-
 static bool is_operators_work(const struct job *job, const json_t *groups)
 {
-    return job_is_applications(job) && !app_declares_groups(job) &&
+    return job_spans_runs(job) && !app_declares_groups(job) &&
            (task_groups_find(groups, group_names[SPARK_DRIVER]) ||
             task_groups_find(groups, group_names[SPARK_EXECUTOR]));
 }
 
 static bool asks_for_gang(const struct job *job)
 {
-    return job_is_applications(job) || job_annotation(job, SPARK_DRIVER, EXECUTORS_HINT) ||
+    return job_spans_runs(job) || job_annotation(job, SPARK_DRIVER, EXECUTORS_HINT) ||
            job_annotation(job, SPARK_EXECUTOR, EXECUTORS_HINT);
 }
 
@@ -279,8 +276,13 @@ static const json_t *write_groups(struct job *job)
     if (!present || is_operators_work(job, groups))
         set_all_exactly(job, groups, demand);
     /* Even after that, since one role may name the other's entry. */
-    for (enum spark_role role = job->incoming->role; role < SPARK_ROLES; role++)
-        raise_to_fit(job, group_of(job, groups, role), find_need(job, role, demand));
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
+        json_t *group = is_in_gang(job, role) ? group_of(job, groups, role) : NULL;
+        struct resources size = task_groups_size(job->arena, group);
+        if (group)
+            task_groups_resize(job->arena, group,
+                               resources_max(job->arena, size, find_need(job, role, demand).size));
+    }
     if (!json_equal(before, groups))
         job_mark(job, "annotations", TASK_GROUPS_ANNOTATION, json_format(job->arena, groups));
     return groups;
@@ -294,7 +296,7 @@ static bool is_first_pod(const struct job *job)
         return true;
     if (driver)
         return !text_is(driver->run, job->run) || !job_scheduler_is(job, driver->scheduler_name);
-    return !job->app || job->app->client_mode || !job_is_applications(job);
+    return !job->app || job->app->client_mode || !job_spans_runs(job);
 }
 
 static const char *name_in(const struct job *job, const json_t *groups)

@@ -58,3 +58,13 @@ stored:
       metadata: {name: newer, creationTimestamp: "2026-01-01T11:59:59Z", labels: {spark.operator/spark-app-name: pi, spark-app-selector: r2}}
 reconcile: {app: pi}
 expect: {state: waiting, create: {metadata: {name: spark-pi-pg}}}
+---
+case: a holding group that was enqueued goes through enqueue again, even to reserve nothing
+stored:
+  - running_app: {}
+  - driver: {spec: {schedulingGates: [{name: example.com/gate}]}}
+  - group:
+      metadata: {annotations: {spark-gang/held-since: "2026-01-01T11:59:29Z"}}
+      spec: {minMember: 1000000, minResources: null}
+reconcile: {app: pi}
+expect: {state: gated, update: {status: {phase: Pending}}, SchedulingGated: ... example.com/gate}

@@ -221,6 +221,17 @@ stored:
 reconcile: {app: pi}
 expect: {}
 ---
+case: and also if that job is another scheduler's
+stored:
+  - running_app: {}
+  - driver: {}
+  - refused_group: {}
+  - quota: {status: {hard: {cpu: 8}, used: {cpu: 6}}}
+  - other_job: {}
+  - coscheduling_group: {metadata: {name: other-pg}, status: {phase: Running}}
+reconcile: {app: pi}
+expect: {}
+---
 case: a driver that is over half of the quota can reserve nothing
 stored:
   - running_app: {}

@@ -1,9 +1,7 @@
 /* `spark-gang doctor`: its flags, and the checks in order. It only ever reads. */
-#include "lib/base/options.h"
 #include "lib/base/text.h"
 #include "webhook/commands/commands.h"
 #include "webhook/commands/doctor/exam.h"
-#include "webhook/commands/flags.h"
 
 struct flags {
     const char *namespace, *output, *scheduler_config;

@@ -21,7 +21,7 @@ static const char *patch_command(struct exam *exam, const struct group *stored, 
         wanted.version = NULL;
     return findings_kubectl(&exam->findings, stored->namespace, "patch", resource_of(arena, stored),
                             stored->name, "--type=merge", "-p",
-                            json_format(arena, group_write(arena, stored, &wanted)));
+                            json_format(arena, group_request_body(arena, stored, &wanted)));
 }
 
 static struct members *members_of(const struct exam *exam, const struct group *group)
@@ -89,7 +89,7 @@ static void report_differences(struct exam *exam, const struct view *view,
                      wanted->queue);
     if (differs.min_member && wanted->min_member == 1 && stored->min_member > 1)
         report_min_member(exam, stored, *wanted);
-    if (resized && !stored->held_since && !stored->gated)
+    if (resized && !stored->held_since && !stored->parked)
         findings_add(&exam->findings, CHECK_WRONG_SIZE, SEVERITY_WARNING, name,
                      patch_command(exam, stored, *wanted), "it reserves %s, but its job needs %s",
                      resources_describe(arena, stored->min_resources),
@@ -109,7 +109,7 @@ static void report_action(struct exam *exam, const struct view *view,
     if (decision->action == ACTION_DELETE)
         report_left_over(exam, left_over, decision->stored, decision->why, NULL);
     if (decision->action == ACTION_CREATE && !view->forbidden[RECORD_NAMESPACE]) {
-        const char *object = json_format(arena, group_write(arena, NULL, decision->wanted));
+        const char *object = json_format(arena, group_request_body(arena, NULL, decision->wanted));
         exam_expect_group(
             exam, decision->scheduler, decision->pod, decision->group_name,
             arena_printf(arena, "printf %%s %s | %s", findings_shell_word(arena, object),
@@ -226,7 +226,7 @@ static void check_rest(struct exam *exam, const struct members *members)
     if (problem.cause)
         findings_add(&exam->findings, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, members->name,
                      problem.fix, "its queue \"%s\" %s", group->queue, problem.cause);
-    if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->held_since || group->gated)
+    if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->held_since || group->parked)
         return;
 
     if (!members->count) {

@@ -135,9 +135,8 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
 /* A denied driver leaves no pod and no group, so only the application can show why. */
 static void check_application(struct exam *exam, const struct spark_app *app)
 {
-    enum job_state state = state_of_application(app);
-    bool is_past = state == JOB_ENDED && !exam->snapshot.job;
-    if (!snapshot_wants(&exam->snapshot, app->name) || state == JOB_RUNNING || is_past)
+    bool is_named = exam->snapshot.job != NULL;
+    if (!snapshot_wants(&exam->snapshot, app->name) || !state_awaits_driver(app, is_named))
         return;
     EXAM_VIEW(view, exam);
     struct decision preview = planner_preview(&view.plan, app);

@@ -1,11 +1,9 @@
 #include "webhook/commands/explain/explain.h"
 
-#include "lib/base/options.h"
 #include "lib/base/text.h"
 #include "lib/spark/properties.h"
 #include "webhook/cluster/view.h"
 #include "webhook/commands/commands.h"
-#include "webhook/commands/flags.h"
 
 #include <stdio.h>
 #include <string.h>

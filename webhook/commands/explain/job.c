@@ -84,9 +84,9 @@ static void plan_job(struct explanation *self, struct plan_view *view, const str
                                    options ? " or " : "", scheduler->names_option);
         list_append(view->arena, &self->warnings,
                     arena_printf(view->arena,
-                                 "batchScheduler \"%s\" is not a name that spark-gang knows; "
+                                 "%s \"%s\" is not a name that spark-gang knows; "
                                  "correct it, or add it to %s",
-                                 app->batch_scheduler, options));
+                                 app->launcher->scheduler_field, app->batch_scheduler, options));
     }
     list_each(const struct notice, notice, self->decision.notices)
         list_append(view->arena, &self->warnings, notice_text(view->arena, notice));
