@@ -77,6 +77,11 @@ static struct turn short_of_quota(const struct search *search, const struct grou
     return (struct turn){0};
 }
 
+static struct resources driver_of(const struct search *search, const struct group *group)
+{
+    return search->input->driver_size(search->input->context, search->ledger.arena, group);
+}
+
 static struct turn short_of_nodes(struct search *search, const struct group *group)
 {
     if (!group->sizing.executors && !search->refused_driver)
@@ -84,26 +89,33 @@ static struct turn short_of_nodes(struct search *search, const struct group *gro
     if (search->nodes_have_jobs || !group->sizing.executors)
         return (struct turn){0};
     /* If a driver alone is refused, so would one as large be, and the whole backlog after it. */
-    const struct turns_input *input = search->input;
     if (search->refused_driver &&
-        resources_fit(search->refused_driver->min_resources,
-                      input->driver_size(input->context, search->ledger.arena, group)))
+        resources_fit(search->refused_driver->min_resources, driver_of(search, group)))
         return (struct turn){0};
     return (struct turn){group, SHORT_OF_NODES};
+}
+
+/* Drivers that were let into a queue alone could fill it, so that is as low as a job goes there. */
+static bool fits_with_one_executor(struct search *search, const struct group *group,
+                                   struct amount room)
+{
+    if (group->sizing.executors < 1)
+        return group->sizing.executors == SIZE_DICTATED;
+    quantity driver = resources_get(driver_of(search, group), room.name);
+    quantity executors = resources_get(group->min_resources, room.name) - driver;
+    return driver + executors / group->sizing.executors <= room.value;
 }
 
 /* What the group would step down for if it were the oldest. No group if it is to wait. */
 static struct turn find_shortage(struct search *search, const struct group *group)
 {
-    /* Drivers that were let into a queue alone could fill it, and leave no executor room. */
-    bool can_step = group->sizing.executors > 1 || group->sizing.executors == SIZE_DICTATED;
     bool queue_is_full = false;
     const struct account *account = ledger_account(&search->ledger, group->queue);
     for (; account; account = account->parent) {
         struct resources limit = account->queue->capability;
         struct amount room =
             find_shortfall(group->min_resources, limit, account->taken_by[HELD_BY_SERVICE]);
-        if (room.name && can_step)
+        if (room.name && fits_with_one_executor(search, group, room))
             return (struct turn){group, SHORT_OF_QUEUE, account->queue->name, room};
         queue_is_full |=
             find_shortfall(group->min_resources, limit, account->reserved).name != NULL;

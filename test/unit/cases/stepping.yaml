@@ -124,12 +124,10 @@ stored: [running_app: {}, driver: {}, stepping_group: {}, node: {status: {alloca
 reconcile: {app: pi}
 expect: {update: {spec: {minResources: {cpu: "3"}}}, ReservationReduced: ... 2 of 4}
 ---
-case: a job keeps one executor however much of its queue services hold
-stored: [running_app: {}, driver: {}, queue: {spec: {capability: {cpu: 5}}}, stepping_group: {}, service: {}]
+case: a job stays whole while services leave its queue no room for even one executor
+stored: [running_app: {}, driver: {}, queue: {spec: {capability: {cpu: 6}}}, refused_group: {}, service: {}]
 reconcile: {app: pi}
-expect: {update: {spec: {minResources: {cpu: "2"}}}, ReservationReduced: ... 1 of 4}
-then:
-  update: {metadata: {annotations: {spark-gang/stepping-since: null}}, spec: untouched}
+expect: {}
 ---
 case: a quota is not blamed while other jobs fill the queue
 stored:

@@ -1,0 +1,35 @@
+"""Spark jobs in a queue that other pods use too, on Volcano's stock configuration."""
+
+import time
+
+from harness import expect
+from harness.api import GROUP
+from stage import workloads
+from stage.clusters import EMPTY
+from stage.comparison import assert_runs
+from stage.job import QUEUE, Job
+from stage.launchers import client, hinted_submit
+from stage.schedulers import VOLCANO
+from test_waiting import FOUR_CPU_QUEUE, LONG_WAIT_SECONDS, assert_all_finish, submit_together
+
+
+def test_executors_do_not_wait_for_the_batch_job_that_holds_their_driver(site):
+    EMPTY._replace(queue_limits={"cpu": "6"}).set_up(site)
+    site.start_spark_gang()
+    owner = workloads.controller("Job", "etl", "batch/v1")
+    driver = workloads.scheduled(site, VOLCANO, "etl-abc", 1, queue=QUEUE, owner=owner)
+    client(site, Job(3), driver)
+    assert_runs(site, Job(3), executors=2)
+
+
+def test_a_backlog_stays_whole_while_another_pod_fills_its_queue(site):
+    FOUR_CPU_QUEUE.set_up(site)
+    site.start_spark_gang()
+    task = workloads.scheduled(site.neighbour(), VOLCANO, "task", 4, queue=QUEUE)
+    names = submit_together(site, hinted_submit, Job(3, cores=1, work=3), 4)
+    time.sleep(2 * LONG_WAIT_SECONDS)
+    assert [expect.reserved(site.group_of(name)) for name in names] == [expect.pods(4)] * 4
+    site.api.delete(task)
+    # No garbage collector runs here to delete the group that Volcano made for the pod.
+    site.api.delete_all(GROUP, task["metadata"]["namespace"])
+    assert_all_finish(site, names)
