@@ -168,6 +168,8 @@ def test_a_job_that_has_ended_holds_no_job_back(site, cluster, launcher, install
         site.start_spark_gang()
     launcher(site, first)
     assert_runs_to_its_end(site, first)
+    # This gives Volcano time to enqueue any group that the first job left behind.
+    settles(lambda: site.pods("first"), [Pods()])
     hinted_submit(site, cluster.job)
     assert_runs_to_its_end(site, cluster.job, executors=3)
 
