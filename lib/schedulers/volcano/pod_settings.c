@@ -35,10 +35,9 @@ static const char *asked_by(const struct job *job, enum spark_role role, const c
     bool is_too_late = role != job_first_role(job) && is_topology(key);
     if (!value && !is_too_late && job_has_member(job, pod))
         value = marked(pod->marks, key);
-    /* On the group, the driver's protection would keep its executors from being reclaimed too. */
-    bool protects_driver =
-        role == SPARK_DRIVER && text_is(key, PREEMPTABLE) && !text_is(value, "true");
-    return protects_driver ? NULL : value;
+    /* On the group, one role's protection would keep the other from being reclaimed too. */
+    bool protects = text_is(key, PREEMPTABLE) && !text_is(value, "true");
+    return protects ? NULL : value;
 }
 
 const char *pod_settings_find(const struct job *job, const char *kept)

@@ -32,6 +32,11 @@ expect:
       annotations: {volcano.sh/cooldown-time: 600s, volcano.sh/jdb-min-available: "2", volcano.sh/preemptable: untouched}
     spec: {networkTopology: {mode: soft, highestTierAllowed: 2}}
 ---
+case: the executors' protection is not the group's either
+stored: [app: {spec: {executor: {annotations: {volcano.sh/preemptable: "false", volcano.sh/cooldown-time: 9s}}}}]
+admit: {new_driver: {}}
+expect: {create: {metadata: {annotations: {volcano.sh/cooldown-time: 9s, volcano.sh/preemptable: untouched}}}}
+---
 case: a tier alone means a hard limit, and the application can give it before any pod exists
 stored: [app: {spec: {executor: {annotations: {volcano.sh/network-topology-highest-tier: "1"}}}}]
 admit: {new_driver: {}}
