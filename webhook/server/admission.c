@@ -300,7 +300,7 @@ static enum reader reader_of(const struct pending *pending)
         return READER_OTHER_DRIVER;
     struct admission *admission = pending->admission;
     uint64_t hash = text_hash(text_hash(TEXT_HASH_SEED, app->namespace), app->name);
-    struct budget *own = &admission->per_app[(hash >> 32) % COUNT(admission->per_app)];
+    struct budget *own = &admission->per_app[hash % COUNT(admission->per_app)];
     return budget_spend(own) ? READER_KNOWN_APP : READER_OTHER_DRIVER;
 }
 

@@ -11,7 +11,7 @@ enum reader { READER_KNOWN_APP, READER_OTHER_DRIVER, READER_EXECUTOR, READERS };
 struct admission {
     struct cluster *cluster;
     struct budget budgets[READERS];
-    struct budget per_app[1024]; /* Shared by the applications whose names hash alike. */
+    struct budget per_app[1021]; /* By hash. A prime count spreads names that differ little. */
     struct flights flights;
 };
 
