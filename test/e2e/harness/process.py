@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-import secrets
+import random
 import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -23,20 +24,41 @@ def require(*tools):
         give_up(f"not on PATH: {', '.join(missing)}")
 
 
-_given_ports = set()
+# Below the range that the kernel gives to outgoing connections, which could take a port.
+PORTS = range(10300, 30300)
+PORTS_PER_BLOCK = 50
+
+_claims, _unused_ports, _ports_lock = [], [], threading.Lock()
+
+
+def _claim_ports():
+    """A block of ports that no other test process uses until this one has ended.
+
+    The claim is a UDP socket on the block's first port. It is in no TCP server's way, only one
+    process can have it, and the kernel releases it however that process ends.
+    """
+    firsts = PORTS[::PORTS_PER_BLOCK]
+    for first in random.SystemRandom().sample(firsts, len(firsts)):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", first))
+        except OSError:
+            claim.close()
+        else:
+            _claims.append(claim)
+            return range(first, first + PORTS_PER_BLOCK)
+    raise OSError(f"every port from {PORTS[0]} to {PORTS[-1]} is claimed")
 
 
 def free_port():
-    """A loopback port that is free now and that this process has not handed out before.
-
-    It is below the range that the kernel gives to outgoing connections, which could take it.
-    """
-    while True:
-        port = 10300 + secrets.randbelow(20000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            if port not in _given_ports:
-                _given_ports.add(port)
+    """A free loopback port. No test process hands it out again, even while nothing listens."""
+    with _ports_lock:
+        while True:
+            if not _unused_ports:
+                _unused_ports.extend(_claim_ports())
+            port = _unused_ports.pop()
+            with socket.socket() as probe, contextlib.suppress(OSError):
+                probe.bind(("127.0.0.1", port))
                 return port
 
 
