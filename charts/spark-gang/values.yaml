@@ -42,6 +42,13 @@ webhook:
   # Annotations of the MutatingWebhookConfiguration.
   annotations: {}
 
+flowSchema:
+  # A FlowSchema and a priority level, so that spark-gang's API calls do not wait behind the pod
+  # creations that are waiting for spark-gang.
+  enabled: true
+  # Its part of the API server's seats. Kubernetes' own levels have 245 shares between them.
+  shares: 20
+
 certificates:
   # selfManaged: the replicas keep a CA in a Secret, and keep the hooks' caBundle right.
   # certManager: cert-manager issues the certificate and injects the caBundle.

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 from harness import build
-from harness.api import POD, WEBHOOK_CONFIGURATION, ApiError
+from harness.api import POD, WEBHOOK_CONFIGURATION, Api, ApiError, Kind
 from harness.chart import Chart
 from harness.control_plane import load_yaml
 from harness.process import REPO, eventually, require
@@ -105,6 +105,7 @@ def test_cert_manager_issues_what_is_mounted_and_injected():
     [
         ({"replicaCount": 3}, "replicaCount"),
         ({"reservation": "half"}, "reservation"),
+        ({"flowSchema": {"shares": 0}}, "shares"),
         ({"namespaces": ["a,b"]}, "namespaces"),
         ({"schedulerNames": {"volcano": ['x" || true']}}, "volcano"),
         ({"hostNetwork": True}, "set ports.webhook"),
@@ -140,6 +141,45 @@ def test_old_clusters_get_no_field_they_lack():
     assert WEBHOOK_CONFIGURATION.kind in text
     assert "matchConditions" not in text
     assert "unhealthyPodEvictionPolicy" not in text
+
+
+@pytest.mark.parametrize(
+    ("kubernetes", "version", "shares"),
+    [
+        ("1.24.0", "v1beta2", "assuredConcurrencyShares"),
+        ("1.25.16-eks-1", "v1beta2", "assuredConcurrencyShares"),
+        ("1.26.0-gke.1", "v1beta3", "nominalConcurrencyShares"),
+        ("1.28.15", "v1beta3", "nominalConcurrencyShares"),
+        ("1.29.0-eks-1", "v1", "nominalConcurrencyShares"),
+        ("1.34.0", "v1", "nominalConcurrencyShares"),
+    ],
+)
+def test_flow_control_has_the_newest_version_that_is_served(kubernetes, version, shares):
+    objects = render({"flowSchema": {"shares": 7}}, kubernetes=kubernetes)
+    (schema,), (level,) = (
+        of_kind(k, objects) for k in ("FlowSchema", "PriorityLevelConfiguration")
+    )
+    assert schema["apiVersion"] == level["apiVersion"] == f"flowcontrol.apiserver.k8s.io/{version}"
+    assert level["spec"]["limited"].keys() == {shares, "limitResponse"}
+    assert level["spec"]["limited"][shares] == 7
+
+
+def priority_level(cluster, token, path):
+    """The name of the level whose seats this caller's GET takes."""
+    caller = Api(cluster.url, cluster.cert, token)
+    uid = caller.http.get(cluster.url + path, timeout=70).headers[
+        "X-Kubernetes-PF-PriorityLevel-UID"
+    ]
+    levels = cluster.api.list(Kind("flowcontrol.apiserver.k8s.io/v1", "PriorityLevelConfiguration"))
+    return next(level["metadata"]["name"] for level in levels if level["metadata"]["uid"] == uid)
+
+
+@pytest.mark.parametrize("path", [POD.path(), POD.path("default", "driver"), "/apis"])
+def test_only_our_service_account_has_our_seats(cluster, chart, path):
+    seatless = Chart(cluster, {"flowSchema": {"enabled": False}}, release="seatless")
+    assert not [obj for obj in seatless.objects if obj["apiVersion"].startswith("flowcontrol.")]
+    assert priority_level(cluster, chart.token(), path) == "spark-gang"
+    assert priority_level(cluster, seatless.token(), path) == "workload-low"
 
 
 @pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["defaults", "everything"])

@@ -1,4 +1,4 @@
-"""The chart's own RBAC and webhook configuration, put to use without a kubelet."""
+"""The chart's own RBAC, FlowSchema and webhook configuration, put to use without a kubelet."""
 
 import base64
 import copy
@@ -18,6 +18,8 @@ RBAC_KINDS = {
     "ClusterRole",
     "ClusterRoleBinding",
 }
+
+FLOW_CONTROL_KINDS = {"PriorityLevelConfiguration", "FlowSchema"}
 
 PROBE = {
     "apiVersion": "v1",
@@ -41,7 +43,7 @@ def _template(release, namespace, version, values):
 
 
 class Chart:
-    """Renders the chart with some values and installs its service account and RBAC."""
+    """Renders the chart with some values and installs its service account, RBAC and FlowSchema."""
 
     def __init__(self, cluster, values=None, release="spark-gang", namespace="spark-gang"):
         self.cluster, self.namespace = cluster, namespace
@@ -57,6 +59,19 @@ class Chart:
                 if not obj["kind"].startswith("Cluster"):
                     obj["metadata"].setdefault("namespace", namespace)
                 cluster.api.apply(obj)
+        self._install_flow_control()
+
+    def _install_flow_control(self):
+        """The API server reports on a FlowSchema once it has put it in force."""
+        api = self.cluster.api
+        stored = {o["kind"]: api.apply(o) for o in self.objects if o["kind"] in FLOW_CONTROL_KINDS}
+
+        def in_force():
+            conditions = api.reread(stored["FlowSchema"])["status"].get("conditions", [])
+            return any((c["type"], c["status"]) == ("Dangling", "False") for c in conditions)
+
+        if stored:
+            eventually(in_force)
 
     def one(self, kind):
         (found,) = (obj for obj in self.objects if obj["kind"] == kind)
