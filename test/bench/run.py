@@ -23,6 +23,7 @@ from harness.chart import Chart
 from harness.control_plane import ControlPlane
 from harness.namespace import create_queue
 from harness.process import eventually
+from harness.submitter import Submitter
 from harness.webhook import BINARY
 from workload import Job, each, large, small, write_reviews
 
@@ -53,9 +54,9 @@ def compare(label, targets, measure):
 
 
 def executor_bodies(cluster):
-    reviews = {}
+    api, reviews = Submitter(cluster), {}
     for recording in ("operator", "featurestep", "yunikorn"):
-        job = Job(cluster.api, f"bench-{recording}", recording).store_application().store_driver()
+        job = Job(api, f"bench-{recording}", recording).store_application().store_driver()
         reviews[recording] = job.review("executor")
     reviews |= {"small": small(reviews["operator"]), "large": large(reviews["operator"])}
     return {
@@ -97,7 +98,8 @@ def is_for_a_job(call):
 
 def time_drivers(cluster, ours, prefix, count=100):
     """Each is the first of its job, so each creates a group."""
-    new = each(lambda i: Job(cluster.api, f"{prefix}-{i}").store_application(), range(count))
+    api = Submitter(cluster)
+    new = each(lambda i: Job(api, f"{prefix}-{i}").store_application(), range(count))
     reviews = write_reviews(cluster.directory / "drivers.jsonl", [j.review("driver") for j in new])
     mark = cluster.audit_mark()
     result = ours.load(reviews, 1, count)
@@ -157,8 +159,10 @@ def measure_size(cluster, chart, label, stored):
 
 
 def grow(cluster, stored, count):
+    api = Submitter(cluster)
+
     def store(number):
-        job = Job(cluster.api, f"job-{number}").store_application()
+        job = Job(api, f"job-{number}").store_application()
         return job.store_group().store_driver().store_status()
 
     stored += each(store, range(len(stored), count))
@@ -194,7 +198,7 @@ def tenfold(cluster, chart):
 
 def drivers(cluster, chart, count=500):
     """Driver admission, and the reconciler catching up after a time away."""
-    api = cluster.api
+    api = Submitter(cluster)
     print()
     with servers.spark_gang(chart) as ours:
         time_drivers(cluster, ours, "new")
@@ -225,7 +229,7 @@ def drivers(cluster, chart, count=500):
 
 def soak(cluster, chart, laps=10, admissions=100000):
     """A million admissions, while jobs come and go."""
-    api, body = cluster.api, executor_bodies(cluster)["operator"]
+    api, body = Submitter(cluster), executor_bodies(cluster)["operator"]
     done, lives, failures = threading.Event(), [], []
 
     def churn():

@@ -11,6 +11,7 @@ from harness.control_plane import ControlPlane
 from harness.jobs import APP_GROUP
 from harness.namespace import Namespace, furnish
 from harness.process import eventually
+from harness.submitter import Submitter
 from harness.webhook import Webhook
 
 JOBS, EXECUTORS = 20, 100
@@ -25,6 +26,12 @@ def calls_in(ns, webhook, mark):
 
 
 @pytest.fixture
+def ns(ns):
+    """Jobs are submitted by a service account, which has to wait for a seat like real ones."""
+    return Submitter(ns.cluster).within(ns)
+
+
+@pytest.fixture
 def own_webhook(tmp_path):
     """With a control plane of its own, which is quicker to start than these pods are to delete."""
     with ControlPlane(tmp_path) as cluster, Webhook(Chart(furnish(cluster))) as webhook:
@@ -33,7 +40,8 @@ def own_webhook(tmp_path):
 
 @pytest.mark.slow
 def test_concurrent_jobs_cost_calls_per_job_and_not_per_executor(own_webhook):
-    webhook, ns = own_webhook, Namespace(own_webhook.cluster)
+    webhook = own_webhook
+    ns = Submitter(webhook.cluster).within(Namespace(webhook.cluster))
 
     def run_job(number):
         if number % 2:
@@ -86,8 +94,8 @@ def test_the_schedulers_status_updates_cause_no_writes(webhook, ns):
     mark = ns.cluster.audit_mark()
     group = ns.api.patch(ns.groups()[APP_GROUP], same)
     ns.api.set_status(group, phase="Inqueue")
-    ns.api.bind(run.pod, "big")
-    ns.api.set_status(run.pod, phase="Running")
+    ns.cluster.api.bind(run.pod, "big")
+    ns.cluster.api.set_status(run.pod, phase="Running")
     jobs.set_state(ns, run.app, "RUNNING")
     ns.api.set_status(group, phase="Running", running=1)
     webhook.settle()

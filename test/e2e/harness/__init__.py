@@ -14,6 +14,7 @@ proxy          injects faults between spark-gang and the API server
 relay          forwards connections, as a Service or a proxy would
 release        a real Helm release
 spark_operator what the operator's webhook needs to start
+submitter      a service account that submits jobs, one by one or all at once
 webhook        `spark-gang serve`
 yunikorn       a stand-in for YuniKorn's admission controller
 """

@@ -47,6 +47,7 @@ class ApiError(AssertionError):
 
     def __init__(self, response):
         self.code = response.status_code
+        self.retry_after = response.headers.get("Retry-After")
         try:
             self.message = response.json()["message"]
         except (ValueError, KeyError):
