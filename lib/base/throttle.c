@@ -16,22 +16,30 @@ bool budget_spend(struct budget *budget)
     return true;
 }
 
-static bool is_active(const struct flights *flights, const char *key)
+static int count_active(const struct flights *flights, const char *key)
 {
+    int count = 0;
     for (const struct flight *flight = flights->active; flight; flight = flight->next)
-        if (text_is(flight->key, key))
-            return true;
-    return false;
+        count += text_is(flight->key, key);
+    return count;
+}
+
+int flight_join(struct flights *flights, struct flight *flight)
+{
+    LOCK(&flights->lock);
+    int others = count_active(flights, flight->key);
+    LL_PREPEND(flights->active, flight);
+    return others;
 }
 
 bool flight_begin(struct flights *flights, struct flight *flight, millis deadline)
 {
     LOCK(&flights->lock);
-    if (!is_active(flights, flight->key)) {
+    if (!count_active(flights, flight->key)) {
         LL_PREPEND(flights->active, flight);
         return true;
     }
-    while (is_active(flights, flight->key) &&
+    while (count_active(flights, flight->key) &&
            thread_wait(&flights->landed, &flights->lock, deadline))
         continue;
     return false;

@@ -29,4 +29,7 @@ struct flights {
  * it returns false when the thread that was doing it has finished, or at the deadline.
  */
 bool flight_begin(struct flights *flights, struct flight *flight, millis deadline);
+
+/* The same with no waiting. Returns how many others are at work for that key. */
+int flight_join(struct flights *flights, struct flight *flight);
 void flight_end(struct flights *flights, struct flight *flight);

@@ -61,6 +61,9 @@ struct decision {
 
     /* At admission: a merge patch for the object, or NULL. Only its scheduler can read it. */
     json_t *patch;
+    /* The pod could start in the stored group, which may be wrong until live reads and the write.
+     */
+    bool group_is_unsafe;
     bool needed_to_finish; /* The pod's job is one that we changed, and may hang without this. */
 
     /* For `explain`: what would be written, in the scheduler's words. */

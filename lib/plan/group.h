@@ -90,6 +90,11 @@ static inline bool group_is_ours(const struct group *group)
     return group->managed || group->owner.kind == OWNER_APPLICATION;
 }
 
+static inline bool group_lets_nothing_run(const struct group *group)
+{
+    return group->min_member == HOLDING_MEMBERS;
+}
+
 static inline bool group_is_enqueued(const struct group *group)
 {
     return group->phase == GROUP_ENQUEUED || group->phase == GROUP_RUNNING;

@@ -74,6 +74,8 @@ static void prepare(struct job *job)
     struct job stored = stored_part(job, group);
     bool has_driver =
         is_driver ? spark_pod_is_live(stored.driver) : job_has_member(&stored, stored.driver);
+    bool could_start = group && !group_lets_nothing_run(group);
+    job->decision.group_is_unsafe = could_start && is_driver && has_driver;
     if (has_driver ? text_is(stored.driver->run, job->run)
                    : job_has_member(&stored, stored.executor))
         return;
@@ -84,17 +86,21 @@ static void prepare(struct job *job)
         job->decision.denial = problem;
     else if (problem)
         list_append(job->arena, &job->decision.notices, problem);
-    if (problem || has_driver)
+    /* An executor is never denied, so it has to be kept from starting in an earlier run's queue. */
+    if (job->decision.denial || has_driver || (problem && !could_start))
         return;
+    if (problem)
+        wanted->queue = group->queue;
 
     job->decision.state = state_find(&stored, group);
     bool app_asks =
         job_spans_runs(job) && (job->app->batch_scheduler || membership_operator_made(job, group));
-    if (!app_asks || !by_state[job->decision.state].pod_is_due ||
+    if (problem || !app_asks || !by_state[job->decision.state].pod_is_due ||
         job->decision.placement.unverified || !is_sized(job, wanted))
         wanted_hold(job, wanted, group);
     wanted_compare(job, group, wanted,
                    wanted->held_since ? "waiting for the pod to be stored" : "a run is starting");
+    job->decision.group_is_unsafe = could_start && job->decision.action != ACTION_NONE;
 }
 
 void groups_admit(struct job *job)

@@ -21,16 +21,11 @@ static const char *replaced_group(const struct job *job, const struct spark_pod 
     return text_is(original, present) ? NULL : original;
 }
 
-static bool lets_nothing_run(const struct group *group)
-{
-    return group->min_member == HOLDING_MEMBERS;
-}
-
 /* An operator's group that we have never written to has none of these. */
 static bool has_our_marks(const struct group *group)
 {
     return group && group_is_ours(group) &&
-           (group->managed || group->sizing.mode != MODE_UNSET || lets_nothing_run(group));
+           (group->managed || group->sizing.mode != MODE_UNSET || group_lets_nothing_run(group));
 }
 
 static bool is_needed_to_finish(const struct job *job)
@@ -41,7 +36,7 @@ static bool is_needed_to_finish(const struct job *job)
     if (job_spans_runs(job) && job->driver && !job_has_member(job, job->driver))
         return false;
     const struct group *group = job_find_group(job, job->decision.group_name);
-    if (!group || lets_nothing_run(group))
+    if (!group || group_lets_nothing_run(group))
         return false;
     return has_our_marks(group) || replaced_group(job, job->driver);
 }
@@ -91,7 +86,7 @@ void hand_back_release(struct job *job, const struct group *group)
     /* A plain job's holding group has no owner yet, and nobody else would ever delete it. */
     if (group->owner.kind == OWNER_NONE && job_has_member(job, job->driver))
         wanted->owner = (struct group_owner){OWNER_POD, job->driver->name, job->driver->uid};
-    if (lets_nothing_run(group))
+    if (group_lets_nothing_run(group))
         wanted_compare(job, group, wanted, "minMember set to 1, so that its pods can start");
     else if (group->min_resources.count && !executors_will_join(job, group))
         wanted_compare(job, group, wanted,

@@ -41,15 +41,24 @@ static const char *users_group(const struct job *job)
     return is_generated ? NULL : name;
 }
 
+/* As one is if it had to be admitted before its owner could be read. */
+static bool has_executor_in_own_group(const struct job *job)
+{
+    const struct spark_pod *sample = job->view->pod(job->view, SPARK_EXECUTOR, job->key);
+    return spark_pod_is_live(sample) && text_is(scheduler_group_of(job->scheduler, sample->marks),
+                                                group_name(job->arena, job->scheduler, job->key));
+}
+
 /* Executors follow their stored driver, so that installing us in mid-job splits nothing. */
 static const char *drivers_group(const struct job *job)
 {
     const char *name = scheduler_group_of(job->scheduler, job->driver->marks);
-    if (!scheduler_made_group(job->scheduler, name))
+    bool is_automatic = scheduler_made_group(job->scheduler, name);
+    /* Nobody chose an automatic group, and it was sized for a notebook or a server alone. */
+    if (name && job->driver->role != SPARK_DRIVER)
+        return is_automatic || has_executor_in_own_group(job) ? NULL : name;
+    if (!is_automatic)
         return name;
-    /* Nobody chose that group, and it was sized for a notebook or a server alone. */
-    if (job->driver->role != SPARK_DRIVER)
-        return NULL;
     const char *queue =
         pairs_get(job->incoming->marks.annotations, job->scheduler->queues->annotation);
     const struct group *group = queue ? job_find_group(job, name) : NULL;

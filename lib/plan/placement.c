@@ -11,6 +11,15 @@ static const char *annotation_of(const struct job *job, const char *whose)
                         job->scheduler->queues->annotation);
 }
 
+/* The user's group of a notebook or a task, which its executors would normally have followed. */
+static const struct group *owners_group(const struct job *job)
+{
+    if (!job->driver || job->driver->role == SPARK_DRIVER || job_has_member(job, job->driver))
+        return NULL;
+    const char *name = scheduler_group_of(job->scheduler, job->driver->marks);
+    return scheduler_made_group(job->scheduler, name) ? NULL : job_find_group(job, name);
+}
+
 static struct placement find_queue(const struct job *job, struct placement template)
 {
     const struct queue_rules *rules = job->scheduler->queues;
@@ -31,6 +40,9 @@ static struct placement find_queue(const struct job *job, struct placement templ
     }
     if (template.queue)
         return template;
+    const struct group *owners = owners_group(job);
+    if (owners)
+        return (struct placement){owners->queue, .source = "the group of the executors' owner"};
     const char *queue = pairs_get(job->view->namespace_annotations(job->view, job->key.namespace),
                                   rules->annotation);
     if (queue)

@@ -5,12 +5,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import expect, jobs
-from harness.build import GROUP_NAME, Run, application
+from harness import build, expect, jobs
+from harness.build import GROUP_NAME, QUEUE_NAME, Run, application
 from harness.chart import Chart
 from harness.jobs import APP_GROUP
+from harness.namespace import Namespace
 from harness.process import eventually
 from harness.webhook import patched, review_of
+from test_forged_reviews import HOLDING_GROUPS_PER_NAMESPACE
 
 READ_APPLICATION = "^GET .*/sparkapplications/"
 WRITE_GROUP = "^(POST|PATCH) .*/podgroups"
@@ -24,6 +26,7 @@ OUTAGES = {
 
 def test_a_request_that_waits_for_the_api_server_holds_up_no_other(serve, ns, proxy):
     webhook = serve(proxy=proxy)
+    proxy.mute_watches("/sparkapplications", count=2)
     stuck = Run(ns.create(application("stuck")))
     read = proxy.inject(READ_APPLICATION + "stuck", hold=True)
     with ThreadPoolExecutor() as pool:
@@ -137,3 +140,98 @@ def test_executors_that_miss_the_cache_together_share_one_read(serve, ns, proxy)
             expect.member(patched(pod, response), APP_GROUP)
     asked = collections.Counter(request for request, _ in proxy.requests if ns.name in request)
     assert set(asked.values()) == {1}, asked
+
+
+def test_a_driver_whose_application_is_cached_is_answered_when_reads_are_slow(serve, ns, proxy):
+    run = Run(ns.create(application()))
+    webhook = serve(proxy=proxy)
+    ns.create(jobs.operator_group(run.app))
+    webhook.settle()
+    proxy.inject(f"^GET .*/{ns.name}/", hold=True)
+    expect.member(ns.create(run.driver()), APP_GROUP)
+    expect.one_group(ns, APP_GROUP, reserves=expect.pods(2))
+
+
+def test_a_queue_that_the_cache_has_not_seen_yet_denies_nothing(serve, ns, proxy):
+    serve(proxy=proxy)
+    proxy.mute_watches("/queues")
+    expect.member(jobs.launch(ns, application(queue=ns.queue("new"))).pod, APP_GROUP)
+
+
+def application_rerun(ns):
+    """Leaves a group in myqueue, and returns a pod that asks for the queue `other`."""
+    run = jobs.launch(ns, application(), nodeName="big")
+    app = ns.api.patch(run.app, {"spec": {"batchSchedulerOptions": {"queue": "other"}}})
+    return run, Run(app).driver()
+
+
+def plain_rerun(ns):
+    run = jobs.start(ns, jobs.plain_run())
+    return run, run.driver(annotations={QUEUE_NAME: "other"})
+
+
+def client_rerun(ns):
+    run = jobs.plain_run()
+    run.pod = ns.create(run.executor())
+    return run, run.executor(annotations={QUEUE_NAME: "other"})
+
+
+@pytest.mark.parametrize("rerun", [application_rerun, plain_rerun, client_rerun])
+def test_a_rerun_is_refused_while_its_group_cannot_be_put_right(serve, ns, proxy, rerun):
+    webhook = serve(proxy=proxy)
+    run, pod = rerun(ns)
+    webhook.settle()
+    (name,) = ns.groups()
+    fault = proxy.inject("^(POST|PATCH|DELETE) .*/podgroups", status=503)
+    ns.api.delete(run.pod)
+    samples = webhook.metric("cache_objects", kind="executor_samples")
+    eventually(lambda: fault.hits or not samples)
+
+    refused = webhook.post(review_of(ns.place(pod)), timeout="1s")
+    assert (refused.status_code, name in refused.text) == (503, True)
+    expect.group_is(ns.groups()[name], "myqueue")
+
+    # A failure that passes within the review's time costs the pod nothing.
+    fault.times = fault.hits + 3
+    ns.create(pod)
+    group = ns.groups().get(name)
+    assert not group or group["spec"]["queue"] == "other" or group["spec"]["minMember"] > 1
+    eventually(lambda: expect.one_group(ns, name, "other"), 30)
+
+
+def test_a_client_rerun_that_asks_for_a_missing_queue_does_not_start_in_the_old(serve, ns, proxy):
+    webhook = serve(proxy=proxy)
+    run, _ = client_rerun(ns)
+    webhook.settle()
+    kept = proxy.inject("^DELETE .*/podgroups", status=503)
+    ns.api.delete(run.pod)
+    eventually(lambda: kept.hits)
+    ns.create(run.executor(annotations={QUEUE_NAME: "typo"}))
+    assert ns.groups()[run.native_group]["spec"]["minMember"] > 1
+
+
+def test_executors_whose_owner_cannot_be_read_get_one_group_in_its_queue(serve, ns, proxy):
+    webhook = serve(proxy=proxy)
+    ns.create(build.group("team", queue="other"))
+    task = ns.create(build.pod("task", None, {GROUP_NAME: "team"}, schedulerName="volcano"))
+    run = Run(None, "volcano")
+    unreadable = proxy.inject("^GET .*/pods/task", status=503)
+    expect.member(ns.create(run.executor(task)), run.native_group)
+    unreadable.release()
+    eventually(lambda: expect.group_is(ns.groups().get(run.native_group), "other"), 30)
+    webhook.settle()
+    expect.member(ns.create(run.executor(task)), run.native_group)
+
+
+def test_holding_groups_under_way_count_only_in_their_own_namespace(serve, ns, proxy):
+    webhook = serve(proxy=proxy)
+    for _ in range(HOLDING_GROUPS_PER_NAMESPACE - 1):
+        webhook.review(ns.place(jobs.plain_run().driver()))
+    elsewhere = Namespace(ns.cluster)
+    slow = proxy.inject(f"^POST .*/{elsewhere.name}/podgroups", hold=True, status=503)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(webhook.review, elsewhere.place(jobs.plain_run().driver()))
+        eventually(lambda: slow.hits)
+        webhook.review(ns.place(jobs.plain_run().driver()))
+        slow.release()
+    assert len(ns.groups()) == HOLDING_GROUPS_PER_NAMESPACE

@@ -430,16 +430,21 @@ def test_reviews_that_wait_for_the_api_server_hold_little_memory(serve, ns, prox
 @pytest.mark.slow
 def test_when_too_many_reviews_wait_the_next_is_answered_from_the_cache(serve, ns, proxy):
     pod = ns.place(Run(ns.create(application())).driver())
-    others = [Run(ns.create(application(f"app-{i}"))) for i in range(WAITING // 4)]
     webhook = serve(proxy=proxy, register=False)
+    # An executor of an unknown application waits for as long as it is given.
+    unknown = Run(None, "volcano", {build.APP_NAME: "unknown"}).executor()
+    body = compact(review_of(ns.place(unknown))).encode()
     held = proxy.inject("GET .*/sparkapplications/", hold=True, status=404)
-    proxy.inject("GET .*/sparkapplications/", status=404)  # Afterwards, one call settles each.
     with connector(webhook) as connect:
-        clients = [connect() for _ in range(WAITING)]
-        for client, run in zip(clients, others * 4, strict=True):
-            body = compact(review_of(ns.place(run.driver()), dryRun=True)).encode()
+        clients = []
+        for _ in range(WAITING):
+            # After one request a connection is idle, and no timeout runs while the rest are made.
+            clients.append(connect())
+            clients[-1].sendall(headers(2) + b"{}")
+            assert reply_on(clients[-1])[0] == 400
+        for client in clients:
             client.sendall(headers(len(body)) + body)
-        eventually(lambda: webhook.metric("admissions_waiting") == WAITING)
+        eventually(lambda: webhook.metric("admissions_waiting") == WAITING, 20)
         expect.member(patched(pod, webhook.review(pod)), APP_GROUP)
         assert webhook.metric("refused_total", reason="waiting") == 1
         held.release()
@@ -456,7 +461,7 @@ def test_drivers_of_one_application_leave_the_others_their_share_of_reads(serve,
         clients = [connect() for _ in range(WAITING - 1)]
         for client in clients:
             client.sendall(headers(len(body)) + body)
-        eventually(lambda: webhook.metric("refused_total", reason="api_budget"))
+        eventually(lambda: webhook.metric("refused_total", reason="readers"))
         held.release()
         assert {reply_on(client)[0] for client in clients} <= {200, 503}
     webhook.review(ns.place(other.driver()))

@@ -115,12 +115,14 @@ static const struct spark_app *find_app(struct plan_view *plan, const struct lau
 {
     struct view *view = view_of(plan);
     const struct kind *kind = kinds_find(RECORD_APP, launcher);
-    bool fresh = view->mode == VIEW_LIVE && view->cluster->client;
-    struct answer answer = {.record = fresh ? NULL : cached(view, kind, namespace, name)};
-    if (answer.record || !view->cluster->client || !is_possible_name(name))
+    struct answer answer = {.record = cached(view, kind, namespace, name)};
+    if ((answer.record && !reads_live(view)) || !view->cluster->client || !is_possible_name(name))
         return answer.record;
     const char *key = arena_printf(plan->arena, "%s/%s/%s", launcher->kind.name, namespace, name);
-    view->app_unknown |= !recall_or_fetch(view, kind, namespace, name, key, &answer);
+    if (!recall_or_fetch(view, kind, namespace, name, key, &answer)) {
+        answer.record = cached(view, kind, namespace, name); /* The watch has had time meanwhile. */
+        view->app_unknown |= !answer.record;
+    }
     return answer.record;
 }
 

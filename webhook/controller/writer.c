@@ -2,8 +2,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
-
-#include <stdatomic.h>
+#include "lib/base/throttle.h"
 
 static const struct metric writes = {
     METRIC_COUNTER, "spark_gang_group_writes_total", "Writes to PodGroups.", {"action", "result"}};
@@ -93,11 +92,12 @@ static bool has_room_to_hold(const struct write *write, int unlisted, struct err
 
 static bool create_holding(const struct write *write, struct error *error)
 {
-    static atomic_int under_way;
-    int others = atomic_fetch_add(&under_way, 1);
+    static struct flights under_way = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    struct flight flight = {.key = write->group->namespace};
+    int others = flight_join(&under_way, &flight);
     bool created = has_room_to_hold(write, others, error) &&
                    kube_send(write->client, &write->call, NULL, error);
-    atomic_fetch_sub(&under_way, 1);
+    flight_end(&under_way, &flight);
     return created;
 }
 

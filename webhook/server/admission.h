@@ -6,13 +6,14 @@
 #include "webhook/server/http.h"
 
 /* Requests that may read from the API server. A flood of one kind leaves the others their share. */
-enum reader { READER_KNOWN_APP, READER_OTHER_DRIVER, READER_EXECUTOR, READERS };
+enum reader { READER_KNOWN_JOB, READER_OTHER_DRIVER, READER_EXECUTOR, READERS };
 
 struct admission {
     struct cluster *cluster;
     struct budget budgets[READERS];
-    struct budget per_app[1021]; /* By hash. A prime count spreads names that differ little. */
+    struct budget per_job[1021]; /* By hash. A prime count spreads names that differ little. */
     struct flights flights;
+    atomic_int checking; /* Reviews that are reading only to make sure. */
 };
 
 /* Sets up `admission`, which must outlive the server that is given the handler. */
