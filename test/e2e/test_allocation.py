@@ -16,7 +16,7 @@ import yaml
 from harness import build
 from harness.build import Run, application
 from harness.offline import offline, skip_if_sanitized, stored
-from harness.process import REPO, require
+from harness.process import REPO, eventually, require
 from harness.webhook import BINARY, review_of
 
 OUT_OF_MEMORY, CANNOT_RUN = 71, 2
@@ -37,10 +37,13 @@ class Allocator:
     def fail(self, number):
         self._countdown.value = number
 
+    def has_failed(self):
+        return self._countdown.value <= 0
+
     def disarm(self):
         """Returns whether the process got as far as that allocation."""
-        left, self._countdown.value = self._countdown.value, 0
-        return left <= 0
+        reached, self._countdown.value = self.has_failed(), 0
+        return reached
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +127,9 @@ def test_an_admission_gives_the_right_patch_or_none(allocator, tmp_path, schedul
             client.sock.settimeout(2)
             allocator.fail(number)
             answer = answer_to(client, body)
+            if answer is None:
+                # On a busy machine the server may only be slow, which is not the end of the test.
+                eventually(allocator.has_failed)
             reached = allocator.disarm()
         assert answer in (right, None), number
         assert process.returncode in (0, OUT_OF_MEMORY), number

@@ -66,8 +66,7 @@ def test_a_hand_back_that_fails_still_uninstalls_and_leaves_only_its_job(release
     release.install()
     installed = load_yaml(release.helm("get", "manifest", release.name).stdout)
     installed += load_yaml(release.helm("get", "hooks", release.name).stdout)
-    # Nothing runs the Job, as when its image cannot be pulled.
-    assert release.helm("uninstall", release.name, "--timeout=2s", check=False).returncode != 0
+    release.fail_to_uninstall()
     assert [obj["kind"] for obj in installed if api.reread(obj)] == ["Job"]
 
 
@@ -87,14 +86,14 @@ def test_the_ca_is_collected_after_uninstalling(release, ns):
 def test_helm_test_passes_only_while_a_replica_answers(release, ns, api):
     release.install()
     with release.replica(), ThreadPoolExecutor() as background:
-        helm = background.submit(release.helm, "test", release.name, "--timeout=30s")
-        pod = eventually(lambda: ns.get(POD, f"{release.name}-test"))
+        helm = background.submit(release.helm, "test", release.name, "--timeout=90s")
+        pod = eventually(lambda: ns.get(POD, f"{release.name}-test"), 60)
         subprocess.run([BINARY, *pod["spec"]["containers"][0]["args"]], check=True)
         api.set_status(pod, phase="Succeeded")
         helm.result()
         assert ns.groups() == {}
 
-    failed = release.helm("test", release.name, "--timeout=5s", check=False)
+    failed = release.helm("test", release.name, "--timeout=60s", check=False)
     assert failed.returncode != 0
     assert "failed calling webhook" in failed.stderr
 

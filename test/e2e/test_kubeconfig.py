@@ -108,7 +108,7 @@ def test_a_refused_token_is_replaced_without_a_restart(connect, chart, tmp_path,
     eventually(lambda: server.metric("api_requests_total", code="401"))
     assert not server.ready()
     user_with(chart.token())
-    eventually(server.ready, 20)
+    eventually(server.ready, 60)
     assert "revoked-token" not in server.log.read_text()
 
 

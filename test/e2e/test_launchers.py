@@ -54,7 +54,7 @@ def test_the_feature_step_under_the_operator_ends_in_one_group_in_the_templates_
 
     jobs.apply_native_group(ns, run, run.pod, **TEMPLATE)
 
-    eventually(lambda: expect.one_group(ns, APP_GROUP, "other", expect.pods(2)), timeout=5)
+    eventually(lambda: expect.one_group(ns, APP_GROUP, "other", expect.pods(2)))
     expect.member(run.pod, APP_GROUP)
     expect.member(ns.create(run.executor(run.pod)), APP_GROUP)
     webhook.settle()

@@ -30,7 +30,7 @@ def test_the_operators_group_goes_when_submission_fails(webhook, ns):
     app = ns.create(application(restartPolicy=RETRY))
     ns.create(jobs.operator_group(app))
     jobs.set_state(ns, app, "SUBMISSION_FAILED")
-    eventually(lambda: not ns.groups(), timeout=20)
+    eventually(lambda: not ns.groups())
 
 
 def test_a_group_stays_while_a_live_pod_names_it(webhook, ns):

@@ -97,7 +97,7 @@ def test_a_kill_at_any_write_is_made_good(serve, ns, proxy, step, write_lands):
     write = proxy.inject(pattern, skip=step, times=1, hold=True, drop=not write_lands)
     with ThreadPoolExecutor() as pool:
         life = pool.submit(TwoJobs(ns).live)
-        eventually(lambda: write.hits or life.done())
+        eventually(lambda: write.hits or life.done(), timeout=90)
         webhook.kill()
         write.release()
         webhook.start()

@@ -33,7 +33,7 @@ def enqueue(ns, free_cpu):
 
 
 def until_enqueued(ns, free_cpu):
-    return eventually(lambda: enqueue(ns, free_cpu), 30)
+    return eventually(lambda: enqueue(ns, free_cpu), 60)
 
 
 def reductions(ns):

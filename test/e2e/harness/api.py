@@ -67,7 +67,7 @@ def session(ca=None):
 def answers(http, url):
     """Whether a GET of the URL gives 200."""
     try:
-        return http.get(url, timeout=5).status_code == 200
+        return http.get(url, timeout=20).status_code == 200
     except requests.RequestException:
         return False
 

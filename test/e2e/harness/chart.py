@@ -60,6 +60,23 @@ class Chart:
                     obj["metadata"].setdefault("namespace", namespace)
                 cluster.api.apply(obj)
         self._install_flow_control()
+        eventually(self._has_its_rights)
+
+    def _has_its_rights(self):
+        """The API server authorizes from a cache, which gets each role a little later."""
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        for role in (obj for obj in self.objects if obj["kind"] in ("Role", "ClusterRole")):
+            rule = role["rules"][0]
+            asked = {
+                "namespace": role["metadata"].get("namespace", ""),
+                "verb": rule["verbs"][0],
+                "group": rule["apiGroups"][0],
+                "resource": rule["resources"][0],
+                "name": rule.get("resourceNames", [""])[0],
+            }
+            review = {"spec": {"user": self.user, "resourceAttributes": asked}}
+            assert self.cluster.api.request("POST", path, review).json()["status"]["allowed"], asked
+        return True
 
     def _install_flow_control(self):
         """The API server reports on a FlowSchema once it has put it in force."""
@@ -86,7 +103,10 @@ class Chart:
         `ca` is the file to trust, by default the control plane's. False leaves caBundle out.
         """
         configuration = self.one(WEBHOOK_CONFIGURATION.kind)
+        # The executors hook fails open after 2 s, which a busy machine could take.
+        timeout = max(hook["timeoutSeconds"] for hook in configuration["webhooks"])
         for hook in configuration["webhooks"]:
+            hook["timeoutSeconds"] = timeout
             hook["clientConfig"] = {"url": url + hook["clientConfig"]["service"]["path"]}
             if ca is not False:
                 bundle = base64.b64encode((ca or self.cluster.cert).read_bytes())

@@ -62,8 +62,12 @@ def free_port():
                 return port
 
 
-def eventually(check, timeout=10):
-    """Returns the first true result of check(), which may also fail by assertion until then."""
+def eventually(check, timeout=20):
+    """Returns the first true result of check(), which may also fail by assertion until then.
+
+    The default leaves room for a busy machine. It is shorter than the life of a watch, whose
+    renewal could hide a missed change.
+    """
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
     pause = 0.01

@@ -84,6 +84,15 @@ class Release:
             helm.result()
         return done.stdout
 
+    def fail_to_uninstall(self):
+        """The hand-back Job fails without running, as when its image cannot be pulled."""
+        with ThreadPoolExecutor() as background:
+            arguments = ("uninstall", self.name, "--timeout=60s")
+            helm = background.submit(self.helm, *arguments, check=False)
+            job = eventually(lambda: self.ns.get(JOB, f"{self.name}-handback"), 60)
+            self._end_job(job, succeeded=False)
+            assert helm.result().returncode != 0
+
     def _run_job(self, job):
         pod = job["spec"]["template"]["spec"]
         token = self.cluster.token(self.ns.name, pod["serviceAccountName"])
