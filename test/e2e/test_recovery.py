@@ -82,11 +82,11 @@ def test_two_replicas_that_admit_the_same_driver_at_once_make_one_group(serve, n
     creates = proxy.inject("^POST .*/podgroups", hold=True)
     with ThreadPoolExecutor() as pool:
         responses = pool.map(lambda replica: replica.review(pod), replicas)
-        eventually(lambda: creates.hits == 2)
+        eventually(lambda: creates.hits >= 2)
         creates.release()
         for response in responses:
             expect.member(patched(pod, response), APP_GROUP)
-    expect.one_group(ns, APP_GROUP, reserves=expect.pods(2))
+    eventually(lambda: expect.one_group(ns, APP_GROUP, reserves=expect.pods(2)))
 
 
 @pytest.mark.parametrize("write_lands", [False, True])

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import expect, jobs
 from harness.build import Run, application
+from harness.chart import Chart
 from harness.jobs import APP_GROUP
 from harness.process import eventually
 
@@ -29,12 +30,15 @@ def test_a_terminating_replica_exits_after_the_delay(serve):
 
 
 def test_a_request_in_flight_is_answered_before_the_exit(serve, ns, proxy):
-    webhook = serve(proxy=proxy)
+    webhook = serve(proxy=proxy, chart=Chart(ns.cluster, {"webhook": {"timeoutSeconds": 30}}))
+    # With the application in the cache, the review would soon stop waiting for the read.
+    proxy.mute_watches("sparkoperator.k8s.io/.*/sparkapplications")
     run = Run(ns.create(application()))
     read = proxy.inject("^GET .*/sparkapplications/", hold=True)
     with ThreadPoolExecutor() as pool:
         driver = pool.submit(ns.create, run.driver())
-        eventually(lambda: webhook.metric("admissions_waiting") == 1)
+        eventually(lambda: read.hits)
+        assert webhook.metric("admissions_waiting") == 1
         webhook.process.child.send_signal(signal.SIGTERM)
         eventually(lambda: not webhook.ready())
         read.release()
