@@ -20,3 +20,4 @@ void log_write(enum log_level level, const char *const *words);
 #define log_at(level, ...) log_write(level, (const char *const[]){__VA_ARGS__, NULL})
 #define log_info(...) log_at(LOG_INFO, __VA_ARGS__)
 #define log_warn(...) log_at(LOG_WARN, __VA_ARGS__)
+#define log_error(...) log_at(LOG_ERROR, __VA_ARGS__)

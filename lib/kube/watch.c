@@ -9,11 +9,15 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-enum { PAGE_SIZE = 500, SMALLEST_PAGE = 4, VERSION_SIZE = 64 };
+enum { PAGE_SIZE = 500, VERSION_SIZE = 64 };
+
+/* So many failures in a row, which take about six seconds, are logged as an error. */
+enum { LASTING_FAILURES = 4 };
 
 #define PAGE_LIMIT (24 * MIB)
 #define WHOLE_LIMIT (4 * MIB)
 #define PAGE_TIME MINUTE
+#define VERSION_CHECK_TIME (15 * SECOND)
 #define FIRST_BACKOFF ((millis)800)
 #define LONGEST_BACKOFF (20 * SECOND) /* 30 s with jitter. */
 #define UNREACHABLE_BACKOFF (2 * SECOND)
@@ -25,6 +29,8 @@ enum { PAGE_SIZE = 500, SMALLEST_PAGE = 4, VERSION_SIZE = 64 };
  */
 #define WATCH_TIME (24 * SECOND)
 #define WATCH_GRACE (5 * SECOND)
+
+#define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 static const struct metric last_contact = {METRIC_GAUGE,
                                            "spark_gang_watch_last_contact_timestamp_seconds",
@@ -76,7 +82,7 @@ static void refuse_item(void *context, const struct error *error)
 static bool fetch_page(struct listing *listing, const char *token, millis deadline,
                        struct buffer *page, struct error *error)
 {
-    for (;; listing->page_size /= 5) {
+    for (;; listing->page_size = (listing->page_size + 4) / 5) {
         ARENA(arena);
         const char *first = arena_printf(arena, "limit=%d", listing->page_size);
         enum kube_source source = token ? KUBE_ETCD : listing->query->source;
@@ -94,10 +100,10 @@ static bool fetch_page(struct listing *listing, const char *token, millis deadli
             .deadline = deadline < page_deadline ? deadline : page_deadline,
         };
         if (listing->query->metadata_only)
-            call.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+            call.accept = METADATA_LIST;
         if (kube_send(listing->client, &call, page, error))
             return true;
-        if (error->status != HTTP_TOO_LARGE || listing->page_size <= SMALLEST_PAGE)
+        if (error->status != HTTP_TOO_LARGE || listing->page_size == 1)
             return false;
     }
 }
@@ -134,6 +140,9 @@ struct kube_watch {
     struct kube_watcher watcher;
     struct listing listing; /* Its version is where the watch resumes; empty calls for a list. */
     bool absent;
+    bool advanced;     /* The present watch has reported a version. */
+    bool missed_event; /* It has had an event of which nothing could be read. */
+    int failures;      /* In a row. A list does not end the row, since its watch may fail again. */
     pthread_t thread;
 };
 
@@ -163,12 +172,30 @@ static bool relist(struct kube_watch *watch, struct error *error)
     return true;
 }
 
+/* Labels are included because a store may file an object under one of them. */
+static json_t *read_identity(const char *line, size_t length)
+{
+    const struct shape *metadata =
+        SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"});
+    struct error ignored;
+    json_auto_t *json =
+        pick(line, length, SHAPE({"object", SHAPE({"metadata", metadata})}), &ignored);
+    return json_text(json, "object", "metadata", "name") ? json_incref(json_at(json, "object"))
+                                                         : NULL;
+}
+
 bool kube_event_read(const char *line, size_t length, const struct shape *shape,
                      struct kube_event *event, struct error *error)
 {
     json_auto_t *json = pick(line, length, SHAPE({"type"}, {"object", shape}), error);
     const char *type = json_text(json, "type");
     *event = (struct kube_event){KUBE_UNREADABLE};
+    if (!json) {
+        event->object = read_identity(line, length);
+        if (event->object)
+            event->type = KUBE_OVERSIZED;
+        return true;
+    }
     if (text_is(type, "ERROR")) {
         json_auto_t *status = pick(line, length, SHAPE({"object"}), error);
         fail(error, "%s", text_or(json_text(status, "object", "message"), "the watch failed"));
@@ -181,7 +208,7 @@ bool kube_event_read(const char *line, size_t length, const struct shape *shape,
         event->type = KUBE_DELETED;
     else if (text_is(type, "BOOKMARK"))
         event->type = KUBE_BOOKMARK;
-    else if (json)
+    else
         fail(error, "not a watch event");
     event->object = json_incref(json_at(json, "object"));
     return true;
@@ -194,37 +221,101 @@ static bool on_line(void *context, const char *line, size_t length, struct error
     if (!kube_event_read(line, length, watch->query.shape, &event, error))
         return false;
     json_auto_t *object = event.object;
+    if (event.type == KUBE_OVERSIZED || event.type == KUBE_UNREADABLE)
+        report_unreadable(&watch->query, error);
     if (event.type == KUBE_CHANGED)
         watch->watcher.changed(watch->watcher.context, object);
-    else if (event.type == KUBE_DELETED)
+    else if (event.type == KUBE_DELETED || event.type == KUBE_OVERSIZED)
         watch->watcher.deleted(watch->watcher.context, object);
     else if (event.type == KUBE_UNREADABLE)
-        report_unreadable(&watch->query, error);
+        watch->missed_event = true;
     const char *version = json_text(object, "metadata", "resourceVersion");
-    if (version)
+    if (version && !text_is(version, watch->listing.version)) {
         snprintf(watch->listing.version, sizeof watch->listing.version, "%s", version);
+        watch->advanced = true;
+    }
     return true;
+}
+
+/*
+ * Asks for etcd's revision, with a consistent list of one object. A selector would have the server
+ * search for that object, so only a name is kept: RBAC may allow no other.
+ */
+static const char *current_version(const struct kube_watch *watch, struct arena *arena,
+                                   struct error *error)
+{
+    struct kube_query query = {watch->query.resource, watch->query.namespace};
+    if (text_starts(text_or(watch->query.fields, ""), "metadata.name="))
+        query.fields = watch->query.fields;
+    struct kube_call call = {.path = query_path(arena, &query, "limit=1"),
+                             .accept = METADATA_LIST,
+                             .deadline = clock_now() + VERSION_CHECK_TIME};
+    AUTO(buffer_free) struct buffer page = {.limit = PAGE_LIMIT};
+    if (!kube_send(watch->listing.client, &call, &page, error))
+        return NULL;
+    json_auto_t *list = pick(page.data, page.length, SHAPE({"metadata"}), error);
+    return json_keep(arena, json_at(list, "metadata"), "resourceVersion");
+}
+
+/*
+ * After etcd is restored, the API server accepts a watch from a version that it has not reached,
+ * and says nothing until it has. A server that was away may have been restored and have passed our
+ * version since, which no comparison would show, so only one that answers at once is believed.
+ */
+static bool may_be_restored(const struct kube_watch *watch)
+{
+    ARENA(arena);
+    struct error error = {0};
+    const char *current = current_version(watch, arena, &error);
+    if (!current)
+        return error.status != HTTP_TOO_MANY_REQUESTS;
+    if (strtoull(current, NULL, 10) >= strtoull(watch->listing.version, NULL, 10))
+        return false;
+    log_warn("the cluster has gone back to an older version", "kind", watch->query.resource->plural,
+             "from", watch->listing.version, "to", current);
+    return true;
+}
+
+/* Whether the next watch can go on from where this one ended, without a list. */
+static bool can_resume(const struct kube_watch *watch, bool ran_its_time, int refusal)
+{
+    /* The list waits for the end of the watch, so that one object cannot cause list upon list. */
+    if (watch->missed_event)
+        return false;
+    /* Any other refusal may mean that our version is too old or too new. */
+    if (refusal)
+        return refusal == HTTP_TOO_MANY_REQUESTS;
+    return (ran_its_time && watch->advanced) || !may_be_restored(watch);
 }
 
 static bool follow(struct kube_watch *watch, struct error *error)
 {
     ARENA(arena);
-    millis duration = clock_jitter(WATCH_TIME);
+    millis duration = clock_jitter(WATCH_TIME) / SECOND * SECOND;
+    millis end = clock_now() + duration;
     const char *first = arena_printf(arena, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
                                      (int)(duration / SECOND));
     struct kube_call call = {
         .path = with_parameter(arena, query_path(arena, &watch->query, first), "resourceVersion",
                                watch->listing.version),
-        .deadline = clock_now() + duration + WATCH_GRACE,
+        .deadline = end + WATCH_GRACE,
     };
-    if (kube_stream(watch->listing.client, &call, on_line, watch, error)) {
+    watch->advanced = watch->missed_event = false;
+    bool ended = kube_stream(watch->listing.client, &call, on_line, watch, error);
+    if (ended)
         note_contact(watch);
-        return true;
-    }
-    /* A refusal may mean that our version is too old, or too new after etcd was restored. */
-    if (error->status && error->status != HTTP_TOO_MANY_REQUESTS)
+    if (!can_resume(watch, ended && clock_now() >= end, ended ? 0 : error->status))
         watch->listing.version[0] = '\0';
-    return false;
+    return ended;
+}
+
+static void report_failure(struct kube_watch *watch, const char *message, const struct error *error)
+{
+    if (watch->failures < LASTING_FAILURES)
+        watch->failures++;
+    log_at(watch->failures < LASTING_FAILURES ? LOG_WARN : LOG_ERROR, message, "api",
+           watch->query.resource->api, "kind", watch->query.resource->plural, "error",
+           error->message);
 }
 
 /* One list or one watch. Returns how long to pause before the next. */
@@ -241,10 +332,12 @@ static millis step(struct kube_watch *watch, millis *backoff)
         return 0;
 
     bool expected = succeeded || error.status == HTTP_GONE || error.status == HTTP_NOT_FOUND;
+    bool lasted = watching && clock_now() - started > SECOND;
+    if (expected || (lasted && watch->advanced))
+        watch->failures = 0;
     if (!expected && !threads_stopping())
-        log_warn(watching ? "watch failed" : "list failed", "api", watch->query.resource->api,
-                 "kind", watch->query.resource->plural, "error", error.message);
-    if (watching && clock_now() - started > SECOND) {
+        report_failure(watch, watching ? "watch failed" : "list failed", &error);
+    if (lasted) {
         *backoff = FIRST_BACKOFF;
         return 0;
     }

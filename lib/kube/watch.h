@@ -2,7 +2,8 @@
  * Listing and watching a collection, the way client-go's reflector does.
  *
  * Objects are handed over one at a time and then dropped, so memory does not grow with the
- * collection. Only the fields named in `shape` are built; see lib/base/pick.h.
+ * collection. Only the fields named in `shape` are built; see lib/base/pick.h. An object beyond
+ * that file's limits counts as absent: a list leaves it out, and a watch reports it as deleted.
  */
 #pragma once
 
@@ -56,13 +57,14 @@ struct kube_watch *kube_watch_start(struct kube_client *client, const struct kub
 void kube_watch_join(struct kube_watch *watch);
 
 struct kube_event {
-    enum { KUBE_CHANGED, KUBE_DELETED, KUBE_BOOKMARK, KUBE_UNREADABLE } type;
-    json_t *object; /* A new reference, or NULL. */
+    enum { KUBE_CHANGED, KUBE_DELETED, KUBE_BOOKMARK, KUBE_OVERSIZED, KUBE_UNREADABLE } type;
+    json_t
+        *object; /* A new reference, or NULL. Of an oversized one, its names, version and labels. */
 };
 
 /*
  * Reads one line of a watch. Fails only if the line is the server's report of an error, which
- * arrives inside a 200. For KUBE_UNREADABLE, `error` says why.
+ * arrives inside a 200. For KUBE_OVERSIZED and KUBE_UNREADABLE, `error` says why.
  */
 bool kube_event_read(const char *line, size_t length, const struct shape *shape,
                      struct kube_event *event, struct error *error);

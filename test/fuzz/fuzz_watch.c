@@ -8,6 +8,10 @@ static void check_event(struct arena *arena, const char *line, bool read, struct
     struct error ignored;
     const json_t *whole = arena_json(arena, pick(line, strlen(line), NULL, &ignored));
     const char *type = json_text(whole, "type");
+    if (event.type == KUBE_OVERSIZED) {
+        assert(!whole && error->message[0] && json_text(event.object, "metadata", "name"));
+        return;
+    }
     assert(read != text_is(type, "ERROR"));
     if (!read || event.type == KUBE_UNREADABLE)
         assert(error->message[0]);

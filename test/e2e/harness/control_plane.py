@@ -2,6 +2,8 @@
 
 import json
 import secrets
+import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -135,6 +137,21 @@ class ControlPlane:
 
     def restart_api_server(self):
         self.stop_api_server()
+        self.start_api_server()
+
+    def back_up_etcd(self):
+        self._copy_while_stopped("etcd", "etcd-backup")
+
+    def restore_etcd(self):
+        """Takes the cluster back to back_up_etcd(), and so to an older revision."""
+        self._copy_while_stopped("etcd-backup", "etcd")
+
+    def _copy_while_stopped(self, source, target):
+        self.stop_api_server()
+        self._processes.pop("etcd").stop(signal.SIGTERM)
+        shutil.rmtree(self.directory / target, ignore_errors=True)
+        shutil.copytree(self.directory / source, self.directory / target)
+        self._start_etcd()
         self.start_api_server()
 
     def start_controller_manager(self, controllers="garbagecollector"):
