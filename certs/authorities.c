@@ -11,6 +11,11 @@ static time_t lifetime_of(const struct certificate *ca)
     return ca->not_after - ca->not_before;
 }
 
+static bool is_valid(const struct certificate *ca, time_t now)
+{
+    return ca->not_before <= now && now < ca->not_after;
+}
+
 static int compare(const void *first, const void *second)
 {
     const struct certificate *a = *(const struct certificate *const *)first;
@@ -44,10 +49,13 @@ struct list authorities_merge(struct arena *arena, struct list stored, struct li
 
 bool authorities_need_another(struct list authorities, millis lifetime, time_t now)
 {
-    if (!authorities.count)
+    const struct certificate *last = NULL;
+    list_each(const struct certificate, ca, authorities)
+        if (is_valid(ca, now))
+            last = ca;
+    if (!last)
         return true;
     /* If --ca-lifetime was lowered, a third of the old life may outlast any new CA. */
-    const struct certificate *last = authorities.items[authorities.count - 1];
     time_t life = lifetime_of(last) < lifetime / SECOND ? lifetime_of(last) : lifetime / SECOND;
     return last->not_after - now <= life / 3;
 }
@@ -83,10 +91,10 @@ const struct certificate *authorities_choose(struct list publications,
                                              const struct certificate *current, time_t now,
                                              millis clock)
 {
-    if (current && now >= current->not_after)
+    if (current && !is_valid(current, now))
         current = NULL;
     list_each(const struct publication, next, publications)
-        if (next->ca->not_after > (current ? current->not_after : now) &&
+        if (is_valid(next->ca, now) && (!current || next->ca->not_after > current->not_after) &&
             clock - next->since >= wait_before_switching(current, now))
             current = next->ca;
     return current;

@@ -18,7 +18,7 @@
 struct list authorities_merge(struct arena *arena, struct list stored, struct list known,
                               time_t now);
 
-/* Whether it is time for a new CA: the last to expire has only a third of its life left. */
+/* Whether it is time for a new CA: none that is valid now has over a third of its life left. */
 bool authorities_need_another(struct list authorities, millis lifetime, time_t now);
 
 const char *authorities_bundle(struct arena *arena, struct list authorities);

@@ -136,7 +136,12 @@ static void add_subject(X509 *x509, int field, const char *value)
                                             (const unsigned char *)value, -1, -1, 0));
 }
 
-static X509 *draft(EVP_PKEY *key, millis lifetime)
+static time_t earlier(time_t a, time_t b)
+{
+    return a < b ? a : b;
+}
+
+static X509 *draft(EVP_PKEY *key, time_t not_before, time_t not_after)
 {
     X509 *x509 = must(X509_new());
     BIGNUM *serial = must(BN_new());
@@ -144,9 +149,8 @@ static X509 *draft(EVP_PKEY *key, millis lifetime)
     must(BN_to_ASN1_INTEGER(serial, X509_get_serialNumber(x509)));
     BN_free(serial);
     must_succeed(X509_set_version(x509, X509_VERSION_3) && X509_set_pubkey(x509, key));
-    time_t now = time(NULL);
-    must(ASN1_TIME_set(X509_getm_notBefore(x509), now - certificate_slack(lifetime / SECOND)));
-    must(ASN1_TIME_set(X509_getm_notAfter(x509), now + lifetime / SECOND));
+    must(ASN1_TIME_set(X509_getm_notBefore(x509), not_before));
+    must(ASN1_TIME_set(X509_getm_notAfter(x509), not_after));
     return x509;
 }
 
@@ -168,11 +172,13 @@ static bool sign(X509 *x509, X509 *issuer, EVP_PKEY *issuer_key)
     return X509_sign(x509, issuer_key, EVP_sha256()) > 0;
 }
 
-const struct certificate *certificate_new_ca(struct arena *arena, const char *organization,
-                                             millis lifetime)
+const struct certificate *certificate_new_ca_since(struct arena *arena, const char *organization,
+                                                   time_t since, millis lifetime)
 {
+    time_t now = time(NULL);
+    time_t not_before = earlier(since, now - certificate_slack(lifetime / SECOND));
     AUTO(key_free) EVP_PKEY *key = must(EVP_EC_gen("P-256"));
-    AUTO(x509_free) X509 *x509 = draft(key, lifetime);
+    AUTO(x509_free) X509 *x509 = draft(key, not_before, now + lifetime / SECOND);
     /* Some verifiers try only the first CA of a name, so no two in a bundle may share one. */
     const unsigned char *serial = ASN1_STRING_get0_data(X509_get0_serialNumber(x509));
     add_subject(x509, NID_organizationName, organization);
@@ -182,6 +188,12 @@ const struct certificate *certificate_new_ca(struct arena *arena, const char *or
     add_extension(x509, x509, NID_key_usage, "critical,keyCertSign");
     must_succeed(sign(x509, x509, key));
     return describe(arena, x509, key);
+}
+
+const struct certificate *certificate_new_ca(struct arena *arena, const char *organization,
+                                             millis lifetime)
+{
+    return certificate_new_ca_since(arena, organization, time(NULL), lifetime);
 }
 
 static bool is_address(const char *name)
@@ -220,9 +232,8 @@ const struct certificate *certificate_new_leaf(struct arena *arena, const struct
     AUTO(x509_free) X509 *issuer = must(read_x509(reader));
     AUTO(key_free) EVP_PKEY *issuer_key = find_key(issuer, ca->key);
     AUTO(key_free) EVP_PKEY *key = must(EVP_EC_gen("P-256"));
-    AUTO(x509_free) X509 *x509 = draft(key, lifetime);
-    if (read_time(X509_get0_notAfter(x509)) > ca->not_after)
-        must_succeed(X509_set1_notAfter(x509, X509_get0_notAfter(issuer)));
+    time_t not_after = earlier(time(NULL) + lifetime / SECOND, ca->not_after);
+    AUTO(x509_free) X509 *x509 = draft(key, ca->not_before, not_after);
     add_subject(x509, NID_commonName, "spark-gang");
     add_extension(x509, issuer, NID_subject_alt_name, alternatives);
     add_extension(x509, issuer, NID_basic_constraints, "critical,CA:FALSE");

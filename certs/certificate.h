@@ -12,10 +12,16 @@ struct certificate {
     time_t not_before, not_after;
 };
 
-/* The clock skew that is tolerated: certificates are backdated by this much. */
+/* The clock skew that is tolerated: a CA is backdated by this much. */
 time_t certificate_slack(time_t lifetime);
 
-/* Both have a new P-256 key. A leaf ends no later than its CA; `names` are hosts or addresses. */
+/*
+ * Each has a new P-256 key. A CA is valid from `since`, if that is before the usual backdating. A
+ * leaf begins with its CA and ends no later, so one that is made by a fast clock is valid too.
+ * `names` are hosts or addresses.
+ */
+const struct certificate *certificate_new_ca_since(struct arena *arena, const char *organization,
+                                                   time_t since, millis lifetime);
 const struct certificate *certificate_new_ca(struct arena *arena, const char *organization,
                                              millis lifetime);
 const struct certificate *certificate_new_leaf(struct arena *arena, const struct certificate *ca,

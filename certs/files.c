@@ -10,7 +10,7 @@
 #define POLL_INTERVAL (SECOND / 2)
 
 struct files {
-    const struct identity *identity;
+    struct identity *identity;
     const char *cert_file, *key_file;
     uint64_t served, seen; /* Hashes of the pair in use, and of the one last read. */
 };
@@ -37,13 +37,15 @@ static bool load(struct files *files, bool at_once, struct error *error)
 
 static void *poll_files(void *context)
 {
+    struct files *files = context;
     struct error error;
     struct error last = {0};
     while (thread_sleep(POLL_INTERVAL)) {
-        if (load(context, false, &error))
+        if (load(files, false, &error))
             last = (struct error){0};
         else
             source_report(&error, &last);
+        source_log_trust(files->identity);
     }
     return NULL;
 }

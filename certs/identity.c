@@ -18,6 +18,11 @@ struct identity *identity_start(const struct identity_options *options, struct k
     return NULL;
 }
 
+bool identity_ready(const struct identity *identity, struct error *error)
+{
+    return source_check(identity, error);
+}
+
 void identity_join(struct identity *identity)
 {
     pthread_join(identity->thread, NULL);

@@ -31,5 +31,8 @@ struct identity;
 struct identity *identity_start(const struct identity_options *options, struct kube_client *client,
                                 identity_receiver *receive, void *context, struct error *error);
 
+/* Fails until there is a certificate, and while the API server cannot trust it. For any thread. */
+bool identity_ready(const struct identity *identity, struct error *error);
+
 /* Waits for the background work to finish, and frees it. */
 void identity_join(struct identity *identity);

@@ -42,7 +42,7 @@ struct leaf {
 };
 
 struct managed {
-    const struct identity *identity;
+    struct identity *identity;
     struct trust trust;
     const char *service_names;
     millis leaf_lifetime;
@@ -67,12 +67,13 @@ static const char *with_hosts(struct arena *arena, const char *names, struct lis
     return arena_strdup(arena, names);
 }
 
-static millis published_since(struct list publications, const struct certificate *ca)
+static const struct publication *find_publication(struct list publications,
+                                                  const struct certificate *ca)
 {
     list_each(const struct publication, publication, publications)
         if (text_is(publication->ca->pem, ca->pem))
-            return publication->since;
-    return clock_now();
+            return publication;
+    return NULL;
 }
 
 static void remember_sync(struct managed *managed, const struct trust_state *state)
@@ -81,15 +82,18 @@ static void remember_sync(struct managed *managed, const struct trust_state *sta
     struct arena *arena = arena_new();
     const char *names = state->hosts.count ? managed->service_names : known->names;
     struct last_sync next = {arena, .names = with_hosts(arena, names, state->hosts)};
-    list_each(const struct certificate, synced, state->authorities) {
-        const struct certificate *ca = certificate_copy(arena, synced);
-        list_append(arena, &next.authorities, ca);
-        /* When we cannot tell that a CA is published, its wait begins again. */
-        if (state->published) {
-            struct publication publication = {ca, published_since(known->publications, ca)};
-            list_append(arena, &next.publications, ARENA_COPY(arena, publication));
-        }
+    list_each(const struct certificate, ca, state->authorities)
+        list_append(arena, &next.authorities, certificate_copy(arena, ca));
+    /* When we cannot tell that a CA is published, its wait begins again. */
+    list_each(const struct certificate, ca, state->published) {
+        const struct publication *before = find_publication(known->publications, ca);
+        struct publication publication = {certificate_copy(arena, ca),
+                                          before ? before->since : clock_now()};
+        list_append(arena, &next.publications, ARENA_COPY(arena, publication));
     }
+    const struct certificate *signer = managed->leaf.signer;
+    if (signer && state->bundle_known)
+        managed->identity->unpublished = !find_publication(next.publications, signer);
     arena_release(&known->arena);
     *known = next;
 }
@@ -164,6 +168,7 @@ static bool issue(struct managed *managed, const struct certificate *signer, str
                         renew_at};
     arena_release(&managed->leaf.arena);
     managed->leaf = next;
+    managed->identity->unpublished = false;
     return true;
 }
 
@@ -171,8 +176,9 @@ static void keep_leaf_fresh(struct managed *managed)
 {
     const struct leaf *leaf = &managed->leaf;
     time_t now = time(NULL);
+    const struct certificate *current = managed->identity->unpublished ? NULL : leaf->signer;
     const struct certificate *signer =
-        authorities_choose(managed->known.publications, leaf->signer, now, clock_now());
+        authorities_choose(managed->known.publications, current, now, clock_now());
     bool unchanged = signer == leaf->signer && text_is(leaf->names, managed->known.names);
     if (!signer || (unchanged && now < leaf->renew_at))
         return;
@@ -222,6 +228,7 @@ static void *run(void *context)
         if (await_sync(managed))
             sync_trust(managed);
         keep_leaf_fresh(managed);
+        source_log_trust(managed->identity);
     }
     for (size_t i = 0; i < COUNT(watches); i++)
         kube_watch_join(watches[i]);

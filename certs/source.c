@@ -24,20 +24,37 @@ void source_init_metrics(void)
     metric_add(&loads, "error", NULL, 0);
 }
 
-static bool check_leaf(const struct certificate *leaf, struct error *error)
+struct validity {
+    time_t not_before, not_after;
+};
+
+/* A chain is valid only while all of its certificates are. */
+static struct validity validity_of(struct list chain)
 {
-    time_t now = time(NULL);
-    if (!leaf->key)
-        return fail(error, "the key is incomplete, encrypted or not that of the first certificate");
-    if (now >= leaf->not_after)
-        return fail(error, "the certificate expired at %s; renew it",
-                    clock_format_time(leaf->not_after).text);
-    return now + EARLY_SECONDS >= leaf->not_before ||
-           fail(error, "the certificate is not valid until %s",
-                clock_format_time(leaf->not_before).text);
+    const struct certificate *leaf = chain.items[0];
+    struct validity validity = {leaf->not_before, leaf->not_after};
+    list_each(const struct certificate, certificate, chain) {
+        if (certificate->not_before > validity.not_before)
+            validity.not_before = certificate->not_before;
+        if (certificate->not_after < validity.not_after)
+            validity.not_after = certificate->not_after;
+    }
+    return validity;
 }
 
-bool source_deliver(const struct identity *identity, const char *chain, const char *key,
+static bool check_validity(struct validity validity, struct error *error)
+{
+    time_t now = time(NULL);
+    if (now >= validity.not_after)
+        return fail(error, "the certificate or one in its chain expired at %s; renew it",
+                    clock_format_time(validity.not_after).text);
+    return now + EARLY_SECONDS >= validity.not_before ||
+           fail(error,
+                "the certificate or one in its chain is not valid until %s; check the clocks",
+                clock_format_time(validity.not_before).text);
+}
+
+bool source_deliver(struct identity *identity, const char *chain, const char *key,
                     struct error *error)
 {
     ARENA(arena);
@@ -45,12 +62,38 @@ bool source_deliver(const struct identity *identity, const char *chain, const ch
     if (!certificates_parse(arena, chain, key, &certificates) || !certificates.count)
         return fail(error, "the certificate is incomplete or not PEM");
     const struct certificate *leaf = certificates.items[0];
-    if (!check_leaf(leaf, error) || !identity->receive(identity->context, chain, leaf->key, error))
+    if (!leaf->key)
+        return fail(error, "the key is incomplete, encrypted or not that of the first certificate");
+    struct validity validity = validity_of(certificates);
+    if (!check_validity(validity, error) ||
+        !identity->receive(identity->context, chain, leaf->key, error))
         return false;
-    metric_set(&expiry, NULL, NULL, (double)leaf->not_after);
+    metric_set(&expiry, NULL, NULL, (double)validity.not_after);
     metric_add(&loads, "ok", NULL, 1);
-    log_info("certificate loaded", "expires", clock_format_time(leaf->not_after).text);
+    log_info("certificate loaded", "expires", clock_format_time(validity.not_after).text);
+    identity->not_before = validity.not_before;
+    identity->not_after = validity.not_after;
     return true;
+}
+
+bool source_check(const struct identity *identity, struct error *error)
+{
+    if (!identity->not_after)
+        return fail(error, "waiting for a certificate");
+    if (identity->unpublished)
+        return fail(error, "the certificate's CA is not in the caBundle of every webhook");
+    return check_validity((struct validity){identity->not_before, identity->not_after}, error);
+}
+
+void source_log_trust(struct identity *identity)
+{
+    struct error error;
+    bool distrusted = identity->not_after && !source_check(identity, &error);
+    if (distrusted && !identity->distrust_logged)
+        log_error("not ready: the certificate cannot be trusted", "error", error.message);
+    else if (!distrusted && identity->distrust_logged)
+        log_info("the certificate can be trusted again");
+    identity->distrust_logged = distrusted;
 }
 
 void source_report(const struct error *error, struct error *last)
@@ -59,5 +102,5 @@ void source_report(const struct error *error, struct error *last)
         return;
     *last = *error;
     metric_add(&loads, "error", NULL, 1);
-    log_warn("cannot update the certificate", "error", error->message);
+    log_error("cannot update the certificate", "error", error->message);
 }

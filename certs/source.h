@@ -4,20 +4,32 @@
 #include "certs/identity.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct identity {
     struct arena *arena;
     identity_receiver *receive;
     void *context;
     pthread_t thread;
+    bool distrust_logged; /* The thread's own. */
+
+    /* Of the chain being served, for any thread to read. `not_after` is 0 until there is one. */
+    _Atomic time_t not_before, not_after;
+    atomic_bool unpublished; /* Its CA is known to be missing from a caBundle. */
 };
 
 /* An alert on increase() misses the first step of a series that did not start at 0. */
 void source_init_metrics(void);
 
 /* Checks a pair, has it served, and reports that it is. */
-bool source_deliver(const struct identity *identity, const char *chain, const char *key,
+bool source_deliver(struct identity *identity, const char *chain, const char *key,
                     struct error *error);
+
+/* Whether the API server can trust what is being served, as far as we can tell. */
+bool source_check(const struct identity *identity, struct error *error);
+
+/* Logs when the answer of source_check changes. */
+void source_log_trust(struct identity *identity);
 
 /* Counts and logs a failure, unless it is the one in `last`, which it then replaces. */
 void source_report(const struct error *error, struct error *last);

@@ -141,9 +141,13 @@ static bool sync_secret(const struct round *round, struct error *error)
     if (!authorities_need_another(state->authorities, round->trust->ca_lifetime, round->now))
         return store(round, stored, state->authorities, error);
 
+    /* The API server's clock has passed this time, however far ahead ours may be. */
+    time_t installed =
+        clock_parse_time(json_text(round->configuration, "metadata", "creationTimestamp"));
+
     /* A new CA exists only once it is stored: of replicas that race, the losers forget theirs. */
-    const struct certificate *ca =
-        certificate_new_ca(arena, AUTHORITY_ORGANIZATION, round->trust->ca_lifetime);
+    const struct certificate *ca = certificate_new_ca_since(arena, AUTHORITY_ORGANIZATION,
+                                                            installed, round->trust->ca_lifetime);
     struct list added = {0};
     list_append(arena, &added, ca);
     added = authorities_merge(arena, state->authorities, added, round->now);
@@ -178,6 +182,23 @@ static struct list read_hosts(struct arena *arena, const json_t *configuration)
     return hosts;
 }
 
+static void read_bundle(struct arena *arena, const json_t *webhook, struct list *certificates)
+{
+    certificates_parse(arena, decode(arena, json_text(webhook, "clientConfig", "caBundle")), NULL,
+                       certificates);
+}
+
+static bool is_in_every_bundle(const struct round *round, const struct certificate *ca)
+{
+    json_each(webhook, json_at(round->configuration, "webhooks")) {
+        struct list bundle = {0};
+        read_bundle(round->arena, webhook, &bundle);
+        if (!strstr(authorities_bundle(round->arena, bundle), ca->pem))
+            return false;
+    }
+    return true;
+}
+
 /* Our CAs stay even when their keys are lost to us: another replica may still sign with them. */
 static const char *wanted_bundle(const struct round *round)
 {
@@ -185,8 +206,7 @@ static const char *wanted_bundle(const struct round *round)
     struct list found = {0};
     struct list ours = {0};
     json_each(webhook, json_at(round->configuration, "webhooks"))
-        certificates_parse(arena, decode(arena, json_text(webhook, "clientConfig", "caBundle")),
-                           NULL, &found);
+        read_bundle(arena, webhook, &found);
     list_each(const struct certificate, ca, found)
         if (text_is(ca->organization, AUTHORITY_ORGANIZATION))
             list_append(arena, &ours, ca);
@@ -249,8 +269,13 @@ bool trust_sync(struct arena *arena, const struct trust *trust, struct list know
 
     /* Even if the Secret could not be written: without a caBundle, no review reaches us. */
     struct error problem; /* A call that succeeds on a retry must not overwrite `error`. */
-    state->published = sync_bundle(&round, &problem);
-    if (state->published)
+    bool in_line = sync_bundle(&round, &problem);
+    /* After a conflict, the configuration that we read is no longer the stored one. */
+    state->bundle_known = in_line || problem.status != HTTP_CONFLICT;
+    list_each(const struct certificate, ca, state->authorities)
+        if (in_line || (state->bundle_known && is_in_every_bundle(&round, ca)))
+            list_append(arena, &state->published, ca);
+    if (in_line)
         return stored;
     *error = problem;
     return fail_in(error, "MutatingWebhookConfiguration %s", trust->configuration);

@@ -19,7 +19,8 @@ struct trust {
 struct trust_state {
     struct list authorities; /* With their keys; see certs/authorities.h. */
     struct list hosts;       /* The names by which the configuration has us called. */
-    bool published;          /* Every caBundle has all of `authorities`. */
+    struct list published;   /* Those of `authorities` that every caBundle has. */
+    bool bundle_known;       /* Otherwise `published` is empty because we could not tell. */
     bool uninstalled;        /* The configuration is missing, or being deleted. */
     bool wrote;              /* This round changed something. */
 };

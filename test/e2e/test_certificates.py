@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import itertools
+import os
 import re
 import secrets
 import socket
@@ -15,13 +16,15 @@ import pytest
 from harness import build, jobs
 from harness.api import SECRET, WEBHOOK_CONFIGURATION, path_of
 from harness.control_plane import openssl
-from harness.process import REPO, eventually
+from harness.process import REPO, eventually, require
 from harness.relay import Relay
 from harness.webhook import BINARY, Server
 
 NAME = "spark-gang"  # Of the chart's release, namespace, Service and webhook configuration.
 CA_SECRET = f"{NAME}-ca"
 HEALING_TIME = 5
+PATIENCE = 60
+DAY = 86400
 
 
 def decode(text):
@@ -47,6 +50,37 @@ def handshake(server, ca, name="127.0.0.1"):
     ):
         return tls.getpeercert()
     return None
+
+
+class Clock:
+    """The wall clock of the processes that are given `env`."""
+
+    def __init__(self, directory):
+        require("cc")
+        shim, self._shift = directory / "shift_clock.so", directory / "shift"
+        source = REPO / "test/e2e/harness/shift_clock.c"
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source], check=True)
+        self._shift.touch()
+        self.env = {
+            "LD_PRELOAD": str(shim),
+            "CLOCK_SHIFT": str(self._shift),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        }
+
+    def run_ahead(self, seconds):
+        os.truncate(self._shift, seconds)
+
+
+@pytest.fixture
+def clock(tmp_path):
+    return Clock(tmp_path)
+
+
+def is_unready(server, words):
+    """/readyz gives this reason, and so has the log."""
+    answer = server.http.get(server.health_url + "/readyz", timeout=10)
+    logged = [r["error"] for r in server.logs("error") if r["msg"].startswith("not ready")]
+    return answer.status_code == 503 and words in answer.text and any(words in e for e in logged)
 
 
 class Installation:
@@ -248,6 +282,68 @@ def test_nothing_is_served_until_the_ca_is_published(site, proxy):
     site.admit()
 
 
+@pytest.mark.parametrize("ca_made_by", ["a right clock", "the fast clock"])
+def test_a_replica_with_a_fast_clock_is_trusted_before_and_after_it_is_set(site, clock, ca_made_by):
+    site.start(count=int(ca_made_by == "a right clock"))
+    clock.run_ahead(2 * DAY)
+    replica = site.add(env=clock.env)
+    site.wait_until_ready()
+    assert site.signer_of(replica)
+    clock.run_ahead(0)
+    assert replica.ready() and site.signer_of(replica)
+
+
+def test_a_ca_that_is_not_yet_valid_gives_way_to_one_that_is(site, clock, tmp_path):
+    clock.run_ahead(2 * DAY)
+    cert, key = tmp_path / "ca.crt", tmp_path / "ca.key"
+    command = ["openssl", "req", "-x509", "-nodes", "-days", "999", "-subj", "/CN=early"]
+    command += [
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-keyout",
+        key,
+        "-out",
+        cert,
+    ]
+    subprocess.run(command, env={**os.environ, **clock.env}, check=True, capture_output=True)
+    data = {"ca.crt": encode(cert.read_text()), "ca.key": encode(key.read_text())}
+    secret = {"metadata": {"namespace": NAME}, "data": data}
+    site.api.create(build.merge(build.resource(SECRET, CA_SECRET), secret))
+    site.start(count=1, env=clock.env)
+    (replica,) = site.replicas
+    assert not site.signer_of(replica)
+
+    clock.run_ahead(0)
+    eventually(lambda: site.signer_of(replica) and replica.ready(), PATIENCE)
+    eventually(site.admit, PATIENCE)
+
+
+def test_a_replica_is_unready_while_its_ca_has_expired(site, proxy, clock):
+    site.start("--ca-lifetime=1d", count=1, proxy=proxy, env=clock.env)
+    (replica,) = site.replicas
+    outage = proxy.inject("", drop=True)
+    clock.run_ahead(2 * DAY)
+    eventually(lambda: is_unready(replica, "expired at"), PATIENCE)
+    outage.release()
+    eventually(lambda: replica.ready() and site.signer_of(replica), PATIENCE)
+
+
+def test_a_replica_is_unready_while_it_cannot_put_its_ca_back(site, proxy, cluster):
+    site.start(count=1, proxy=proxy)
+    (replica,) = site.replicas
+    refusal = proxy.inject("^PATCH .*/mutatingwebhookconfigurations", status=403)
+    stranger = cluster.cert.read_text()
+    site.change_hooks(caBundle=encode(site.bundle() + stranger))
+    eventually(lambda: refusal.hits > 1, PATIENCE)
+    assert replica.ready()
+    site.change_hooks(caBundle=encode(stranger))
+    eventually(lambda: is_unready(replica, "not in the caBundle"), PATIENCE)
+    refusal.release()
+    eventually(lambda: replica.ready() and site.signer_of(replica), PATIENCE)
+
+
 def test_the_leaf_is_renewed_without_the_api_server(site, proxy):
     site.start("--leaf-lifetime=3s", count=1, proxy=proxy)
     (replica,) = site.replicas
@@ -267,7 +363,7 @@ def test_the_ca_is_stored_even_if_the_secrets_owners_may_not_change(site, proxy)
     site.start(count=1, proxy=proxy)
     bodies = [body for request, body in proxy.requests if request.startswith("PUT ")]
     assert [b"ownerReferences" in body for body in bodies[:2]] == [True, False]
-    assert not site.replicas[0].logs("warn")
+    assert not site.replicas[0].logs("warn", "error")
 
 
 def test_the_leaf_follows_the_service_name(site):
@@ -285,7 +381,7 @@ def test_a_secret_of_a_later_release_is_left_alone(site):
     (replica,) = site.replicas
     bundle = site.bundle()
     later = site.api.patch(site.secret(), {"data": {"format": encode("2"), "ca.key": None}})
-    eventually(lambda: any("format 2" in record["error"] for record in replica.logs("warn")))
+    eventually(lambda: any("format 2" in record["error"] for record in replica.logs("error")))
     site.change_hooks(caBundle=None)
     eventually(lambda: site.bundle() == bundle, HEALING_TIME)
     assert site.secret() == later
@@ -302,7 +398,7 @@ def test_the_secret_goes_with_the_configuration_and_returns_with_it(site, cluste
         eventually(lambda: not site.secret(), 60)
         mark = cluster.audit_mark()
         latecomer = site.add()
-        eventually(lambda: any("does not exist" in r["error"] for r in latecomer.logs("warn")))
+        eventually(lambda: any("does not exist" in r["error"] for r in latecomer.logs("error")))
         assert not site.secret() and not replica.writes(mark)
         site.replicas.pop().stop()
 
@@ -314,15 +410,15 @@ def test_the_secret_goes_with_the_configuration_and_returns_with_it(site, cluste
         cluster.stop_controller_manager()
 
 
-def certs(directory, *flags):
-    subprocess.run([BINARY, "certs", directory, *flags], check=True, capture_output=True)
+def certs(directory, *flags, env=None):
+    subprocess.run([BINARY, "certs", directory, *flags], env=env, check=True, capture_output=True)
     return directory
 
 
-def file_server(directory, *flags):
+def file_server(directory, *flags, env=None):
     files = [f"--tls-cert={directory}/tls.crt", f"--tls-key={directory}/tls.key"]
     flags = [f"--manifests={REPO}/examples", *files, *flags]
-    return Server(directory, *flags, ca=directory / "ca.crt")
+    return Server(directory, *flags, ca=directory / "ca.crt", env=env)
 
 
 def test_certs_writes_a_private_key_and_the_names_asked_for(tmp_path):
@@ -356,7 +452,7 @@ def test_files_are_reloaded_but_only_as_a_good_pair(tmp_path):
         (mount / "..next").rename(mount / "..data")
 
     def complaint(words):
-        return any(words in record["error"] for record in server.logs("warn"))
+        return any(words in record["error"] for record in server.logs("error"))
 
     project(old, old)
     with file_server(mount) as server:
@@ -372,6 +468,18 @@ def test_files_are_reloaded_but_only_as_a_good_pair(tmp_path):
         eventually(lambda: handshake(server, (new / "ca.crt").read_text()))
         assert server.metric("certificate_loads_total", result="error") == 3
         eventually(lambda: server.metric("certificate_loads_total", result="ok") == 2)
+
+
+@pytest.mark.parametrize(("shift", "words"), [(0, "not valid until"), (4 * DAY, "expired at")])
+def test_files_that_are_no_longer_valid_make_a_replica_unready(tmp_path, clock, shift, words):
+    clock.run_ahead(2 * DAY)
+    directory = certs(tmp_path / "tls", "--lifetime=1d", env=clock.env)
+    with file_server(directory, "--log-level=error", env=clock.env) as server:
+        clock.run_ahead(shift)
+        eventually(lambda: is_unready(server, words), PATIENCE)
+        assert server.healthy()
+        certs(directory, env=clock.env)
+        eventually(server.ready, PATIENCE)
 
 
 @pytest.mark.filterwarnings("ignore:ssl.TLSVersion")

@@ -32,11 +32,12 @@ static const char *joined(const char *first, const char *second)
     return arena_printf(arena, "%s%s", first, second);
 }
 
-START_TEST(a_leaf_is_backdated_and_ends_no_later_than_its_ca)
+START_TEST(a_leaf_begins_with_its_ca_and_ends_no_later)
 {
     const struct certificate *ca = certificate_new_ca(arena, "test", 2 * DAY);
     const struct certificate *leaf = new_leaf(ca, DAY);
-    ck_assert_int_eq(leaf->not_after - leaf->not_before, (DAY + HOUR) / SECOND);
+    ck_assert_int_eq(leaf->not_before, ca->not_before);
+    ck_assert_int_lt(leaf->not_after, ca->not_after);
     ck_assert_int_le(leaf->not_before, time(NULL) - HOUR / SECOND);
     ck_assert_int_eq(new_leaf(ca, 3 * DAY)->not_after, ca->not_after);
     ck_assert_ptr_null(certificate_new_leaf(arena, leaf, LIST("localhost"), DAY, &error));
@@ -108,6 +109,8 @@ START_TEST(a_pair_must_match_and_be_valid)
     const struct certificate *expired = new_leaf(ca, 0);
     ck_assert(!deliver(expired->pem, expired->key));
     assert_contains(error.message, "expired at");
+    ck_assert(!deliver(joined(leaf->pem, certificate_new_ca(arena, "test", 0)->pem), leaf->key));
+    assert_contains(error.message, "in its chain expired at");
 }
 END_TEST
 
@@ -144,6 +147,7 @@ START_TEST(a_ca_is_replaced_in_the_last_third_of_its_life)
     ck_assert(!authorities_need_another(LIST(&old), lifetime, 5999));
     ck_assert(authorities_need_another(LIST(&old), lifetime, 6000));
     ck_assert(!authorities_need_another(LIST(&old, &new), lifetime, 6000));
+    ck_assert(authorities_need_another(LIST(&new), lifetime, 5999));
     /* Replicas with other settings would otherwise make CAs without end. */
     ck_assert(!authorities_need_another(LIST(&old), 100 * lifetime, 5999));
     ck_assert(!authorities_need_another(LIST(&old), lifetime / 100, 6000));
@@ -165,6 +169,7 @@ static const struct {
     {&old, 9000, SECOND, &new},
     {&new, 6000, 0, &new}, /* A wiped caBundle does not turn us back. */
     {&new, 15000, HOUR, NULL},
+    {&new, 5999, HOUR, &old}, /* The clock was set back. */
 };
 
 START_TEST(a_ca_signs_only_after_it_has_been_published)
@@ -181,7 +186,7 @@ Suite *test_suite(void)
 {
     TCase *tests = tcase_create("certs");
     tcase_add_checked_fixture(tests, setup, scratch_teardown);
-    tcase_add_test(tests, a_leaf_is_backdated_and_ends_no_later_than_its_ca);
+    tcase_add_test(tests, a_leaf_begins_with_its_ca_and_ends_no_later);
     tcase_add_loop_test(tests, a_leaf_takes_only_real_names, 0, COUNT(bad_names));
     tcase_add_test(tests, certificates_find_their_keys_in_any_order);
     tcase_add_test(tests, a_chain_cut_inside_a_certificate_is_refused);

@@ -31,6 +31,7 @@ struct service {
     struct admission admission;
     struct health health;
     struct reconciler *reconciler;
+    struct tls *tls;
     struct identity *identity;
     struct http_server *hooks, *probes;
 };
@@ -143,18 +144,19 @@ static bool follow_cluster(struct service *service, const struct flags *flags, s
 
 static bool start_tls(struct service *service, const struct flags *flags, struct error *error)
 {
-    service->health.tls = tls_new(flags->client_ca, error);
-    if (service->health.tls)
-        service->identity = identity_start(&flags->identity, service->client, tls_serve,
-                                           service->health.tls, error);
+    service->tls = tls_new(flags->client_ca, error);
+    if (service->tls)
+        service->identity =
+            identity_start(&flags->identity, service->client, tls_serve, service->tls, error);
     return service->identity != NULL;
 }
 
 static bool start_servers(struct service *service, const struct flags *flags, struct error *error)
 {
     service->health.cluster = service->cluster;
+    service->health.identity = service->identity;
     struct http_options hooks = {
-        flags->listen,     service->health.tls,
+        flags->listen,     service->tls,
         HTTP_HOOK_THREADS, HTTP_HOOK_CONNECTIONS,
         LARGEST_REVIEW,    admission_handler(&service->admission, service->cluster),
     };
@@ -178,8 +180,8 @@ static void stop(struct service *service)
     if (service->reconciler)
         reconciler_join(service->reconciler);
     cluster_free(&service->cluster);
-    if (service->health.tls)
-        tls_free(service->health.tls);
+    if (service->tls)
+        tls_free(service->tls);
     kube_client_free(&service->client);
 }
 

@@ -40,13 +40,14 @@ static bool answer_metrics(struct health *health, struct http_request *request)
     return true;
 }
 
-static const char *why_not_ready(struct health *health)
+static bool is_ready(struct health *health, struct error *error)
 {
     if (health->leaving)
-        return "shutting down";
-    if (!tls_ready(health->tls))
-        return "waiting for a certificate";
-    return cluster_synced(health->cluster) ? NULL : "waiting for the first lists of the cluster";
+        return fail(error, "shutting down");
+    if (!identity_ready(health->identity, error))
+        return false;
+    return cluster_synced(health->cluster) ||
+           fail(error, "waiting for the first lists of the cluster");
 }
 
 static bool answer(void *context, struct http_request *request)
@@ -57,8 +58,10 @@ static bool answer(void *context, struct http_request *request)
         return http_say(request, HTTP_OK, "ok");
     if (!text_is(request->path, "/readyz"))
         return http_say(request, HTTP_NOT_FOUND, "try /healthz, /readyz or /metrics");
-    const char *reason = why_not_ready(context);
-    return http_say(request, reason ? HTTP_UNAVAILABLE : HTTP_OK, "%s", text_or(reason, "ok"));
+    struct error error;
+    if (!is_ready(context, &error))
+        return http_say(request, HTTP_UNAVAILABLE, "%s", error.message);
+    return http_say(request, HTTP_OK, "ok");
 }
 
 struct http_handler health_handler(struct health *health)

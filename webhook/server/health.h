@@ -1,6 +1,7 @@
 /* /healthz, /readyz and /metrics. */
 #pragma once
 
+#include "certs/identity.h"
 #include "webhook/cluster/cluster.h"
 #include "webhook/server/http.h"
 
@@ -8,7 +9,7 @@
 
 struct health {
     struct cluster *cluster;
-    struct tls *tls;
+    const struct identity *identity;
     atomic_bool leaving;
 };
 

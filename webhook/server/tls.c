@@ -142,12 +142,6 @@ bool tls_serve(void *context, const char *chain, const char *key, struct error *
     return true;
 }
 
-bool tls_ready(struct tls *tls)
-{
-    LOCK(&tls->lock);
-    return tls->pairs != NULL;
-}
-
 const struct MHD_OptionItem *tls_options(const struct tls *tls)
 {
     return tls->options;

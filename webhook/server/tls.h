@@ -17,8 +17,6 @@ void tls_free(struct tls *tls);
 /* An identity_receiver: serves this PEM pair from the next handshake on. */
 bool tls_serve(void *context, const char *chain, const char *key, struct error *error);
 
-bool tls_ready(struct tls *tls);
-
 /* For MHD_OPTION_ARRAY. */
 const struct MHD_OptionItem *tls_options(const struct tls *tls);
 
