@@ -171,6 +171,15 @@ json_t *kube_send_json(struct kube_client *client, struct arena *arena,
     return arena_json(arena, json);
 }
 
+json_t *kube_get(struct kube_client *client, struct arena *arena, const char *path,
+                 const struct shape *shape, millis deadline, struct error *error)
+{
+    AUTO(buffer_free) struct buffer body = {.limit = LARGEST_JSON};
+    if (!kube_send(client, &(struct kube_call){.path = path, .deadline = deadline}, &body, error))
+        return NULL;
+    return arena_json(arena, pick(body.data, body.length, shape, error));
+}
+
 bool kube_stream(struct kube_client *client, const struct kube_call *call,
                  kube_line_handler *on_line, void *context, struct error *error)
 {

@@ -53,6 +53,10 @@ bool kube_send(struct kube_client *client, const struct kube_call *call, struct 
 json_t *kube_send_json(struct kube_client *client, struct arena *arena,
                        const struct kube_call *call, struct error *error);
 
+/* Reads one object, keeping the fields of `shape`. It lives in `arena`. */
+json_t *kube_get(struct kube_client *client, struct arena *arena, const char *path,
+                 const struct shape *shape, millis deadline, struct error *error);
+
 /*
  * Passes each line of a 2xx answer to `on_line` as it arrives, until the server ends the answer or
  * `on_line` fails. A stream never takes a connection that kube_send would have to wait for.

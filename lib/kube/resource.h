@@ -29,3 +29,5 @@ struct kube_kind {
 
 /* Whether an object with these two fields is of that kind, in any version of its group. */
 bool kube_kind_is(const struct kube_kind *kind, const char *api_version, const char *name);
+
+bool kube_is_label_value(const char *text);

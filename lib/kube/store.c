@@ -175,7 +175,7 @@ static void replace(struct store *store, struct entry *entry)
     insert(store, entry);
 }
 
-/* One thread writes any one key, so nothing comes between is_worth_storing and replace. */
+/* If another thread puts the same key between the two steps, the later one stays. */
 static void put(struct store *store, const struct reflector *reflector, const json_t *object)
 {
     ARENA(scratch);
@@ -214,15 +214,19 @@ static void withdraw(struct store *store, const struct entry *entry)
         evict(store, old);
 }
 
-static void on_deleted(void *context, const json_t *object)
+void store_remove(struct store *store, const json_t *object)
 {
-    struct store *store = ((struct reflector *)context)->store;
     ARENA(arena);
     struct entry *entry = read_entry(store, arena, object);
     if (entry) {
         withdraw(store, entry);
         notify(store, entry);
     }
+}
+
+static void on_deleted(void *context, const json_t *object)
+{
+    store_remove(((struct reflector *)context)->store, object);
 }
 
 static void on_list_begun(void *context)
@@ -239,7 +243,7 @@ static struct list end_list(struct reflector *reflector, struct arena *arena, bo
     struct list gone = {0};
     for (size_t i = all->count; i-- > 0;) {
         struct entry *entry = all->entries[i];
-        if (entry->reflector == reflector && is_unconfirmed(entry)) {
+        if (!entry->reflector || (entry->reflector == reflector && is_unconfirmed(entry))) {
             arena_hold(arena, entry->arena);
             list_append(arena, &gone, entry);
             evict(reflector->store, entry);

@@ -49,8 +49,10 @@ void store_free(struct store *store);
 void store_watch(struct store *store, struct kube_client *client, const char *namespace,
                  const char *name);
 
-/* Adds an object that no watch delivers. It is also a kube_visitor. */
+/* For an object that no watch delivers. A watch's next list drops it. The first is a kube_visitor.
+ */
 void store_put(void *store, const json_t *object);
+void store_remove(struct store *store, const json_t *object);
 
 /* Whether every watch has finished its first list, and whether that kind's CRD is missing. */
 bool store_synced(struct store *store);

@@ -72,7 +72,8 @@ struct group {
     const char *pod_settings; /* See struct group_rules. */
 
     enum group_phase phase;
-    bool refused; /* Its scheduler has looked at it, and could not start it. */
+    int64_t succeeded; /* Finished pods that name it, and that its scheduler counts as members. */
+    bool refused;      /* Its scheduler has looked at it, and could not start it. */
     bool terminating;
 
     /* What we note on it. */

@@ -33,7 +33,10 @@ static const struct {
 bool groups_is_marked(struct job *job, const struct spark_pod *pod)
 {
     const char *name = group_name(job->arena, job->scheduler, job->key);
-    return text_is(scheduler_group_of(job->scheduler, pod->marks), name) ||
+    /* A mark that we have replaced still counts, or a second invocation would choose otherwise. */
+    bool was_replaced = scheduler_group_of(job->scheduler, pod->marks) &&
+                        text_is(pairs_get(pod->marks.annotations, REPLACED_GROUP), name);
+    return was_replaced || text_is(scheduler_group_of(job->scheduler, pod->marks), name) ||
            membership_operator_made(job, job_find_group(job, name));
 }
 
@@ -75,9 +78,11 @@ static void prepare(struct job *job)
     bool has_driver =
         is_driver ? spark_pod_is_live(stored.driver) : job_has_member(&stored, stored.driver);
     bool could_start = group && !group_lets_nothing_run(group);
-    job->decision.group_is_unsafe = could_start && is_driver && has_driver;
-    if (has_driver ? text_is(stored.driver->run, job->run)
-                   : job_has_member(&stored, stored.executor))
+    bool has_executor = !has_driver && job_has_member(&stored, stored.executor);
+    /* A new run beside a live one more likely means that the facts are out of date. */
+    job->decision.group_is_unsafe =
+        could_start && job->incoming->opens_run && (is_driver ? has_driver : has_executor);
+    if (has_executor || (has_driver && text_is(stored.driver->run, job->run)))
         return;
 
     struct group *wanted = wanted_for_new_run(job, group);

@@ -3,8 +3,6 @@
 #include "lib/base/text.h"
 #include "lib/plan/wanted.h"
 
-#define REPLACED_GROUP "spark-gang/replaced-group"
-
 /* The group that a stored pod named until we put it in another, or NULL. */
 static const char *replaced_group(const struct job *job, const struct spark_pod *pod)
 {

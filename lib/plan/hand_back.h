@@ -9,6 +9,9 @@
 
 #include "lib/plan/job.h"
 
+/* On a pod: the group that it named before we put it in another. */
+#define REPLACED_GROUP "spark-gang/replaced-group"
+
 /* Notes on the incoming pod which group it named instead, and whether its job now needs us. */
 void hand_back_admit(struct job *job);
 

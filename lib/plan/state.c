@@ -67,8 +67,12 @@ static bool is_under_way(const struct job *job)
     return is_driven && !has_been_stopped(job);
 }
 
-static enum job_state by_pods(const struct job *job)
+static enum job_state by_pods(const struct job *job, const struct group *group)
 {
+    /* We see one executor, which may be waiting while others run. The scheduler sees them all. */
+    if (job_first_role(job) == SPARK_EXECUTOR && group && group->phase == GROUP_RUNNING &&
+        !group_lets_nothing_run(group))
+        return JOB_RUNNING;
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
         if (job_has_member(job, job_pod(job, role)) && job_pod(job, role)->bound)
             return JOB_RUNNING;
@@ -98,7 +102,10 @@ static struct standing by_application(const struct job *job, const struct group 
     if (state_attempt(job) && !is_prepared)
         return (struct standing){phase == APP_RERUNNING ? JOB_BETWEEN_RUNS : JOB_ENDED,
                                  "its application waits to retry"};
-    if (phase == APP_ACTIVE && job->driver && job->driver->finished)
+    /* With no status, an older driver is that of an earlier application of the same name. */
+    bool has_started = phase == APP_ACTIVE || (!job->app->state && job->driver &&
+                                               job->driver->created >= job->app->created);
+    if (has_started && job->driver && job->driver->finished)
         return (struct standing){JOB_ENDED, "its driver has finished"};
     return (struct standing){JOB_SUBMITTING};
 }
@@ -146,7 +153,7 @@ static struct standing between_pods(struct job *job, const struct group *group)
 enum job_state state_find(struct job *job, const struct group *group)
 {
     struct standing found =
-        is_under_way(job) ? (struct standing){by_pods(job)} : between_pods(job, group);
+        is_under_way(job) ? (struct standing){by_pods(job, group)} : between_pods(job, group);
     if (found.state == JOB_ENDED && has_pods(job))
         found.state = JOB_DRAINING;
     job->decision.why = found.why;

@@ -125,6 +125,9 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
                    job_describe(job), job_pod(job, job_first_role(job))->gate);
         return wanted_parked(wanted);
     }
+    /* An earlier run's kept pods would make up minMember, and the group would skip enqueue. */
+    if (stored && !running && stored->succeeded > 0 && stored->succeeded < HOLDING_MEMBERS - 1)
+        wanted->min_member += stored->succeeded;
     if (previous && !text_is(previous->queue, wanted->queue))
         previous = NULL; /* What held for one queue says nothing about another. */
     const struct turn *step = previous && !running ? take_turn(job, previous, wanted) : NULL;
@@ -160,7 +163,9 @@ static bool must_enqueue_again(const struct job *job, const struct group *stored
     if (job->decision.state == JOB_RUNNING || stored->phase == GROUP_UNSEEN)
         return false;
     bool stops_holding = stored->held_since && !wanted->held_since;
-    return stops_holding || !text_is(wanted->queue, stored->queue) ||
+    return stops_holding ||
+           (wanted->min_member > stored->min_member && !group_lets_nothing_run(wanted)) ||
+           !text_is(wanted->queue, stored->queue) ||
            !resources_fit(wanted->min_resources, stored->min_resources);
 }
 

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
+#define NUMBER_LABEL "spark-exec-id"
 #define PROFILE_LABEL "spark-exec-resourceprofile-id"
 
 struct shape records_marks_shape[32] = {{"spark-gang/*"}};
@@ -35,7 +36,7 @@ struct spark_marks records_read_marks(struct arena *arena, const json_t *metadat
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
 const struct shape records_pod_shape[] = {
     {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"labels"},
+     SHAPE({"namespace"}, {"name"}, {"generateName"}, {"uid"}, {"resourceVersion"}, {"labels"},
            {"annotations", records_marks_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
            {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
            {"managedFields", SHAPE({"subresource"})})},
@@ -46,6 +47,12 @@ const struct shape records_pod_shape[] = {
     {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
     {0},
 };
+
+/* At admission an object may have only the start of its name. */
+static const char *read_name(struct arena *arena, const json_t *metadata)
+{
+    return json_keep(arena, metadata, json_text(metadata, "name") ? "name" : "generateName");
+}
 
 static enum spark_role read_role(const json_t *labels, struct spark_marks marks)
 {
@@ -95,7 +102,7 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
     struct spark_pod *pod = ARENA_NEW(arena, struct spark_pod);
     *pod = (struct spark_pod){
         .namespace = json_keep(arena, metadata, "namespace"),
-        .name = json_keep(arena, metadata, "name"),
+        .name = read_name(arena, metadata),
         .uid = json_keep(arena, metadata, "uid"),
         .run = json_keep(arena, labels, SPARK_RUN_LABEL),
         .owner = json_keep(arena, owner, "name"),
@@ -115,6 +122,7 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
     };
     pod->role = read_role(labels, pod->marks);
+    pod->opens_run = pod->role == SPARK_DRIVER || text_is(json_text(labels, NUMBER_LABEL), "1");
     if (pod->finished && !pod->bound) {
         pod->failure_reason = json_keep(arena, status, "reason");
         pod->failure_message = json_keep(arena, status, "message");
@@ -245,8 +253,9 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
     *app = (struct spark_app){
         .launcher = launcher,
         .namespace = json_keep(arena, metadata, "namespace"),
-        .name = json_keep(arena, metadata, "name"),
+        .name = read_name(arena, metadata),
         .uid = json_keep(arena, metadata, "uid"),
+        .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .annotations = records_read_marks(arena, metadata).annotations,
         .roles = {role_of(arena, prediction, SPARK_DRIVER),
                   role_of(arena, prediction, SPARK_EXECUTOR)},

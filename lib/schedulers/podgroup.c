@@ -24,7 +24,7 @@ const struct shape podgroup_shape[] = {
            {"deletionTimestamp"}, {"ownerReferences"}, {"labels", SHAPE({MANAGED_LABEL})},
            {"annotations", SHAPE({"spark-gang/*"})})},
     {"spec", SHAPE({"queue"}, {"priorityClassName"}, {"minMember"}, {"minResources"})},
-    {"status", SHAPE({"phase"}, {"conditions", SHAPE({"type"})})},
+    {"status", SHAPE({"phase"}, {"succeeded"}, {"conditions", SHAPE({"type"})})},
     {0},
 };
 

@@ -25,6 +25,7 @@ struct spark_app_role {
 struct spark_app {
     const struct launcher *launcher;
     const char *namespace, *name, *uid;
+    time_t created;
     struct pairs annotations; /* Its own, filtered like a pod's. */
 
     const char *batch_scheduler, *queue, *priority_class;

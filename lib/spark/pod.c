@@ -98,7 +98,7 @@ static int compare(quantity a, quantity b)
     return (a > b) - (a < b);
 }
 
-/* A typical executor that can run; of those the largest, then a bound one, then the oldest. */
+/* A typical executor that can run; of those the largest, and then a bound one. */
 static int compare_executors(const struct spark_pod *a, const struct spark_pod *b)
 {
     const int orders[] = {
@@ -112,7 +112,8 @@ static int compare_executors(const struct spark_pod *a, const struct spark_pod *
     for (size_t i = 0; i < COUNT(orders); i++)
         if (orders[i])
             return orders[i];
-    return compare(b->created, a->created);
+    /* UIDs are random, so a job that lets its executors go in some order seldom loses this one. */
+    return strcmp(text_or(b->uid, ""), text_or(a->uid, ""));
 }
 
 /* The newer is the current one. Timestamps are whole seconds; within one, the older got further. */

@@ -51,6 +51,7 @@ struct spark_pod {
     time_t created;
     time_t gone_by;       /* The end of its grace period if it is terminating, otherwise 0. */
     bool default_profile; /* Not an executor of a custom resource profile. */
+    bool opens_run;       /* A driver, or executor number 1. */
     bool resized;         /* In place, so its requests say nothing about its fellows'. */
     bool bound, unschedulable;
     bool finished;

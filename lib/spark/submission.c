@@ -4,9 +4,16 @@
 
 #include <stdlib.h>
 
-const struct shape spark_app_metadata_shape[] = {{"namespace"},         {"name"},   {"uid"},
-                                                 {"resourceVersion"},   {"labels"}, {"annotations"},
-                                                 {"deletionTimestamp"}, {0}};
+const struct shape spark_app_metadata_shape[] = {{"namespace"},
+                                                 {"name"},
+                                                 {"uid"},
+                                                 {"resourceVersion"},
+                                                 {"labels"},
+                                                 {"annotations"},
+                                                 {"deletionTimestamp"},
+                                                 {"creationTimestamp"},
+                                                 {"generateName"},
+                                                 {0}};
 
 const struct shape spark_container_shape[] = {{"name"}, {"resources"}, {"restartPolicy"}, {0}};
 

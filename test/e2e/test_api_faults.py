@@ -235,3 +235,31 @@ def test_holding_groups_under_way_count_only_in_their_own_namespace(serve, ns, p
         webhook.review(ns.place(jobs.plain_run().driver()))
         slow.release()
     assert len(ns.groups()) == HOLDING_GROUPS_PER_NAMESPACE
+
+
+def test_a_client_rerun_is_not_taken_for_the_run_that_the_cache_still_shows(serve, ns, proxy):
+    webhook = serve(proxy=proxy)
+    run, _ = client_rerun(ns)
+    webhook.settle()
+    proxy.mute_watches("/pods", count=2)
+    ns.api.delete(run.pod)
+    run.executors = 0
+    ns.create(run.executor(annotations={QUEUE_NAME: "other"}))
+    assert ns.groups()[run.native_group]["spec"]["minMember"] > 1
+
+
+def test_a_slow_namespace_holds_no_quota_in_another(serve, ns, proxy):
+    serve(proxy=proxy)
+    slow = Namespace(ns.cluster)
+    runs = [jobs.launch(slow, application(f"job-{number}")) for number in range(10)]
+    ours = jobs.launch(ns, application())
+    reads = proxy.inject(f"^GET .*/{slow.name}/", hold=True)
+    for run in runs:
+        jobs.finish(slow, run)
+    eventually(lambda: reads.hits)
+    jobs.finish(ns, ours)
+    eventually(lambda: not ns.groups())
+    assert len(slow.groups()) == len(runs)
+    reads.release()
+    eventually(lambda: not slow.groups(), 30)
+    slow.clear()

@@ -10,7 +10,7 @@ static struct workqueue *queue;
 
 static void setup(void)
 {
-    queue = workqueue_new();
+    queue = workqueue_new(8);
 }
 
 static void teardown(void)
@@ -42,6 +42,23 @@ START_TEST(a_key_is_queued_once_and_keeps_its_place)
     take("a");
     take("b");
     ck_assert_uint_eq(workqueue_depth(queue), 0);
+}
+
+START_TEST(namespaces_take_turns_and_none_gets_every_thread)
+{
+    workqueue_free(queue);
+    queue = workqueue_new(2);
+    add("a", 0);
+    add("b", 0);
+    add("c", 0);
+    workqueue_add(queue, (struct job_key){SCOPE_RUN, "other", "x"}, 0);
+    struct work first = take("a");
+    take("x");
+    take("b");
+    workqueue_add(queue, (struct job_key){SCOPE_RUN, "other", "y"}, 0);
+    take("y");
+    workqueue_done(queue, &first, true);
+    take("c");
 }
 
 START_TEST(keys_that_only_look_alike_are_apart)
@@ -135,6 +152,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("all");
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, a_key_is_queued_once_and_keeps_its_place);
+    tcase_add_test(tests, namespaces_take_turns_and_none_gets_every_thread);
     tcase_add_test(tests, keys_that_only_look_alike_are_apart);
     tcase_add_test(tests, a_key_that_is_added_during_its_work_comes_round_afterwards);
     tcase_add_test(tests, the_shorter_of_two_delays_holds);

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
 #include "lib/plan/turns.h"
+#include "lib/registry/records.h"
 
 #include <stdlib.h>
 
@@ -88,6 +89,27 @@ void cluster_add(struct cluster *cluster, const json_t *object)
         json_put(placed, json_string("default"), "metadata", "namespace");
     }
     store_put(cluster_store(cluster, kind), placed ? placed : object);
+}
+
+void cluster_resample(struct cluster *cluster, const struct spark_pod *executor, millis deadline)
+{
+    ARENA(arena);
+    const struct kind *kind = kinds_of_pods(SPARK_EXECUTOR);
+    struct store *store = cluster_store(cluster, kind);
+    const struct spark_pod *sample = kinds_get_pod(store, arena, planner_run_key(executor));
+    if (sample && !spark_pod_better(executor, sample))
+        return;
+    struct error error;
+    const char *path = kube_path(arena, &kind->kube->resource, executor->namespace, executor->name);
+    const json_t *object =
+        kube_get(cluster->client, arena, path, kind->kube->shape, deadline, &error);
+    if (!object || !spark_pod_is_live(records_read_pod(arena, object)))
+        return;
+    store_put(store, object);
+    /* If it went just before that, the watch has already told of it, and will not do so again. */
+    if (!json_equal(object,
+                    kube_get(cluster->client, arena, path, kind->kube->shape, deadline, &error)))
+        store_remove(store, object);
 }
 
 struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum record_type type)

@@ -45,6 +45,13 @@ void cluster_join(struct cluster *cluster);
 /* Adds one object. A kind that we do not keep is ignored, and the namespace may be left out. */
 void cluster_add(struct cluster *cluster, const json_t *object);
 
+/*
+ * The cache has no executor of a run once its sample is deleted. This makes `executor`, which a
+ * list has shown, the new sample, so that the next look at the job needs no list. It may fail
+ * silently.
+ */
+void cluster_resample(struct cluster *cluster, const struct spark_pod *executor, millis deadline);
+
 static inline struct store *cluster_store(const struct cluster *cluster, const struct kind *kind)
 {
     return cluster->stores[kind->index];

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define OBJECT_LIMIT (8 * MIB)
-
 enum { LONGEST_NAME = 253 };
 
 struct answer {
@@ -64,11 +62,9 @@ static const struct answer *fetch(struct view *view, const struct kind *kind, co
         if (text_is(answer->key, path))
             return answer;
 
-    AUTO(buffer_free) struct buffer body = {.limit = OBJECT_LIMIT};
-    struct kube_call call = {.path = path, .deadline = view->deadline};
-    json_auto_t *object = NULL;
-    if (kube_send(view->cluster->client, &call, &body, &view->error))
-        object = pick(body.data, body.length, how->query.shape, &view->error);
+    ARENA(scratch);
+    const json_t *object = kube_get(view->cluster->client, scratch, path, how->query.shape,
+                                    view->deadline, &view->error);
     if (!note_read(view, object, path))
         return NULL;
 
@@ -174,7 +170,8 @@ static const struct spark_pod *find_pod(struct plan_view *plan, enum spark_role 
     struct view *view = view_of(plan);
     struct arena *arena = plan->arena;
     const struct kind *kind = kinds_of_pods(role);
-    if (!is_possible_name(key.name))
+    /* A job's pods have its name in a label, and the API server refuses to select by any other. */
+    if (!key.name || !kube_is_label_value(key.name))
         return NULL;
     bool by_run = key.scope == SCOPE_RUN;
     struct store *live = NULL;

@@ -23,7 +23,7 @@
 /* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
 #define DELETION_DELAY ((millis)250)
 
-enum { WORKERS = 4, REMEMBERED_REPORTS = 32768 };
+enum { WORKERS = 8, WORKERS_PER_NAMESPACE = 4, DELETERS = 4, REMEMBERED_REPORTS = 32768 };
 
 static const struct metric reconciles = {
     METRIC_COUNTER, "spark_gang_reconciles_total", "Jobs looked at by the reconciler.", {"result"}};
@@ -34,14 +34,14 @@ struct reconciler {
     struct cluster *cluster;
     struct memo *reported; /* Events, and the writes that audit mode has logged. */
 
-    /* Deletions have a thread of their own, since they list pods while other jobs' pods wait. */
+    /* Deletions have threads of their own, since they list pods while other jobs' pods wait. */
     struct workqueue *jobs, *deletions;
     struct references references;
 
     atomic_bool started;
     atomic_bool turns_due;  /* A group may be waiting for its turn to step down, or have lost it. */
     atomic_bool resync_due; /* Something changed that any job might depend on. */
-    pthread_t workers[WORKERS], deleter, timer;
+    pthread_t workers[WORKERS], deleters[DELETERS], timer;
 };
 
 static bool is_batch_pod(const struct reconciler *reconciler, const struct spark_pod *pod)
@@ -132,7 +132,27 @@ static bool decide(struct task *task, enum view_mode mode, struct error *error)
     return !task->view.failed;
 }
 
-enum outcome { FINISHED, BLOCKED, FAILED };
+enum outcome { FINISHED, CONTENDED, FAILED };
+
+/* The group has to stay, but it can give up its reservation. */
+static void keep_for_pod(struct task *task, const char *pod)
+{
+    static const struct notice_code in_use = {"GroupInUse", SEVERITY_INFO};
+    struct decision *decision = &task->decision;
+    const struct group *group = decision->stored;
+    log_info("group is kept for a pod that names it", "namespace", group->namespace, "group",
+             group->name, "pod", pod);
+    const char *cause = arena_printf(task->arena,
+                                     "%s is no longer needed, but pod %s names it, so it is kept "
+                                     "with no reservation until that pod has gone",
+                                     group_describe(task->arena, group), pod);
+    list_append(task->arena, &decision->notices,
+                ARENA_MAKE(task->arena, struct notice, &in_use, cause));
+    references_note_block(&task->reconciler->references, group);
+    workqueue_add(task->reconciler->deletions, task->work->key,
+                  references_wait(&task->reconciler->references, group));
+    decision->action = decision->wanted ? ACTION_EMPTY : ACTION_NONE;
+}
 
 static bool can_write(const struct task *task)
 {
@@ -151,25 +171,25 @@ static enum outcome write_from_live_reads(struct task *task, struct error *error
             return FAILED;
         if (!can_write(task))
             return FINISHED;
-        bool deletes = decision->action == ACTION_DELETE;
-        if (deletes && !references_are_fresh(references, namespace, task->work->added)) {
+        const json_t *listing =
+            references_recall(references, task->arena, namespace, task->work->added);
+        if (decision->action == ACTION_DELETE && !listing) {
             /* That can take long enough for the job to be resubmitted, so decide again after it. */
             if (!references_list(references, cluster->client, namespace, error))
                 return FAILED;
             continue;
         }
-        if (deletes && references_include(references, decision->stored)) {
-            if (!decision->wanted)
-                return BLOCKED;
-            decision->action = ACTION_EMPTY;
-        }
+        if (decision->action == ACTION_DELETE && references_find(listing, decision->stored))
+            keep_for_pod(task, references_find(listing, decision->stored));
+        if (decision->action == ACTION_NONE)
+            return FINISHED;
         enum write_result result = writer_apply(cluster, decision, task->view.deadline, error);
         if (result == WRITE_DONE && !decision->routine)
             list_append(task->arena, &decision->notices, writer_notice(task->arena, decision));
         if (result != WRITE_STALE)
             return result == WRITE_DONE ? FINISHED : FAILED;
     }
-    return BLOCKED;
+    return CONTENDED;
 }
 
 /* Nothing changes in audit mode, so the same write would be decided on for ever. */
@@ -188,7 +208,9 @@ static void audit_once(struct task *task, struct error *error)
 static bool may_have_unseen_pods(const struct task *task)
 {
     const struct decision *decision = &task->decision;
-    if (!task->may_delete || !decision->group_name || decision->pod)
+    if (!task->may_delete || !decision->group_name || decision->pod ||
+        store_absent(
+            cluster_store(task->reconciler->cluster, kinds_find(RECORD_GROUP, task->scheduler))))
         return false;
     return task->work->key.scope == SCOPE_RUN || (decision->app && decision->app->client_mode);
 }
@@ -201,6 +223,13 @@ static enum outcome run_task(struct task *task, struct error *error)
     if (task->view.owner_unknown && !decide(task, VIEW_FILLING, error))
         return FAILED;
 
+    bool only_deletes = decision->action == ACTION_DELETE && !decision->wanted;
+    millis wait = only_deletes ? references_wait(&reconciler->references, decision->stored) : 0;
+    if (wait > 0) {
+        workqueue_add(reconciler->deletions, task->work->key, wait);
+        return FINISHED;
+    }
+
     enum outcome outcome = FINISHED;
     bool audit = reconciler->cluster->settings->audit;
     if (audit && decision->action != ACTION_NONE)
@@ -209,6 +238,8 @@ static enum outcome run_task(struct task *task, struct error *error)
         outcome = write_from_live_reads(task, error);
     if (outcome == FAILED)
         return FAILED;
+    if (task->view.mode == VIEW_LIVE && decision->pod && decision->pod->role == SPARK_EXECUTOR)
+        cluster_resample(reconciler->cluster, decision->pod, task->view.deadline);
 
     if (!audit && decision->action == ACTION_DELETE && !task->may_delete)
         workqueue_add(reconciler->deletions, task->work->key, DELETION_DELAY);
@@ -253,11 +284,8 @@ static void *work_on_jobs(void *context)
 static void *work_on_deletions(void *context)
 {
     struct reconciler *reconciler = context;
-    for (struct work work; workqueue_take(reconciler->deletions, &work);) {
+    for (struct work work; workqueue_take(reconciler->deletions, &work);)
         workqueue_done(reconciler->deletions, &work, reconcile(reconciler, &work, true));
-        if (!workqueue_depth(reconciler->deletions))
-            references_clear(&reconciler->references);
-    }
     return NULL;
 }
 
@@ -328,12 +356,14 @@ struct reconciler *reconciler_start(struct cluster *cluster)
 {
     struct reconciler *reconciler = must(malloc(sizeof *reconciler));
     *reconciler = (struct reconciler){cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY),
-                                      workqueue_new(), workqueue_new()};
+                                      workqueue_new(WORKERS_PER_NAMESPACE), workqueue_new(1),
+                                      references_new()};
     metric_add(&reconciles, "error", NULL, 0);
     cluster_watch(cluster, on_record, reconciler);
     for (size_t i = 0; i < WORKERS; i++)
         reconciler->workers[i] = thread_start("reconciler", work_on_jobs, reconciler);
-    reconciler->deleter = thread_start("deleter", work_on_deletions, reconciler);
+    for (size_t i = 0; i < DELETERS; i++)
+        reconciler->deleters[i] = thread_start("deleter", work_on_deletions, reconciler);
     reconciler->timer = thread_start("timer", keep_time, reconciler);
     return reconciler;
 }
@@ -344,12 +374,13 @@ void reconciler_join(struct reconciler *reconciler)
     workqueue_close(reconciler->deletions);
     for (size_t i = 0; i < WORKERS; i++)
         pthread_join(reconciler->workers[i], NULL);
-    pthread_join(reconciler->deleter, NULL);
+    for (size_t i = 0; i < DELETERS; i++)
+        pthread_join(reconciler->deleters[i], NULL);
     pthread_join(reconciler->timer, NULL);
     cluster_join(reconciler->cluster);
     workqueue_free(reconciler->jobs);
     workqueue_free(reconciler->deletions);
-    references_clear(&reconciler->references);
+    references_free(&reconciler->references);
     memo_free(reconciler->reported);
     free(reconciler);
 }

@@ -1,22 +1,33 @@
 /*
  * Which groups live pods refer to. Any pod may name any group, and annotations cannot be selected
  * on, so this takes a list of the whole namespace. One list serves all the deletions that waited
- * for it. For one thread.
+ * for it. Thread-safe, if only one thread at a time works on a namespace.
  */
 #pragma once
 
 #include "webhook/cluster/cluster.h"
 
 struct references {
-    json_t *namespaces;
+    struct memo *listings; /* By namespace. */
+    struct memo *blocked;  /* By the UID of a group that could not be deleted. */
 };
 
-/* Whether the namespace has been listed, not long ago and no earlier than `since`. */
-bool references_are_fresh(const struct references *references, const char *namespace, millis since);
+struct references references_new(void);
+void references_free(struct references *references);
 
-bool references_list(struct references *references, struct kube_client *client,
+/* The namespace's list, if it is recent and began after `since`. It lives in `arena`. */
+const json_t *references_recall(const struct references *references, struct arena *arena,
+                                const char *namespace, millis since);
+
+bool references_list(const struct references *references, struct kube_client *client,
                      const char *namespace, struct error *error);
 
-bool references_include(const struct references *references, const struct group *group);
+/* The name of a live pod in that list that refers to `group`, or NULL. */
+const char *references_find(const json_t *listing, const struct group *group);
 
-void references_clear(struct references *references);
+/*
+ * We watch only Spark's pods, so nothing tells us when another pod lets go of a group. These note
+ * that one has not, and say how long to wait before looking again: as long as it has lasted so far.
+ */
+void references_note_block(const struct references *references, const struct group *group);
+millis references_wait(const struct references *references, const struct group *group);

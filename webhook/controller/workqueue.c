@@ -11,10 +11,20 @@
 #define LONGEST_RETRY (20 * SECOND)
 #define TIMER_GRAIN ((millis)50)
 
+/* One namespace's part of the queue. It lasts as long as it has items. */
+struct lane {
+    UT_hash_handle hh;
+    struct lane *prev, *next; /* Among the open lanes, if `prev` is set. */
+    struct work_item *ready;
+    int items, active;
+    char namespace[];
+};
+
 struct work_item {
     UT_hash_handle hh;
     struct work_item *prev, *next; /* In the list that `state` names. */
     enum { ITEM_DELAYED, ITEM_READY, ITEM_ACTIVE } state;
+    struct lane *lane;
     millis due, added, retry;
     struct job_key key; /* Its texts are in `id`. */
     char id[];          /* The launcher's kind, the namespace and the name, each terminated. */
@@ -23,22 +33,50 @@ struct work_item {
 struct workqueue {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    struct work_item *items, *ready, *delayed;
+    int threads_per_namespace;
+    struct lane *lanes;
+    struct lane *open; /* Those that have an item ready, and may have another thread. */
+    struct work_item *items, *delayed;
     size_t depth;
     millis next_due; /* No delayed item is due before this. */
     bool closed;
 };
 
-struct workqueue *workqueue_new(void)
+struct workqueue *workqueue_new(int threads_per_namespace)
 {
     struct workqueue *queue = must(malloc(sizeof *queue));
-    *queue =
-        (struct workqueue){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .next_due = NEVER};
+    *queue = (struct workqueue){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                threads_per_namespace, .next_due = NEVER};
     return queue;
+}
+
+static struct lane *join_lane(struct workqueue *queue, const char *namespace)
+{
+    struct lane *lane;
+    HASH_FIND_STR(queue->lanes, namespace, lane);
+    if (!lane) {
+        lane = must(calloc(1, sizeof *lane + strlen(namespace) + 1));
+        stpcpy(lane->namespace, namespace);
+        HASH_ADD_STR(queue->lanes, namespace, lane);
+    }
+    lane->items++;
+    return lane;
+}
+
+static void open_if_it_can(struct workqueue *queue, struct lane *lane)
+{
+    if (lane->prev || !lane->ready || lane->active >= queue->threads_per_namespace)
+        return;
+    DL_APPEND(queue->open, lane);
+    pthread_cond_signal(&queue->changed);
 }
 
 static void discard(struct workqueue *queue, struct work_item *item)
 {
+    if (!--item->lane->items) {
+        HASH_DEL(queue->lanes, item->lane);
+        free(item->lane);
+    }
     HASH_DEL(queue->items, item);
     free(item);
 }
@@ -55,14 +93,15 @@ static void schedule(struct workqueue *queue, struct work_item *item, millis now
 {
     if (item->due <= now) {
         item->state = ITEM_READY;
-        DL_APPEND(queue->ready, item);
+        DL_APPEND(item->lane->ready, item);
+        open_if_it_can(queue, item->lane);
         queue->depth++;
     } else {
         item->state = ITEM_DELAYED;
         DL_APPEND(queue->delayed, item);
         queue->next_due = item->due < queue->next_due ? item->due : queue->next_due;
+        pthread_cond_signal(&queue->changed);
     }
-    pthread_cond_signal(&queue->changed);
 }
 
 void workqueue_add(struct workqueue *queue, struct job_key key, millis delay)
@@ -85,6 +124,7 @@ void workqueue_add(struct workqueue *queue, struct job_key key, millis delay)
     HASH_FIND(hh, queue->items, fresh->id, (unsigned)size, item);
     if (!item) {
         HASH_ADD(hh, queue->items, id, (unsigned)size, fresh);
+        fresh->lane = join_lane(queue, key.namespace);
         schedule(queue, fresh, now);
         return;
     }
@@ -118,12 +158,17 @@ bool workqueue_take(struct workqueue *queue, struct work *work)
     while (!queue->closed) {
         if (queue->next_due <= clock_now())
             wake_due(queue, clock_now());
-        struct work_item *item = queue->ready;
-        if (!item) {
+        struct lane *lane = queue->open;
+        if (!lane) {
             thread_wait(&queue->changed, &queue->lock, queue->next_due);
             continue;
         }
-        DL_DELETE(queue->ready, item);
+        struct work_item *item = lane->ready;
+        DL_DELETE(lane->ready, item);
+        DL_DELETE(queue->open, lane);
+        lane->prev = NULL;
+        lane->active++;
+        open_if_it_can(queue, lane);
         queue->depth--;
         item->state = ITEM_ACTIVE;
         item->due = NEVER;
@@ -140,6 +185,8 @@ void workqueue_done(struct workqueue *queue, const struct work *work, bool finis
     struct work_item *item = work->item;
     LOCK(&queue->lock);
     millis now = clock_now();
+    item->lane->active--;
+    open_if_it_can(queue, item->lane);
     if (finished) {
         item->retry = 0;
     } else {

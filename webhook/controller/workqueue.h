@@ -1,6 +1,7 @@
 /*
  * Jobs that need looking at. A key is queued at most once and worked on by one thread at a time;
- * if it is added again meanwhile, it comes round again afterwards. Thread-safe.
+ * if it is added again meanwhile, it comes round again afterwards. Namespaces take turns, and one
+ * can occupy only so many threads, so that a slow one holds up no other. Thread-safe.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct work {
     struct work_item *item;
 };
 
-struct workqueue *workqueue_new(void);
+struct workqueue *workqueue_new(int threads_per_namespace);
 void workqueue_free(struct workqueue *queue);
 
 /* Of two delays for one key, the shorter holds. */

@@ -120,9 +120,11 @@ static bool settle_from_cache(struct pending *pending)
     if (pending->review.hook != HOOK_EXECUTOR || pending->view.app_unknown ||
         pending->view.owner_unknown)
         return false;
-    pending->confirmed =
-        !wants_write(pending) || memo_get(pending->admission->cluster->recent,
-                                          pending->request->arena, write_key(pending), NULL);
+    if (wants_write(pending))
+        pending->confirmed = memo_get(pending->admission->cluster->recent, pending->request->arena,
+                                      write_key(pending), NULL);
+    else
+        pending->confirmed = !could_start_wrongly(pending);
     return pending->confirmed;
 }
 
@@ -133,9 +135,9 @@ static bool decide_and_write(struct pending *pending, millis deadline)
     if (pending->review.hook == HOOK_EXECUTOR) {
         decide(pending, VIEW_FILLING, deadline);
         pending->error = pending->view.error;
-        if (pending->view.failed || !wants_write(pending))
+        if (pending->view.failed || !(wants_write(pending) || could_start_wrongly(pending)))
             return !pending->view.failed;
-        key = write_key(pending);
+        key = wants_write(pending) ? write_key(pending) : NULL;
     }
     enum write_result result = WRITE_STALE;
     for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {

@@ -27,6 +27,7 @@ static struct group *read_group(struct arena *arena, const json_t *object)
     group->phase = (enum group_phase)text_index(phase, phases, COUNT(phases));
     if (text_is(phase, "Unknown")) /* Only some of its minMember run. */
         group->phase = GROUP_RUNNING;
+    group->succeeded = json_integer_value(json_at(object, "status", "succeeded"));
     group->refused = json_find(json_at(object, "status", "conditions"), "type", "Unschedulable");
     return group;
 }

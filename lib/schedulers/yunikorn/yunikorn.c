@@ -9,7 +9,6 @@
 #include "lib/plan/reservation.h"
 #include "lib/schedulers/yunikorn/task_groups.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define QUEUE_KEY "yunikorn.apache.org/queue"
@@ -59,16 +58,6 @@ static const char *queue_of(const struct spark_pod *pod)
                    pairs_get(pod->marks.labels, OLD_QUEUE_LABEL));
 }
 
-static bool is_label_value(const char *text)
-{
-    size_t length = strlen(text);
-    for (size_t i = 0; i < length; i++)
-        if (!isalnum((unsigned char)text[i]) &&
-            (i == 0 || i == length - 1 || !strchr("-_.", text[i])))
-            return false;
-    return length <= 63;
-}
-
 static void set_queue(struct job *job)
 {
     const struct spark_pod *pod = job->incoming;
@@ -78,7 +67,7 @@ static void set_queue(struct job *job)
     if (!queue || text_is(queue_of(pod), queue))
         return;
     /* Releases differ in which key they read, and newer ones object if two disagree. */
-    bool fits = is_label_value(queue);
+    bool fits = kube_is_label_value(queue);
     job_mark(job, "labels", QUEUE_KEY, fits ? queue : NULL);
     job_mark(job, "labels", OLD_QUEUE_LABEL, fits ? queue : NULL);
     if (!fits || annotation(pod, QUEUE_KEY))

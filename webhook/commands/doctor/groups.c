@@ -235,7 +235,7 @@ static void check_rest(struct exam *exam, const struct members *members)
         if (decision.wanted && !decision.denial)
             report_differences(exam, &view, &decision);
     } else if (!members->executors && !members->has_other_pods &&
-               members->count < group->min_member) {
+               members->count + group->succeeded < group->min_member) {
         struct group wanted = *group;
         wanted.min_member = 1;
         report_min_member(exam, group, wanted);
