@@ -8,10 +8,11 @@ static void check_event(struct arena *arena, const char *line, bool read, struct
     struct error ignored;
     const json_t *whole = arena_json(arena, pick(line, strlen(line), NULL, &ignored));
     const char *type = json_text(whole, "type");
-    if (event.type == KUBE_OVERSIZED) {
+    if (event.type == KUBE_OVERSIZED)
         assert(!whole && error->message[0] && json_text(event.object, "metadata", "name"));
+    /* The whole line may be beyond the limits while the fields that are read are not. */
+    if (!whole && event.type != KUBE_UNREADABLE)
         return;
-    }
     assert(read != text_is(type, "ERROR"));
     if (!read || event.type == KUBE_UNREADABLE)
         assert(error->message[0]);
