@@ -81,6 +81,7 @@ struct group {
     bool parked;  /* Like a holding group, until a gate is lifted or its queue can be used. */
     struct sizing sizing;
     time_t held_since;          /* 0 unless it is a holding group. */
+    const char *held_for;       /* Then, a digest of what the last pod admitted to it asked for. */
     time_t stepping_since;      /* When it became its turn to step down; see turns.h. */
     const char *prepared_after; /* See state_attempt(). */
 };

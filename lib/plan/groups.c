@@ -105,7 +105,9 @@ static void prepare(struct job *job)
         wanted_hold(job, wanted, group);
     wanted_compare(job, group, wanted,
                    wanted->held_since ? "waiting for the pod to be stored" : "a run is starting");
-    job->decision.group_is_unsafe = could_start && job->decision.action != ACTION_NONE;
+    bool may_be_completed = group && group->held_for;
+    job->decision.group_is_unsafe =
+        (could_start || may_be_completed) && job->decision.action != ACTION_NONE;
 }
 
 void groups_admit(struct job *job)

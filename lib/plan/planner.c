@@ -156,6 +156,9 @@ struct decision planner_reconcile(struct plan_view *view, const struct scheduler
 {
     struct job job = new_job(view, scheduler, key);
     if (job.scheduler_names.count) {
+        /* Read first, so that a write fails if the group has changed since the pods were read. */
+        if (scheduler->groups)
+            job_find_group(&job, group_name(job.arena, scheduler, key));
         find_stored(&job);
         scheduler->reconcile(&job);
     }

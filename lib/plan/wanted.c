@@ -5,6 +5,8 @@
 #include "lib/plan/reservation.h"
 #include "lib/plan/state.h"
 
+#include <inttypes.h>
+
 /* Room that was just freed takes a moment to reach the scheduler. */
 #define SETTLING_TIME (3 * SECOND)
 
@@ -23,7 +25,7 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored)
     wanted->sizing = (struct sizing){0};
     wanted->held_since = wanted->stepping_since = 0;
     wanted->parked = false;
-    wanted->prepared_after = NULL;
+    wanted->held_for = wanted->prepared_after = NULL;
     return wanted;
 }
 
@@ -142,12 +144,29 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
     return wanted;
 }
 
+/*
+ * A write that completes the group for an earlier pod may be on its way. A new pod that asks for
+ * something else changes this note, and with it the version that such a write is conditional on.
+ */
+static const char *digest_of_request(const struct job *job)
+{
+    const struct spark_pod *pod = job->incoming;
+    const char *keys[] = {EXECUTORS_HINT, CPU_HINT, MEMORY_HINT, MODE_ANNOTATION};
+    uint64_t hash = text_hash(TEXT_HASH_SEED, job->decision.placement.queue);
+    hash = text_hash(text_hash(hash, pod->priority_class),
+                     resources_describe(job->arena, pod->requests));
+    for (size_t i = 0; i < COUNT(keys); i++)
+        hash = text_hash(hash, pairs_get(pod->marks.annotations, keys[i]));
+    return arena_printf(job->arena, "%016" PRIx64, hash);
+}
+
 void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored)
 {
     wanted->min_member = HOLDING_MEMBERS;
     wanted->min_resources = (struct resources){0};
     wanted->sizing = (struct sizing){0};
     wanted->held_since = stored && stored->held_since ? stored->held_since : job->view->now;
+    wanted->held_for = job->incoming ? digest_of_request(job) : NULL;
     if (job->decision.placement.unverified || !job_spans_runs(job)) {
         wanted->queue = stored ? stored->queue : wanted->queue;
         wanted->priority_class = stored ? stored->priority_class : NULL;
@@ -185,6 +204,7 @@ static bool bookkeeping_differs(const struct group *stored, const struct group *
            !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
            stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
            stored->parked != wanted->parked || stored->stepping_since != wanted->stepping_since ||
+           !text_is(stored->held_for, wanted->held_for) ||
            !text_is(stored->prepared_after, wanted->prepared_after) ||
            sizing_differs(stored->sizing, wanted->sizing);
 }

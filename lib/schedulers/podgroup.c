@@ -11,6 +11,7 @@
 #define REDUCED_NOTE "spark-gang/reduced-to"
 #define RUN_NOTE "spark-gang/run"
 #define HELD_NOTE "spark-gang/held-since"
+#define HELD_FOR_NOTE "spark-gang/held-for"
 #define GATED_NOTE "spark-gang/gated"
 #define STEPPING_NOTE "spark-gang/stepping-since"
 #define PREPARED_NOTE "spark-gang/prepared-after"
@@ -60,6 +61,7 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
             text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
         .sizing = read_sizing(arena, notes),
         .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
+        .held_for = json_keep(arena, notes, HELD_FOR_NOTE),
         .parked = json_text(notes, GATED_NOTE) != NULL,
         .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
@@ -113,6 +115,7 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
     if (group->held_since) {
         json_put(object, json_string("true"), "metadata", "labels", HOLDING_LABEL);
         note(object, HELD_NOTE, clock_format_time(group->held_since).text);
+        note(object, HELD_FOR_NOTE, group->held_for);
     }
     if (group->stepping_since)
         note(object, STEPPING_NOTE, clock_format_time(group->stepping_since).text);

@@ -263,3 +263,18 @@ def test_a_slow_namespace_holds_no_quota_in_another(serve, ns, proxy):
     reads.release()
     eventually(lambda: not slow.groups(), 30)
     slow.clear()
+
+
+def test_a_slow_write_for_a_deleted_driver_does_not_open_the_group_for_the_next(serve, ns, proxy):
+    serve(proxy=proxy)
+    slow = proxy.inject("^PATCH .*/podgroups", hold=True, times=1)
+    run, rerun = plain_rerun(ns)
+    eventually(lambda: slow.hits)
+    ns.api.delete(run.pod)
+    ns.create(rerun)
+    later = proxy.inject("^PATCH .*/podgroups", hold=True)
+    slow.release()
+    eventually(lambda: later.hits)
+    assert ns.groups()[run.native_group]["spec"]["minMember"] > 1
+    later.release()
+    eventually(lambda: expect.one_group(ns, run.native_group, "other"))

@@ -32,6 +32,7 @@ def test_a_holding_group_is_completed_in_one_patch_from_the_stored_pod(webhook, 
     ns.api.set_status(ns.groups()[run.native_group], phase="Inqueue")
     webhook.settle()
     assert_holding(ns.groups()[run.native_group])
+    webhook.review(ns.place(run.driver()))
     mark = ns.cluster.audit_mark()
     jobs.start(ns, run)
     group = eventually(lambda: expect.one_group(ns, run.native_group, "myqueue", expect.pods(2)))
