@@ -10,7 +10,6 @@ import http.client
 import json
 import resource
 import ssl
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -74,42 +73,50 @@ class Submitter(Api):
         return ns
 
     def create_at_once(self, objects):
-        """Returns an Outcome for each. Nothing is sent until each has a connection of its own."""
+        """Returns an Outcome for each. Every request is sent before any answer is read."""
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         tls = ssl.create_default_context(cafile=self.cluster.cert)
-        start = threading.Barrier(len(objects))
-
-        def create(connection, obj):
-            path, body = Kind.of(obj).path(obj["metadata"]["namespace"]), json.dumps(obj).encode()
-            start.wait(120)
-            return self._post(connection, path, body)
-
         with contextlib.ExitStack() as cleanup:
-            connections = []
-            for _ in objects:
-                connection = http.client.HTTPSConnection(
-                    "127.0.0.1", self.cluster.port, timeout=70, context=tls
-                )
-                cleanup.callback(connection.close)
-                # The API server waits longer for a second request than for the first.
-                connection.request("GET", "/livez/ping")
-                connection.getresponse().read()
-                connections.append(connection)
-            with ThreadPoolExecutor(len(objects)) as pool:
-                return list(pool.map(create, connections, objects))
+            creations = [
+                cleanup.enter_context(contextlib.closing(_Creation(self, tls, obj)))
+                for obj in objects
+            ]
+            for creation in creations:
+                creation.send()
+            with ThreadPoolExecutor(len(creations)) as pool:
+                return list(pool.map(_Creation.outcome, creations))
 
-    def _post(self, connection, path, body):
-        headers = {
-            "Authorization": self.http.headers["Authorization"],
+
+class _Creation:
+    """One POST on a connection of its own, which is opened ahead of it."""
+
+    def __init__(self, submitter, tls, obj):
+        self._path = Kind.of(obj).path(obj["metadata"]["namespace"])
+        self._body = json.dumps(obj).encode()
+        self._headers = {
+            "Authorization": submitter.http.headers["Authorization"],
             "Content-Type": "application/json",
         }
+        port = submitter.cluster.port
+        self._http = http.client.HTTPSConnection("127.0.0.1", port, timeout=70, context=tls)
+        # The API server waits longer for a connection's second request than for its first.
+        self._http.request("GET", "/livez/ping")
+        self._http.getresponse().read()
+
+    def close(self):
+        self._http.close()
+
+    def send(self):
+        self._http.request("POST", self._path, self._body, self._headers)
+
+    def outcome(self):
         for throttled in range(RETRIES + 1):
-            connection.request("POST", path, body, headers)
-            response = connection.getresponse()
+            response = self._http.getresponse()
             text, pause = response.read(), response.getheader("Retry-After")
             if response.status != TOO_MANY_REQUESTS or pause is None:
                 return Outcome(response.status, json.loads(text), throttled)
             if throttled < RETRIES:
                 time.sleep(int(pause))
+                self.send()
         return Outcome(TOO_MANY_REQUESTS, {"message": text.decode()}, RETRIES + 1)
