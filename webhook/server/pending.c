@@ -1,0 +1,212 @@
+#include "webhook/server/pending.h"
+
+#include "lib/base/text.h"
+#include "webhook/controller/writer.h"
+#include "webhook/server/clients.h"
+
+#define WATCH_LAG ((millis)50)
+#define PATIENCE (3 * SECOND)
+
+enum { MOST_CHECKING = 8 };
+
+void admission_init(struct admission *admission, struct cluster *cluster)
+{
+    *admission = (struct admission){
+        cluster,
+        {
+            [READER_KNOWN_JOB] = {100, 1000, PTHREAD_MUTEX_INITIALIZER},
+            [READER_OTHER_DRIVER] = {20, 200, PTHREAD_MUTEX_INITIALIZER},
+            [READER_EXECUTOR] = {20, 200, PTHREAD_MUTEX_INITIALIZER},
+        },
+        .flights = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
+    };
+    for (size_t i = 0; i < COUNT(admission->per_job); i++)
+        admission->per_job[i] = (struct budget){3, 6, PTHREAD_MUTEX_INITIALIZER};
+}
+
+/* An application is never changed or denied. What would deny its driver becomes a warning. */
+static void decide_on_application(struct pending *pending)
+{
+    struct arena *arena = pending->request->arena;
+    const struct spark_app *app = pending->review.app;
+    struct decision preview = planner_preview(&pending->view.plan, app);
+    /* The planner says this only of what it sizes, but an operator may have a default scheduler. */
+    if (app->error && !preview.notices.count)
+        pending->warning = arena_printf(arena, "Spark will refuse this: %s", app->error);
+    if (preview.denial)
+        list_append(arena, &preview.notices, preview.denial);
+    pending->decision = (struct decision){.notices = preview.notices};
+}
+
+static void decide(struct pending *pending, enum view_mode mode, millis deadline)
+{
+    struct cluster *cluster = pending->admission->cluster;
+    const struct review *review = &pending->review;
+    struct list namespaces = cluster->settings->namespaces;
+    view_open(&pending->view, cluster, pending->request->arena, mode, deadline);
+    if (review->hook == HOOK_OTHER ||
+        (namespaces.count && !text_among(review->namespace, namespaces)))
+        return;
+    if (review->pod)
+        pending->decision = planner_admit_pod(&pending->view.plan, review->pod, review->object);
+    else if (review->group)
+        pending->decision = planner_admit_group(&pending->view.plan, review->group);
+    else
+        decide_on_application(pending);
+}
+
+bool pending_wants_write(const struct pending *pending)
+{
+    return pending->decision.action != ACTION_NONE && !pending->review.dry_run;
+}
+
+/* Marks a group as just written, so that executors do not repeat that before the watch shows it. */
+static const char *write_key(const struct pending *pending)
+{
+    const struct group *stored = pending->decision.stored;
+    return arena_printf(pending->request->arena, "write/%s/%s/%s", pending->review.namespace,
+                        pending->decision.group_name, stored ? stored->version : "");
+}
+
+/* Without its owner, the executor of a job with no application still gets a group that works. */
+bool pending_lacks_facts(const struct pending *pending)
+{
+    return pending->view.app_unknown || (pending->view.owner_unknown && pending->decision.app);
+}
+
+bool pending_could_start_wrongly(const struct pending *pending)
+{
+    return pending->decision.group_is_unsafe && !pending->confirmed && !pending->review.dry_run;
+}
+
+static bool cannot_answer(const struct pending *pending)
+{
+    return pending_lacks_facts(pending) || pending_could_start_wrongly(pending);
+}
+
+bool pending_settle_from_cache(struct pending *pending)
+{
+    decide(pending, VIEW_CACHED, 0);
+    if (!pending->view.consulted || pending->review.hook == HOOK_APPLICATION)
+        return true;
+    if (pending->review.hook != HOOK_EXECUTOR || pending->view.app_unknown ||
+        pending->view.owner_unknown)
+        return false;
+    if (pending_wants_write(pending))
+        pending->confirmed = memo_get(pending->admission->cluster->recent, pending->request->arena,
+                                      write_key(pending), NULL);
+    else
+        pending->confirmed = !pending_could_start_wrongly(pending);
+    return pending->confirmed;
+}
+
+static bool decide_and_write(struct pending *pending, millis deadline)
+{
+    struct cluster *cluster = pending->admission->cluster;
+    const char *key = NULL;
+    if (pending->review.hook == HOOK_EXECUTOR) {
+        decide(pending, VIEW_FILLING, deadline);
+        pending->error = pending->view.error;
+        if (pending->view.failed ||
+            !(pending_wants_write(pending) || pending_could_start_wrongly(pending)))
+            return !pending->view.failed;
+        key = pending_wants_write(pending) ? write_key(pending) : NULL;
+    }
+    enum write_result result = WRITE_STALE;
+    for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
+        decide(pending, VIEW_LIVE, deadline);
+        pending->error = pending->view.error;
+        result = pending->view.failed ? WRITE_FAILED : WRITE_DONE;
+        if (result == WRITE_DONE && pending_wants_write(pending))
+            result = writer_apply(cluster, &pending->decision, deadline, &pending->error);
+    }
+    /* Even after a failure that is safe, the executors right behind need not try it too. */
+    if (key && (result == WRITE_DONE || !pending->decision.group_is_unsafe))
+        memo_put(cluster->recent, key, NULL, NULL);
+    return result == WRITE_DONE;
+}
+
+/* A submission takes a few reviews. More for one job cannot use up the others' share. */
+static bool spend_budget(struct pending *pending)
+{
+    struct admission *admission = pending->admission;
+    const struct decision *decision = &pending->decision;
+    enum reader reader =
+        pending->review.hook == HOOK_EXECUTOR ? READER_EXECUTOR : READER_OTHER_DRIVER;
+    if (decision->app || decision->group_is_unsafe) {
+        uint64_t hash = text_hash(text_hash(TEXT_HASH_SEED, pending->review.namespace),
+                                  decision->app ? decision->app->name : decision->group_name);
+        if (budget_spend(&admission->per_job[hash % COUNT(admission->per_job)]))
+            reader = READER_KNOWN_JOB;
+    }
+    bool spent = budget_spend(&admission->budgets[reader]);
+    if (!spent)
+        count_refusal("api_budget");
+    return spent;
+}
+
+static millis patience_of(const struct pending *pending)
+{
+    millis end = (millis)(pending->request->started * (double)SECOND) + PATIENCE;
+    return end < pending->deadline ? end : pending->deadline;
+}
+
+/* Makes sure of an answer that the cache could give, unless too many others are doing so. */
+static void check(struct pending *pending)
+{
+    if (atomic_fetch_add(&pending->admission->checking, 1) >= MOST_CHECKING)
+        count_refusal("readers");
+    else if (spend_budget(pending))
+        pending->confirmed = decide_and_write(pending, patience_of(pending));
+    atomic_fetch_sub(&pending->admission->checking, 1);
+}
+
+static void read_live(struct pending *pending)
+{
+    /* A denial may rest on a queue that the cache has not seen yet. */
+    bool is_needed = cannot_answer(pending) || pending->decision.denial;
+    if (!is_needed)
+        check(pending);
+    else if (spend_budget(pending))
+        pending->confirmed = decide_and_write(pending, patience_of(pending));
+
+    /* What a real pod needs was stored before it, so the watch is about to show it. */
+    bool has_live_facts = pending->view.mode != VIEW_CACHED && !pending->view.failed;
+    bool is_known_unsafe =
+        pending->view.mode != VIEW_CACHED && pending_could_start_wrongly(pending);
+    if (!has_live_facts && !is_known_unsafe) {
+        thread_sleep(WATCH_LAG);
+        pending_settle_from_cache(pending);
+    }
+    for (millis pause = 2 * WATCH_LAG; cannot_answer(pending) && spend_budget(pending);
+         pause *= 2) {
+        pending->confirmed = decide_and_write(pending, pending->deadline);
+        if (!cannot_answer(pending) || clock_now() + pause >= pending->deadline ||
+            !thread_sleep(pause))
+            return;
+    }
+}
+
+/* One executor of a run reads at a time, and most of the others then find the answer cached. */
+static void read_for_executor(struct pending *pending)
+{
+    const struct spark_pod *pod = pending->review.pod;
+    struct flights *flights = &pending->admission->flights;
+    struct flight flight = {.key = arena_printf(pending->request->arena, "%s/%s", pod->namespace,
+                                                text_or(pod->app, text_or(pod->run, "")))};
+    millis deadline = cannot_answer(pending) ? pending->deadline : patience_of(pending);
+    while (!flight_begin(flights, &flight, deadline))
+        if (pending_settle_from_cache(pending) || clock_now() >= deadline)
+            return;
+    if (!pending_settle_from_cache(pending))
+        read_live(pending);
+    flight_end(flights, &flight);
+}
+
+void pending_read(struct pending *pending)
+{
+    if (pending->review.hook == HOOK_EXECUTOR)
+        read_for_executor(pending);
+    else
+        read_live(pending);
+}
