@@ -87,6 +87,8 @@ static const struct certificate *describe(struct arena *arena, X509 *x509, const
     if (X509_NAME_get_text_by_NID(X509_get_subject_name(x509), NID_organizationName, organization,
                                   sizeof organization) > 0)
         certificate->organization = arena_strdup(arena, organization);
+    certificate->subject = X509_subject_name_hash(x509);
+    certificate->issuer = X509_issuer_name_hash(x509);
     certificate->not_before = read_time(X509_get0_notBefore(x509));
     certificate->not_after = read_time(X509_get0_notAfter(x509));
     return certificate;

@@ -10,6 +10,7 @@ struct certificate {
     const char *key; /* NULL if we do not have it. */
     const char *organization;
     time_t not_before, not_after;
+    unsigned long subject, issuer; /* Hashes of the two names. */
 };
 
 /* The clock skew that is tolerated: a CA is backdated by this much. */

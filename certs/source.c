@@ -28,12 +28,14 @@ struct validity {
     time_t not_before, not_after;
 };
 
-/* A chain is valid only while all of its certificates are. */
+/* Of the leaf and its issuer. The rest may be old roots and cross-signatures that nobody needs. */
 static struct validity validity_of(struct list chain)
 {
     const struct certificate *leaf = chain.items[0];
     struct validity validity = {leaf->not_before, leaf->not_after};
     list_each(const struct certificate, certificate, chain) {
+        if (certificate->subject != leaf->issuer)
+            continue;
         if (certificate->not_before > validity.not_before)
             validity.not_before = certificate->not_before;
         if (certificate->not_after < validity.not_after)

@@ -156,6 +156,7 @@ static bool is_worth_storing(struct store *store, const struct entry *entry)
     if (!old)
         return true;
     if (old->digest == entry->digest) {
+        old->reflector = old->reflector ? old->reflector : entry->reflector;
         old->last_list = old->reflector ? old->reflector->lists : 0;
         return false;
     }
@@ -182,6 +183,7 @@ static void put(struct store *store, const struct reflector *reflector, const js
     struct entry *draft = read_entry(store, scratch, object);
     if (!draft)
         return;
+    draft->reflector = reflector;
     draft->digest = digest(TEXT_HASH_SEED, object);
     if (!is_worth_storing(store, draft))
         return;

@@ -242,14 +242,14 @@ static bool on_line(void *context, const char *line, size_t length, struct error
  * search for that object, so only a name is kept: RBAC may allow no other.
  */
 static const char *current_version(const struct kube_watch *watch, struct arena *arena,
-                                   struct error *error)
+                                   millis patience, struct error *error)
 {
     struct kube_query query = {watch->query.resource, watch->query.namespace};
     if (text_starts(text_or(watch->query.fields, ""), "metadata.name="))
         query.fields = watch->query.fields;
     struct kube_call call = {.path = query_path(arena, &query, "limit=1"),
                              .accept = METADATA_LIST,
-                             .deadline = clock_now() + VERSION_CHECK_TIME};
+                             .deadline = clock_now() + patience};
     AUTO(buffer_free) struct buffer page = {.limit = PAGE_LIMIT};
     if (!kube_send(watch->listing.client, &call, &page, error))
         return NULL;
@@ -262,13 +262,16 @@ static const char *current_version(const struct kube_watch *watch, struct arena 
  * and says nothing until it has. A server that was away may have been restored and have passed our
  * version since, which no comparison would show, so only one that answers at once is believed.
  */
-static bool may_be_restored(const struct kube_watch *watch)
+static bool may_be_restored(const struct kube_watch *watch, bool ran_its_time)
 {
     ARENA(arena);
     struct error error = {0};
-    const char *current = current_version(watch, arena, &error);
+    /* A watch that ran its time shows that the server was not away, so the next one can ask again.
+     */
+    const char *current =
+        current_version(watch, arena, ran_its_time ? SECOND : VERSION_CHECK_TIME, &error);
     if (!current)
-        return error.status != HTTP_TOO_MANY_REQUESTS;
+        return !ran_its_time && error.status != HTTP_TOO_MANY_REQUESTS;
     if (strtoull(current, NULL, 10) >= strtoull(watch->listing.version, NULL, 10))
         return false;
     log_warn("the cluster has gone back to an older version", "kind", watch->query.resource->plural,
@@ -285,7 +288,7 @@ static bool can_resume(const struct kube_watch *watch, bool ran_its_time, int re
     /* Any other refusal may mean that our version is too old or too new. */
     if (refusal)
         return refusal == HTTP_TOO_MANY_REQUESTS;
-    return (ran_its_time && watch->advanced) || !may_be_restored(watch);
+    return (ran_its_time && watch->advanced) || !may_be_restored(watch, ran_its_time);
 }
 
 static bool follow(struct kube_watch *watch, struct error *error)

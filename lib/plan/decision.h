@@ -40,6 +40,7 @@ struct decision {
     /* The job, as far as it is stored. */
     const struct spark_app *app;
     const struct spark_pod *pod; /* Its driver, else an executor. */
+    const struct spark_pod *executor;
     enum job_state state;
     time_t again_at; /* When time alone will change the decision, or 0. */
 
@@ -61,7 +62,7 @@ struct decision {
 
     /* At admission: a merge patch for the object, or NULL. Only its scheduler can read it. */
     json_t *patch;
-    /* The pod could start in the stored group, which may be wrong until live reads and the write.
+    /* The stored group may be wrong for the pod, which could start in it unless the write is made.
      */
     bool group_is_unsafe;
     bool needed_to_finish; /* The pod's job is one that we changed, and may hang without this. */

@@ -63,6 +63,29 @@ static struct job stored_part(const struct job *job, const struct group *group)
     return stored;
 }
 
+/* Whether the incoming executor cannot be of the run that `stored`, an executor, is of. */
+static bool is_of_another_run(const struct job *job, const struct spark_pod *stored)
+{
+    const struct spark_pod *pod = job->incoming;
+    return pod->opens_run || !text_is(pod->owner_uid, stored->owner_uid) ||
+           job_hash_asks(job, pod) != job_hash_asks(job, stored);
+}
+
+/* The cache may have no executor of a running job for a moment. A later one then needs no write. */
+static bool continues_run(const struct job *job, const struct group *group,
+                          const struct group *wanted)
+{
+    const struct spark_pod *pod = job->incoming;
+    const char *count = pairs_get(pod->marks.annotations, EXECUTORS_HINT);
+    struct resources size =
+        resources_add(job->arena, (struct resources){0}, group->sizing.executors, pod->requests);
+    return !pod->opens_run && group->phase == GROUP_RUNNING &&
+           text_is(group->queue, wanted->queue) &&
+           (group->owner.kind != OWNER_POD || text_is(group->owner.uid, pod->owner_uid)) &&
+           resources_equal(group->min_resources, size) &&
+           (!count || text_is(count, arena_printf(job->arena, "%d", group->sizing.executors)));
+}
+
 /* Makes the group ready for the incoming pod, if that is its job's first. */
 static void prepare(struct job *job)
 {
@@ -79,9 +102,12 @@ static void prepare(struct job *job)
         is_driver ? spark_pod_is_live(stored.driver) : job_has_member(&stored, stored.driver);
     bool could_start = group && !group_lets_nothing_run(group);
     bool has_executor = !has_driver && job_has_member(&stored, stored.executor);
-    /* A new run beside a live one more likely means that the facts are out of date. */
+    /* A write that opens a holding group for an earlier pod may be on its way; see wanted_hold. */
+    bool may_open = could_start || (group && group->held_for);
+    /* If a new run comes while another seems live, the cache has probably not seen that one end. */
     job->decision.group_is_unsafe =
-        could_start && job->incoming->opens_run && (is_driver ? has_driver : has_executor);
+        may_open &&
+        (is_driver ? has_driver : has_executor && is_of_another_run(job, stored.executor));
     if (has_executor || (has_driver && text_is(stored.driver->run, job->run)))
         return;
 
@@ -94,6 +120,8 @@ static void prepare(struct job *job)
     /* An executor is never denied, so it has to be kept from starting in an earlier run's queue. */
     if (job->decision.denial || has_driver || (problem && !could_start))
         return;
+    if (could_start && continues_run(job, group, wanted))
+        return;
     if (problem)
         wanted->queue = group->queue;
 
@@ -105,9 +133,7 @@ static void prepare(struct job *job)
         wanted_hold(job, wanted, group);
     wanted_compare(job, group, wanted,
                    wanted->held_since ? "waiting for the pod to be stored" : "a run is starting");
-    bool may_be_completed = group && group->held_for;
-    job->decision.group_is_unsafe =
-        (could_start || may_be_completed) && job->decision.action != ACTION_NONE;
+    job->decision.group_is_unsafe = may_open && job->decision.action != ACTION_NONE;
 }
 
 void groups_admit(struct job *job)

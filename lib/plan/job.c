@@ -48,6 +48,17 @@ const char *job_annotation(const struct job *job, enum spark_role role, const ch
     return value || !pod ? value : pairs_get(pod->marks.annotations, key);
 }
 
+uint64_t job_hash_asks(const struct job *job, const struct spark_pod *pod)
+{
+    const char *keys[] = {EXECUTORS_HINT, CPU_HINT, MEMORY_HINT, MODE_ANNOTATION};
+    const struct queue_rules *queues = job->scheduler->queues;
+    uint64_t hash = text_hash(
+        TEXT_HASH_SEED, queues ? pairs_get(pod->marks.annotations, queues->annotation) : NULL);
+    for (size_t i = 0; i < COUNT(keys); i++)
+        hash = text_hash(hash, pairs_get(pod->marks.annotations, keys[i]));
+    return hash;
+}
+
 const char *job_describe(const struct job *job)
 {
     if (job->app)

@@ -68,6 +68,9 @@ const struct capacity *job_capacity(const struct job *job);
 /* An annotation of one role: as the application declares it, else as that role's pod has it. */
 const char *job_annotation(const struct job *job, enum spark_role role, const char *key);
 
+/* A hash of what a pod's annotations ask for: its queue, its mode and the hints. */
+uint64_t job_hash_asks(const struct job *job, const struct spark_pod *pod);
+
 /* "SparkApplication data/nightly", or "pod data/report-driver". */
 const char *job_describe(const struct job *job);
 

@@ -41,24 +41,33 @@ static const char *users_group(const struct job *job)
     return is_generated ? NULL : name;
 }
 
-/* As one is if it had to be admitted before its owner could be read. */
-static bool has_executor_in_own_group(const struct job *job)
+/*
+ * An executor may have to be admitted before the ordinary pod that owns it can be read. So that the
+ * run stays together either way, such executors follow any that is already stored.
+ */
+static const char *fellows_group(const struct job *job)
 {
-    const struct spark_pod *sample = job->view->pod(job->view, SPARK_EXECUTOR, job->key);
-    return spark_pod_is_live(sample) && text_is(scheduler_group_of(job->scheduler, sample->marks),
-                                                group_name(job->arena, job->scheduler, job->key));
+    const struct spark_pod *owner = job->driver;
+    if (!job->incoming->owner || job_spans_runs(job) ||
+        (owner &&
+         (owner->role == SPARK_DRIVER || !scheduler_group_of(job->scheduler, owner->marks))))
+        return NULL;
+    const struct spark_pod *fellow = job->view->pod(job->view, SPARK_EXECUTOR, job->key);
+    if (!spark_pod_is_live(fellow) || !text_is(fellow->owner_uid, job->incoming->owner_uid))
+        return NULL;
+    const char *name = scheduler_group_of(job->scheduler, fellow->marks);
+    return scheduler_made_group(job->scheduler, name) ? NULL : name;
 }
 
 /* Executors follow their stored driver, so that installing us in mid-job splits nothing. */
 static const char *drivers_group(const struct job *job)
 {
     const char *name = scheduler_group_of(job->scheduler, job->driver->marks);
-    bool is_automatic = scheduler_made_group(job->scheduler, name);
-    /* Nobody chose an automatic group, and it was sized for a notebook or a server alone. */
-    if (name && job->driver->role != SPARK_DRIVER)
-        return is_automatic || has_executor_in_own_group(job) ? NULL : name;
-    if (!is_automatic)
+    if (!scheduler_made_group(job->scheduler, name))
         return name;
+    /* Nobody chose that group, and it was sized for a notebook or a server alone. */
+    if (job->driver->role != SPARK_DRIVER)
+        return NULL;
     const char *queue =
         pairs_get(job->incoming->marks.annotations, job->scheduler->queues->annotation);
     const struct group *group = queue ? job_find_group(job, name) : NULL;
@@ -67,10 +76,16 @@ static const char *drivers_group(const struct job *job)
 
 bool membership_choose(struct job *job)
 {
-    const char *name = job->incoming == job->executor && job->driver ? drivers_group(job) : NULL;
+    const char *own = group_name(job->arena, job->scheduler, job->key);
+    const char *name = job->incoming == job->executor ? fellows_group(job) : NULL;
+    if (name) {
+        job->decision.group_name = name;
+        return text_is(name, own);
+    }
+    name = job->incoming == job->executor && job->driver ? drivers_group(job) : NULL;
     name = name ? name : users_group(job);
-    job->decision.group_name = name ? name : group_name(job->arena, job->scheduler, job->key);
-    return !name && job->decision.group_name;
+    job->decision.group_name = name ? name : own;
+    return !name && own;
 }
 
 bool membership_operator_made(const struct job *job, const struct group *group)

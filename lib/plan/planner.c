@@ -148,6 +148,7 @@ static void find_stored(struct job *job)
     else
         job->app = app_of(view, job->driver && job->driver->app ? job->driver : job->executor);
     job->decision.app = job->app;
+    job->decision.executor = job->executor;
     job->decision.pod = job->driver ? job->driver : job->executor;
 }
 

@@ -80,10 +80,21 @@ static struct group *place_and_own(struct job *job, const struct group *stored,
     return wanted;
 }
 
+/* An earlier run's kept pods would make up minMember, and the group would skip enqueue. */
+static void outnumber_kept_pods(struct group *wanted)
+{
+    if (wanted->succeeded > 0 && wanted->succeeded < HOLDING_MEMBERS - 1)
+        wanted->min_member += wanted->succeeded;
+}
+
 struct group *wanted_for_new_run(struct job *job, const struct group *stored)
 {
     struct group *wanted = place_and_own(job, stored, NULL);
     wanted->prepared_after = state_attempt(job);
+    /* In cluster mode the one that the scheduler last counted is the driver that was just deleted.
+     */
+    if (job_first_role(job) == SPARK_EXECUTOR)
+        outnumber_kept_pods(wanted);
     if (wanted->phase == GROUP_COMPLETED && stored && !stored->held_since)
         wanted->phase = GROUP_PENDING;
     reservation_decide(job, wanted, NULL, NULL);
@@ -127,9 +138,8 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
                    job_describe(job), job_pod(job, job_first_role(job))->gate);
         return wanted_parked(wanted);
     }
-    /* An earlier run's kept pods would make up minMember, and the group would skip enqueue. */
-    if (stored && !running && stored->succeeded > 0 && stored->succeeded < HOLDING_MEMBERS - 1)
-        wanted->min_member += stored->succeeded;
+    if (!running)
+        outnumber_kept_pods(wanted);
     if (previous && !text_is(previous->queue, wanted->queue))
         previous = NULL; /* What held for one queue says nothing about another. */
     const struct turn *step = previous && !running ? take_turn(job, previous, wanted) : NULL;
@@ -151,12 +161,9 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
 static const char *digest_of_request(const struct job *job)
 {
     const struct spark_pod *pod = job->incoming;
-    const char *keys[] = {EXECUTORS_HINT, CPU_HINT, MEMORY_HINT, MODE_ANNOTATION};
-    uint64_t hash = text_hash(TEXT_HASH_SEED, job->decision.placement.queue);
-    hash = text_hash(text_hash(hash, pod->priority_class),
-                     resources_describe(job->arena, pod->requests));
-    for (size_t i = 0; i < COUNT(keys); i++)
-        hash = text_hash(hash, pairs_get(pod->marks.annotations, keys[i]));
+    uint64_t hash = text_hash(job_hash_asks(job, pod), job->decision.placement.queue);
+    hash = text_hash(hash, pod->priority_class);
+    hash = text_hash(hash, resources_describe(job->arena, pod->requests));
     return arena_printf(job->arena, "%016" PRIx64, hash);
 }
 

@@ -278,3 +278,28 @@ def test_a_slow_write_for_a_deleted_driver_does_not_open_the_group_for_the_next(
     assert ns.groups()[run.native_group]["spec"]["minMember"] > 1
     later.release()
     eventually(lambda: expect.one_group(ns, run.native_group, "other"))
+
+
+def test_a_group_that_live_reads_showed_to_be_wrong_is_not_forgotten(serve, ns, proxy):
+    webhook = serve(proxy=proxy)
+    app = ns.create(application())
+    ns.create(jobs.operator_group(app))
+    webhook.settle()
+    proxy.mute_watches("/sparkapplications", count=2)
+    app = ns.api.patch(app, {"spec": {"batchSchedulerOptions": {"queue": "other"}}})
+    proxy.inject(WRITE_GROUP, status=503)
+    proxy.inject(READ_APPLICATION, status=500, skip=1)
+    assert webhook.post(review_of(ns.place(Run(app).driver())), timeout="2s").status_code == 503
+
+
+def test_an_executor_whose_owner_cannot_be_read_follows_its_fellows(serve, ns, proxy):
+    other = serve(proxy=proxy, register=False)
+    proxy.inject("^GET .*/pods/task", status=503)
+    serve()
+    ns.create(build.group("team", queue="other"))
+    task = ns.create(build.pod("task", None, {GROUP_NAME: "team"}, schedulerName="volcano"))
+    run = Run(None, "volcano")
+    expect.member(ns.create(run.executor(task)), "team")
+    eventually(lambda: other.metric("cache_objects", kind="executor_samples"))
+    pod = ns.place(run.executor(task))
+    expect.member(patched(pod, other.review(pod)), "team")

@@ -84,9 +84,11 @@ def test_an_application_with_a_generated_name_is_warned_by_its_start(webhook, ns
     assert f"{ns.name}/nightly-" in text
 
 
-def test_losing_executors_costs_a_driverless_job_few_calls(webhook, ns):
+@pytest.mark.parametrize("owned", [False, True])
+def test_losing_executors_costs_a_driverless_job_few_calls(webhook, ns, owned):
+    owner = ns.create(build.pod("notebook")) if owned else None
     run = jobs.plain_run(annotations=jobs.hints(3))
-    executors = [ns.create(run.executor(nodeName="big")) for _ in range(80)]
+    executors = [ns.create(run.executor(owner, nodeName="big")) for _ in range(80)]
     webhook.settle()
     mark = ns.cluster.audit_mark()
     # The cache's one executor has the lowest UID. The oldest go next, as with dynamic allocation.

@@ -109,7 +109,11 @@ START_TEST(a_pair_must_match_and_be_valid)
     const struct certificate *expired = new_leaf(ca, 0);
     ck_assert(!deliver(expired->pem, expired->key));
     assert_contains(error.message, "expired at");
-    ck_assert(!deliver(joined(leaf->pem, certificate_new_ca(arena, "test", 0)->pem), leaf->key));
+    struct certificate old = *certificate_new_ca(arena, "test", 0);
+    ck_assert(deliver(joined(leaf->pem, old.pem), leaf->key));
+    old.not_after += DAY / SECOND; /* So that a leaf outlives it. */
+    leaf = new_leaf(&old, DAY);
+    ck_assert(!deliver(joined(leaf->pem, old.pem), leaf->key));
     assert_contains(error.message, "in its chain expired at");
 }
 END_TEST

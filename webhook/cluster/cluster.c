@@ -107,8 +107,10 @@ void cluster_resample(struct cluster *cluster, const struct spark_pod *executor,
         return;
     store_put(store, object);
     /* If it went just before that, the watch has already told of it, and will not do so again. */
-    if (!json_equal(object,
-                    kube_get(cluster->client, arena, path, kind->kube->shape, deadline, &error)))
+    const json_t *again =
+        kube_get(cluster->client, arena, path, kind->kube->shape, deadline, &error);
+    const struct spark_pod *now = again ? records_read_pod(arena, again) : NULL;
+    if (!spark_pod_is_live(now) || !text_is(now->uid, json_text(object, "metadata", "uid")))
         store_remove(store, object);
 }
 

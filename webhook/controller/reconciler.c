@@ -238,8 +238,8 @@ static enum outcome run_task(struct task *task, struct error *error)
         outcome = write_from_live_reads(task, error);
     if (outcome == FAILED)
         return FAILED;
-    if (task->view.mode == VIEW_LIVE && decision->pod && decision->pod->role == SPARK_EXECUTOR)
-        cluster_resample(reconciler->cluster, decision->pod, task->view.deadline);
+    if (task->view.mode == VIEW_LIVE && decision->executor)
+        cluster_resample(reconciler->cluster, decision->executor, task->view.deadline);
 
     if (!audit && decision->action == ACTION_DELETE && !task->may_delete)
         workqueue_add(reconciler->deletions, task->work->key, DELETION_DELAY);

@@ -14,6 +14,7 @@ void admission_init(struct admission *admission, struct cluster *cluster)
     *admission = (struct admission){
         cluster,
         {
+            [READER_RERUN] = {100, 1000, PTHREAD_MUTEX_INITIALIZER},
             [READER_KNOWN_JOB] = {100, 1000, PTHREAD_MUTEX_INITIALIZER},
             [READER_OTHER_DRIVER] = {20, 200, PTHREAD_MUTEX_INITIALIZER},
             [READER_EXECUTOR] = {20, 200, PTHREAD_MUTEX_INITIALIZER},
@@ -64,11 +65,12 @@ bool pending_wants_write(const struct pending *pending)
 static const char *write_key(const struct pending *pending)
 {
     const struct group *stored = pending->decision.stored;
-    return arena_printf(pending->request->arena, "write/%s/%s/%s", pending->review.namespace,
-                        pending->decision.group_name, stored ? stored->version : "");
+    return arena_printf(pending->request->arena, "write/%s/%s/%s/%s", pending->review.namespace,
+                        pending->decision.group_name, stored ? stored->version : "",
+                        text_or(pending->decision.wanted->held_for, ""));
 }
 
-/* Without its owner, the executor of a job with no application still gets a group that works. */
+/* An application is needed, and so is its driver. Any other executor can do without its owner. */
 bool pending_lacks_facts(const struct pending *pending)
 {
     return pending->view.app_unknown || (pending->view.owner_unknown && pending->decision.app);
@@ -76,7 +78,8 @@ bool pending_lacks_facts(const struct pending *pending)
 
 bool pending_could_start_wrongly(const struct pending *pending)
 {
-    return pending->decision.group_is_unsafe && !pending->confirmed && !pending->review.dry_run;
+    return (pending->decision.group_is_unsafe || pending->known_unsafe) && !pending->confirmed &&
+           !pending->review.dry_run;
 }
 
 static bool cannot_answer(const struct pending *pending)
@@ -93,8 +96,9 @@ bool pending_settle_from_cache(struct pending *pending)
         pending->view.owner_unknown)
         return false;
     if (pending_wants_write(pending))
-        pending->confirmed = memo_get(pending->admission->cluster->recent, pending->request->arena,
-                                      write_key(pending), NULL);
+        pending->confirmed =
+            !pending->known_unsafe && memo_get(pending->admission->cluster->recent,
+                                               pending->request->arena, write_key(pending), NULL);
     else
         pending->confirmed = !pending_could_start_wrongly(pending);
     return pending->confirmed;
@@ -117,6 +121,9 @@ static bool decide_and_write(struct pending *pending, millis deadline)
         decide(pending, VIEW_LIVE, deadline);
         pending->error = pending->view.error;
         result = pending->view.failed ? WRITE_FAILED : WRITE_DONE;
+        if (result == WRITE_DONE)
+            pending->known_unsafe =
+                pending->decision.group_is_unsafe && pending_wants_write(pending);
         if (result == WRITE_DONE && pending_wants_write(pending))
             result = writer_apply(cluster, &pending->decision, deadline, &pending->error);
     }
@@ -126,20 +133,31 @@ static bool decide_and_write(struct pending *pending, millis deadline)
     return result == WRITE_DONE;
 }
 
-/* A submission takes a few reviews. More for one job cannot use up the others' share. */
+static bool has_open_group(const struct pending *pending)
+{
+    return pending->decision.stored && !group_lets_nothing_run(pending->decision.stored);
+}
+
 static bool spend_budget(struct pending *pending)
 {
     struct admission *admission = pending->admission;
     const struct decision *decision = &pending->decision;
-    enum reader reader =
-        pending->review.hook == HOOK_EXECUTOR ? READER_EXECUTOR : READER_OTHER_DRIVER;
+    /* Forged reviews cannot drain this one: the first makes the write that the real pod needs. */
+    bool corrects_group =
+        decision->group_is_unsafe && pending_wants_write(pending) && has_open_group(pending);
+    if (corrects_group && budget_spend(&admission->budgets[READER_RERUN]))
+        return true;
+    /* A submission takes a few reviews. More for one job cannot use up the others' share. */
     if (decision->app || decision->group_is_unsafe) {
         uint64_t hash = text_hash(text_hash(TEXT_HASH_SEED, pending->review.namespace),
                                   decision->app ? decision->app->name : decision->group_name);
-        if (budget_spend(&admission->per_job[hash % COUNT(admission->per_job)]))
-            reader = READER_KNOWN_JOB;
+        if (budget_spend(&admission->per_job[hash % COUNT(admission->per_job)]) &&
+            budget_spend(&admission->budgets[READER_KNOWN_JOB]))
+            return true;
     }
-    bool spent = budget_spend(&admission->budgets[reader]);
+    bool is_executor = pending->review.hook == HOOK_EXECUTOR;
+    bool spent =
+        budget_spend(&admission->budgets[is_executor ? READER_EXECUTOR : READER_OTHER_DRIVER]);
     if (!spent)
         count_refusal("api_budget");
     return spent;
@@ -161,28 +179,36 @@ static void check(struct pending *pending)
     atomic_fetch_sub(&pending->admission->checking, 1);
 }
 
+/* Until when reads that failed are tried again, or 0. */
+static millis retry_until(const struct pending *pending)
+{
+    if (cannot_answer(pending))
+        return pending->deadline;
+    /* The cache will do, but the longer it has had, the surer it is to show the latest change. */
+    bool failed = !pending->confirmed && *pending->error.message;
+    return failed && has_open_group(pending) ? patience_of(pending) : 0;
+}
+
 static void read_live(struct pending *pending)
 {
-    /* A denial may rest on a queue that the cache has not seen yet. */
-    bool is_needed = cannot_answer(pending) || pending->decision.denial;
-    if (!is_needed)
+    /* A denial may rest on a queue that the cache has not seen yet, and a rerun on a change. */
+    const struct decision *decision = &pending->decision;
+    bool is_rerun = has_open_group(pending) && decision->app && decision->app->state &&
+                    pending->review.hook != HOOK_PODGROUP;
+    if (!cannot_answer(pending) && !decision->denial && !is_rerun)
         check(pending);
     else if (spend_budget(pending))
         pending->confirmed = decide_and_write(pending, patience_of(pending));
 
     /* What a real pod needs was stored before it, so the watch is about to show it. */
-    bool has_live_facts = pending->view.mode != VIEW_CACHED && !pending->view.failed;
-    bool is_known_unsafe =
-        pending->view.mode != VIEW_CACHED && pending_could_start_wrongly(pending);
-    if (!has_live_facts && !is_known_unsafe) {
+    if (pending->view.mode == VIEW_CACHED || pending->view.failed) {
         thread_sleep(WATCH_LAG);
         pending_settle_from_cache(pending);
     }
-    for (millis pause = 2 * WATCH_LAG; cannot_answer(pending) && spend_budget(pending);
+    for (millis pause = 2 * WATCH_LAG; clock_now() < retry_until(pending) && spend_budget(pending);
          pause *= 2) {
-        pending->confirmed = decide_and_write(pending, pending->deadline);
-        if (!cannot_answer(pending) || clock_now() + pause >= pending->deadline ||
-            !thread_sleep(pause))
+        pending->confirmed = decide_and_write(pending, retry_until(pending));
+        if (clock_now() + pause >= retry_until(pending) || !thread_sleep(pause))
             return;
     }
 }

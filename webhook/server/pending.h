@@ -7,7 +7,7 @@
  *
  * A review holds one of the API server's seats while it waits for us, and our reads may need the
  * same seats. So a review that the cache can answer safely reads only while few others do, and not
- * for long. Any other keeps trying until its deadline, and is then refused.
+ * for long. Any other keeps trying while it has time and budget, and is then refused.
  */
 #pragma once
 
@@ -17,7 +17,7 @@
 #include "webhook/server/review.h"
 
 /* Requests that may read from the API server. A flood of one kind leaves the others their share. */
-enum reader { READER_KNOWN_JOB, READER_OTHER_DRIVER, READER_EXECUTOR, READERS };
+enum reader { READER_RERUN, READER_KNOWN_JOB, READER_OTHER_DRIVER, READER_EXECUTOR, READERS };
 
 /* What all reviews share. */
 struct admission {
@@ -39,6 +39,7 @@ struct pending {
     struct view view;
     struct decision decision;
     bool confirmed;      /* It rests on live reads, and its write is made. */
+    bool known_unsafe;   /* Live reads showed its group to be wrong, which the cache may not. */
     struct error error;  /* Otherwise why not, if we tried. */
     const char *warning; /* Our own, beside the decision's notices. */
 };

@@ -68,3 +68,16 @@ stored:
       spec: {minMember: 1000000, minResources: null}
 reconcile: {app: pi}
 expect: {state: gated, update: {status: {phase: Pending}}, SchedulingGated: ... example.com/gate}
+---
+case: a later executor of a running client-mode job needs no write, though the cache has no other
+stored:
+  - group:
+      metadata: {name: r1-podgroup, ownerReferences: null, annotations: {spark-gang/reserved-executors: "5"}}
+      status: {phase: Running}
+admit: {plain: {metadata: {labels: {spark-role: executor, spark-exec-id: "57"}, annotations: {scheduling.volcano.sh/queue-name: q}}}}
+expect: {group: r1-podgroup, ExecutorsUnknown: ... one executor}
+---
+case: a client-mode application's rerun outnumbers the executor that the last run left
+stored: [app: {spec: {mode: client}}, group: {status: {phase: Completed, succeeded: 1}}]
+admit: {new_driver: {metadata: {labels: {spark-role: executor}}}}
+expect: {update: {spec: {minMember: 2}, status: {phase: Pending}}}
