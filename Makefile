@@ -12,6 +12,7 @@ TAG          ?= $(VERSION)
 MARKERS      ?= not spark
 WORKERS      ?= 3
 FUZZ_SECONDS ?= 60
+STARTS       ?= 5000
 PYTHON       ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # scripts/setup.sh links what it fetches into $(TOOLS)/bin. Whatever is on PATH comes first.
@@ -134,6 +135,10 @@ test-unit: $(UNITS) ## run the unit tests
 test-e2e: $(BINARY) ## run the tests against a real API server; takes MARKERS, WORKERS, PYTEST_ARGS
 	$(PYTEST) test/e2e -n $(WORKERS) -m '$(MARKERS)' $(PYTEST_ARGS)
 
+test-model: $(BINARY) ## run random jobs under faults until STARTS have started; takes SEED
+	MODEL_STARTS=$(STARTS) MODEL_SEED=$(or $(SEED),$$(date +%s)) \
+	    $(PYTEST) test/e2e/test_model.py -s $(PYTEST_ARGS)
+
 test-spark: ## set up, then submit jobs with the real spark-submit
 	@scripts/setup.sh test spark
 	+@$(SUBMAKE) test-e2e MARKERS=spark WORKERS=0
@@ -216,8 +221,8 @@ chart: ## pack the chart as build/spark-gang-VERSION.tgz
 help:
 	@awk -F ':.*## ' '/^## / { print substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
-.PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-spark test-scenarios \
-        fuzz bench lint format lint-format lint-chart lint-scripts lint-layers install uninstall \
-        image push dist chart help FORCE
+.PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-model test-spark \
+        test-scenarios fuzz bench lint format lint-format lint-chart lint-scripts lint-layers \
+        install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
