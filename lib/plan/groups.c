@@ -101,7 +101,7 @@ static void prepare(struct job *job)
     bool has_driver =
         is_driver ? spark_pod_is_live(stored.driver) : job_has_member(&stored, stored.driver);
     bool could_start = group && !group_lets_nothing_run(group);
-    bool has_executor = !has_driver && job_has_member(&stored, stored.executor);
+    bool has_executor = !has_driver && stored.executor && job_has_member(&stored, stored.executor);
     /* A write that opens a holding group for an earlier pod may be on its way; see wanted_hold. */
     bool may_open = could_start || (group && group->held_for);
     /* If a new run comes while another seems live, the cache has probably not seen that one end. */
