@@ -2,7 +2,7 @@
 
 import time
 
-from harness import expect
+from harness import expect, jobs
 from harness.api import GROUP
 from stage import workloads
 from stage.clusters import EMPTY
@@ -10,6 +10,8 @@ from stage.comparison import assert_runs
 from stage.job import QUEUE, Job
 from stage.launchers import client, hinted_submit
 from stage.schedulers import VOLCANO
+from stage.simulator import Pods
+from stage.site import settles, until
 from test_waiting import FOUR_CPU_QUEUE, LONG_WAIT_SECONDS, assert_all_finish, submit_together
 
 
@@ -33,3 +35,22 @@ def test_a_backlog_stays_whole_while_another_pod_fills_its_queue(site):
     # No garbage collector runs here to delete the group that Volcano made for the pod.
     site.api.delete_all(GROUP, task["metadata"]["namespace"])
     assert_all_finish(site, names)
+
+
+def test_a_rerun_with_a_fixed_id_waits_its_turn_beside_a_kept_executor(site):
+    FOUR_CPU_QUEUE.set_up(site)
+    site.start_spark_gang()
+    run = jobs.plain_run(QUEUE, jobs.hints(3))
+    kept = site.ns.create(run.executor())
+    until(lambda: site.api.reread(kept)["status"]["phase"] == "Running")
+    site.api.set_status(kept, phase="Succeeded")
+    until(lambda: not site.ns.groups())
+    other = Job(2, cores=1, name="other")
+    hinted_submit(site, other)
+    assert_runs(site, other)
+
+    site.ns.create(run.executor())
+    settles(lambda: site.pods(run.name), [Pods(pending=1)])
+    site.simulator.finish("other")
+    settles(lambda: site.pods(run.name), [Pods(executors=1)])
+    expect.one_group(site.ns, run.native_group, QUEUE, expect.pods(3))
