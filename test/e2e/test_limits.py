@@ -401,6 +401,8 @@ def test_names_stay_text_in_paths_and_selectors(serve, ns):
             unquote(url.path),
         )
         query = parse_qs(url.query)
+        live = ["status.phase!=Succeeded,status.phase!=Failed"]
+        assert query.pop("fieldSelector", live) == live
         assert set(query) <= {"labelSelector", "limit", "resourceVersion"}
         for selector in query.get("labelSelector", []):
             assert re.fullmatch(r"spark-role=\w+,[\w./-]+=[\w-]+|spark-gang/holding=true", selector)
