@@ -6,11 +6,11 @@ import http.server
 import json
 import re
 import socket
-import ssl
 import threading
 from dataclasses import dataclass, field
 
 from .process import eventually
+from .serving import HttpsServer
 
 
 def _status(code, reason="Injected"):
@@ -117,36 +117,24 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             socket.socket.shutdown(self.upstream_socket, socket.SHUT_RDWR)
 
 
-class FaultProxy(http.server.ThreadingHTTPServer):
+class FaultProxy(HttpsServer):
     """A context manager. `requests` records each ("METHOD /path?query", body) it was sent."""
 
-    request_queue_size = 128
-
     def __init__(self, cluster):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(cluster.cert, cluster.key)
-        self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        self.url = f"https://127.0.0.1:{self.server_port}"
+        super().__init__(cluster, _Handler)
         self.requests, self.watches = [], []
         self._upstream_port = cluster.port
-        self._upstream_tls = ssl.create_default_context(cafile=cluster.cert)
         self._faults, self._lock = [], threading.Lock()
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
         for fault in self._faults:
             fault.drop = True
             fault.release()
         self.end_watches()
 
     def connect_upstream(self):
-        port, tls = self._upstream_port, self._upstream_tls
+        port, tls = self._upstream_port, self.trust
         return http.client.HTTPSConnection("127.0.0.1", port, context=tls)
 
     def fault_for(self, request, body):

@@ -6,6 +6,7 @@ import socketserver
 import threading
 
 from .process import eventually
+from .serving import InBackground
 
 
 def _pump(source, target):
@@ -32,24 +33,15 @@ class _Handler(socketserver.BaseRequestHandler):
         self.server.clients.discard(client)
 
 
-class Relay(socketserver.ThreadingTCPServer):
+class Relay(InBackground, socketserver.ThreadingTCPServer):
     """A context manager. route(client socket) gives the loopback port for each new connection."""
 
     daemon_threads = True
-    request_queue_size = 128
 
     def __init__(self, route):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.route, self.clients = route, set()
         self.port = self.server_address[1]
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def hang_up(self):
         """Ends every connection, and returns once the clients know it."""

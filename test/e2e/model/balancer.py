@@ -4,8 +4,8 @@ import contextlib
 import http.client
 import http.server
 import select
-import ssl
-import threading
+
+from harness.serving import HttpsServer
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -47,24 +47,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-class Balancer(http.server.ThreadingHTTPServer):
+class Balancer(HttpsServer):
     """A context manager. `endpoints` are the ports of the replicas that count as ready."""
 
-    request_queue_size = 128
-
     def __init__(self, cluster, endpoints, random):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(cluster.cert, cluster.key)
-        self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
-        self.trust = ssl.create_default_context(cafile=cluster.cert)
-        self.url = f"https://127.0.0.1:{self.server_port}"
+        super().__init__(cluster, _Handler)
         self.endpoints, self.random = endpoints, random
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

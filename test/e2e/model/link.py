@@ -44,7 +44,7 @@ class Link(FaultProxy):
     def connect_upstream(self):
         with contextlib.suppress(IndexError):
             return self._idle.pop()
-        connection = _Connection("127.0.0.1", self._upstream_port, context=self._upstream_tls)
+        connection = _Connection("127.0.0.1", self._upstream_port, context=self.trust)
         connection.idle = self._idle
         return connection
 
