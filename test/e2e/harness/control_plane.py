@@ -14,7 +14,11 @@ from .process import REPO, Process, eventually, free_port, require
 
 # For each project, our minimal CRDs and the upstream ones that replace them when they are at hand.
 CRDS = {
-    "kubeflow": {"kubeflow.yaml": "spark-operator-*-sparkapplications.yaml"},
+    "kubeflow": {
+        "kubeflow.yaml": "spark-operator-*-sparkapplications.yaml",
+        "kubeflow-connect.yaml": None,
+        "kubeflow-schedule.yaml": None,
+    },
     "apache": {"apache.yaml": None},
     "volcano": {
         "volcano-podgroup.yaml": "volcano-*-podgroups.yaml",

@@ -1,0 +1,20 @@
+# Just enough of Kubeflow's ScheduledSparkApplication for the tests: the schema accepts anything.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: scheduledsparkapplications.sparkoperator.k8s.io
+  annotations:
+    api-approved.kubernetes.io: unapproved, for tests only
+spec:
+  group: sparkoperator.k8s.io
+  scope: Namespaced
+  names: {kind: ScheduledSparkApplication, plural: scheduledsparkapplications}
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          x-kubernetes-preserve-unknown-fields: true
