@@ -6,8 +6,10 @@
 /* The defaults, except that coscheduling goes by that name. */
 static inline const struct settings *test_settings(struct arena *arena)
 {
-    struct settings settings = {
-        .reservation = MODE_FULL, .protect_drivers = true, .orphan_age = 10 * MINUTE};
+    struct settings settings = {.reservation = MODE_FULL,
+                                .protect_drivers = true,
+                                .reads_settings = true,
+                                .orphan_age = 10 * MINUTE};
     for (size_t i = 0; registry_schedulers[i]; i++) {
         const char *option = registry_schedulers[i]->names_option;
         settings.schedulers[i].scheduler = registry_schedulers[i];

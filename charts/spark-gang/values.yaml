@@ -18,6 +18,9 @@ namespaces: []
 audit: false
 # full: reserve the driver and its initial executors. elastic: the driver and its minimum executors.
 reservation: full
+# Size plain spark-submit jobs from the ConfigMap of their settings, which then passes through the
+# webhook, secrets included. Needs Kubernetes 1.28, and is off on older clusters.
+readSettings: true
 # Mark Volcano drivers as not preemptable, unless they say otherwise.
 protectDrivers: true
 # The values of spec.schedulerName that each scheduler answers to.

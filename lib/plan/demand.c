@@ -9,6 +9,8 @@ static const struct notice_code invalid_mode = {"InvalidReservation", SEVERITY_W
 static const struct notice_code invalid_setting = {"InvalidSparkSetting", SEVERITY_ERROR,
                                                    CHECK_JOB_SETTINGS};
 
+enum { MOST_HINTED_RESOURCES = 64 };
+
 static const char *hint(const struct job *job, const char *key)
 {
     return text_or(job_annotation(job, SPARK_DRIVER, key),
@@ -35,7 +37,26 @@ static bool read_size_hint(struct job *job, const char *key, const char *resourc
     return false;
 }
 
-static void read_hints(struct job *job, struct demand *demand)
+/* "nvidia.com/gpu=1,ephemeral-storage=10Gi" */
+static bool read_resources_hint(struct job *job, struct resources *requests)
+{
+    const char *text = hint(job, RESOURCES_HINT);
+    struct list items = text_split(job->arena, text_or(text, ""), ",");
+    bool is_valid = items.count <= MOST_HINTED_RESOURCES;
+    for (size_t i = 0; is_valid && i < items.count; i++) {
+        struct list sides = text_split(job->arena, items.items[i], "=");
+        quantity value;
+        is_valid = sides.count == 2 && quantity_parse(sides.items[1], &value);
+        if (is_valid)
+            *requests = resources_with(job->arena, *requests, sides.items[0], value);
+    }
+    if (!is_valid)
+        job_notice(job, &invalid_hint, "list each as NAME=QUANTITY, such as nvidia.com/gpu=1",
+                   "annotation %s of %s is \"%s\"", RESOURCES_HINT, job_describe(job), text);
+    return is_valid;
+}
+
+static void read_count_hint(struct job *job, struct demand *demand)
 {
     const char *text = hint(job, EXECUTORS_HINT);
     long count;
@@ -48,32 +69,43 @@ static void read_hints(struct job *job, struct demand *demand)
     }
     demand->declared = true;
     demand->executors = demand->mode == MODE_ELASTIC || !count ? 1 : (int32_t)count;
-    struct resources requests = resources_with(job->arena, demand->executor, "cpu", QUANTITY_ONE);
-    if (!read_size_hint(job, CPU_HINT, "cpu", 1, "2 or 500m", &requests) ||
-        !read_size_hint(job, MEMORY_HINT, "memory", QUANTITY_MIB, "4505Mi", &requests))
+    if (hint(job, MEMORY_HINT))
         return;
-    if (resources_get(requests, "memory"))
-        demand->executor = requests;
-    else if (!count)
+    if (!count)
         demand->executors = 0;
-    else if (!job->executor)
+    else if (!job->executor && !demand->executor.count)
         job_notice(job, &invalid_hint, "`spark-gang explain --conf ...` prints both",
                    "%s has annotation %s but not %s, so its executors' size is unknown",
                    job_describe(job), EXECUTORS_HINT, MEMORY_HINT);
 }
 
-static void read_application(struct job *job, struct demand *demand)
+/* Each hint takes the place of what the job's settings say of the same thing. */
+static void read_hints(struct job *job, struct demand *demand)
 {
-    const struct spark_app *app = job->app;
+    read_count_hint(job, demand);
+    struct resources requests = demand->executor;
+    if (!requests.count)
+        requests = resources_with(job->arena, requests, "cpu", QUANTITY_ONE);
+    if (read_size_hint(job, CPU_HINT, "cpu", 1, "2 or 500m", &requests) &&
+        read_size_hint(job, MEMORY_HINT, "memory", QUANTITY_MIB, "4505Mi", &requests) &&
+        read_resources_hint(job, &requests) && resources_get(requests, "memory"))
+        demand->executor = requests;
+}
+
+static void read_description(struct job *job, struct demand *demand)
+{
+    const struct spark_app *app = job_description(job);
     if (app->error)
         job_notice(job, &invalid_setting,
                    "correct that field; `spark-gang explain FILE` checks a manifest",
                    "%s cannot be sized: %s", job_describe(job), app->error);
     int32_t count = demand->mode == MODE_ELASTIC ? app->min_executors : app->initial_executors;
-    demand->declared = true;
     demand->executor = app->roles[SPARK_EXECUTOR].requests;
-    if (!app->no_executor_pods)
-        demand->executors = count > 1 ? count : 1;
+    demand->declared = job->app || app->no_executor_pods || demand->executor.count;
+    if (app->no_executor_pods)
+        demand->executors = 0;
+    else if (count > 1)
+        demand->executors = count;
 }
 
 static const char *mode_of_pod(const struct job *job, enum spark_role role)
@@ -91,6 +123,7 @@ static enum reservation_mode find_mode(struct job *job, const char *queue_name)
     bool has_own_driver = job->driver && job->driver->role == SPARK_DRIVER;
     const char *asked[] = {
         app ? pairs_get(app->annotations, MODE_ANNOTATION) : NULL,
+        app ? pairs_get(job->view->schedule_annotations(job->view, app), MODE_ANNOTATION) : NULL,
         app ? pairs_get(app->roles[SPARK_DRIVER].marks.annotations, MODE_ANNOTATION) : NULL,
         mode_of_pod(job, SPARK_DRIVER),
         has_own_driver ? NULL : mode_of_pod(job, SPARK_EXECUTOR),
@@ -110,10 +143,10 @@ static enum reservation_mode find_mode(struct job *job, const char *queue_name)
 
 struct demand demand_find(struct job *job, const char *queue)
 {
-    struct demand demand = {.mode = find_mode(job, queue)};
-    if (job->app)
-        read_application(job, &demand);
-    else
+    struct demand demand = {.mode = find_mode(job, queue), .executors = 1};
+    if (job_description(job))
+        read_description(job, &demand);
+    if (!job->app)
         read_hints(job, &demand);
     return demand;
 }

@@ -5,7 +5,7 @@
 
 struct demand {
     struct resources executor; /* Each one's requests. Empty if nothing tells. */
-    bool declared;             /* By an application or by hints. */
+    bool declared;             /* By an application, spark-submit's settings, or hints. */
     enum reservation_mode mode;
 
     /* At least one, since a driver alone only holds room; unless the job has no executor pods. */

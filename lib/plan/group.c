@@ -1,6 +1,7 @@
 #include "lib/plan/group.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/launcher.h"
 #include "lib/plan/scheduler.h"
 
 #include <ctype.h>
@@ -47,6 +48,8 @@ const char *group_name(struct arena *arena, const struct scheduler *scheduler, s
     const struct group_rules *rules = scheduler->groups;
     const char *prefix = key.scope == SCOPE_RUN ? "" : rules->prefix;
     const char *suffix = key.scope == SCOPE_RUN ? RUN_SUFFIX : rules->suffix;
+    if (key.scope == SCOPE_APPLICATION && key.launcher)
+        suffix = text_or(key.launcher->group_suffix, suffix);
     size_t room = (rules->by_label ? LABEL_LENGTH : NAME_LENGTH) - strlen(prefix) - strlen(suffix);
     if (strlen(key.name) <= room && can_be_in_name(key.name))
         return arena_printf(arena, "%s%s%s", prefix, key.name, suffix);

@@ -37,6 +37,7 @@ struct sizing {
     int32_t executors;         /* SIZE_DICTATED if the application gave the total itself. */
     struct resources measured; /* A stored executor's size, if it was not the predicted one. */
     enum reduction reduction;
+    bool guessed; /* Nothing told of its executors, so it has one of its driver's size. */
 };
 
 enum { SIZE_DICTATED = -1 };
@@ -73,16 +74,20 @@ struct group {
 
     enum group_phase phase;
     int64_t succeeded; /* Finished pods that name it, and that its scheduler counts as members. */
+    int64_t running;   /* Its pods that run, by the scheduler's count. */
     bool refused;      /* Its scheduler has looked at it, and could not start it. */
     bool terminating;
 
     /* What we note on it. */
-    bool managed; /* We created it. */
-    bool parked;  /* Like a holding group, until a gate is lifted or its queue can be used. */
+    bool managed;        /* We created it. */
+    bool parked;         /* Like a holding group, but for a job whose first pod is stored. */
+    bool named_by_spark; /* Its first executor named it before it existed. */
     struct sizing sizing;
     time_t held_since;          /* 0 unless it is a holding group. */
     const char *held_for;       /* Then, a digest of what the last pod admitted to it asked for. */
     time_t stepping_since;      /* When it became its turn to step down; see turns.h. */
+    time_t idle_since;          /* When its server was first seen to have no executor. */
+    const char *submitted;      /* See submitted.h. */
     const char *prepared_after; /* See state_attempt(). */
 };
 
@@ -100,6 +105,12 @@ static inline bool group_lets_nothing_run(const struct group *group)
 static inline bool group_is_enqueued(const struct group *group)
 {
     return group->phase == GROUP_ENQUEUED || group->phase == GROUP_RUNNING;
+}
+
+/* One to change. It borrows from `group`. */
+static inline struct group *group_copy(struct arena *arena, const struct group *group)
+{
+    return memcpy(ARENA_NEW(arena, struct group), group, sizeof *group);
 }
 
 /* "PodGroup data/spark-nightly-pg" */

@@ -5,6 +5,7 @@
 #include "lib/plan/membership.h"
 #include "lib/plan/placement.h"
 #include "lib/plan/state.h"
+#include "lib/plan/submitted.h"
 #include "lib/plan/wanted.h"
 
 static const struct notice_code not_ours = {"GroupNotOurs", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
@@ -124,6 +125,8 @@ static void prepare(struct job *job)
         return;
     if (problem)
         wanted->queue = group->queue;
+    if (!group && !is_driver)
+        wanted->named_by_spark = scheduler_group_of(job->scheduler, job->incoming->marks) != NULL;
 
     job->decision.state = state_find(&stored, group);
     bool app_asks =
@@ -158,37 +161,52 @@ void groups_admit_group(struct job *job, const struct group *group)
     if (!is_sized(job, wanted))
         wanted_hold(job, wanted, group);
     job->decision.denial = placement_check(job, job->decision.placement);
+    groups_patch(job, group, wanted);
+}
+
+void groups_patch(struct job *job, const struct group *group, struct group *wanted)
+{
     wanted_compare(job, group, wanted, NULL);
     if (job->decision.action != ACTION_NONE)
         job->decision.patch = group_request_body(job->arena, group, wanted);
     job->decision.action = ACTION_NONE; /* The patch does it. */
 }
 
-void groups_preview(struct job *job)
+void groups_show(struct job *job, const struct group *wanted)
 {
-    const struct group_rules *rules = job->scheduler->groups;
-    if (!membership_choose(job))
-        return;
-    if (!job_spans_runs(job) && !job->previewed->client_mode && rules->spark_makes_group &&
-        rules->spark_makes_group(job->previewed))
-        return;
-    job->decision.wanted = wanted_for_new_run(job, NULL);
+    job->decision.wanted = wanted;
     job->decision.denial = placement_check(job, job->decision.placement);
     job->decision.written_name = "podGroup";
-    job->decision.written = group_request_body(job->arena, NULL, job->decision.wanted);
+    job->decision.written = group_request_body(job->arena, NULL, wanted);
 }
 
-/* Spark can name a group on pods whatever their scheduler. */
-static bool is_on_scheduler(const struct job *job, const struct spark_pod *pod)
+void groups_preview(struct job *job)
 {
-    return job_has_member(job, pod) && job_scheduler_is(job, pod->scheduler_name);
-}
-
-static void align(struct job *job, const struct group *group)
-{
-    if (!group && !job_spans_runs(job) && !is_on_scheduler(job, job->driver) &&
-        !is_on_scheduler(job, job->executor))
+    if (!membership_choose(job))
         return;
+    if (!job->app && job->view->settings->reads_settings && job->incoming == job->driver)
+        job->submitted = job->previewed;
+    groups_show(job, wanted_for_new_run(job, NULL));
+}
+
+/* Keeps what a ConfigMap under admission says, in a group that cannot be completed yet. */
+static void keep_settings(struct job *job, const struct group *group)
+{
+    if (job->settings_map)
+        wanted_compare(job, group, wanted_with_note(job, group),
+                       "spark-submit stored its settings");
+}
+
+void groups_align(struct job *job, const struct group *group)
+{
+    if (!group && !job_spans_runs(job) && !job_schedules(job, job->driver) &&
+        !job_schedules(job, job->executor))
+        return;
+    submitted_find(job, group ? group->submitted : NULL);
+    if ((!group || group->sizing.mode == MODE_UNSET) && submitted_is_due(job)) {
+        keep_settings(job, group);
+        return;
+    }
     struct group *wanted = wanted_for_live_job(job, group);
     const struct notice *problem = NULL;
     if (!group || !text_is(wanted->queue, group->queue))
@@ -200,10 +218,15 @@ static void align(struct job *job, const struct group *group)
         return;
     }
     list_append(job->arena, &job->decision.notices, problem);
+    if (!group)
+        return;
+    if (group->held_since) {
+        keep_settings(job, group);
+        return;
+    }
     /* The job must not start in the queue that it has left, nor hold room or a turn there. */
-    if (group && !group->held_since)
-        wanted_compare(job, group, wanted_parked(wanted_emptied(job, group)),
-                       "the queue that its job asks for cannot be used");
+    wanted_compare(job, group, wanted_parked(wanted_emptied(job, wanted_with_note(job, group))),
+                   "the queue that its job asks for cannot be used");
 }
 
 static void release(struct job *job, const struct group *group, bool deletes)
@@ -228,7 +251,7 @@ void groups_reconcile(struct job *job)
     bool is_ours = !group || group_is_ours(group);
     enum job_state state = state_find(job, is_ours ? group : NULL);
     if (by_state[state].reconciler == ALIGN && is_ours)
-        align(job, group);
+        groups_align(job, group);
     else if (by_state[state].reconciler == ALIGN && job_spans_runs(job))
         job_notice(job, &not_ours,
                    "once the job has ended, delete it to have them managed, or name it in the "

@@ -13,3 +13,8 @@ void groups_preview(struct job *job);
 
 /* The job's operator is creating `group`. */
 void groups_admit_group(struct job *job, const struct group *group);
+
+/* The last steps of the above, for a scheduler that has a further kind of group to look after. */
+void groups_align(struct job *job, const struct group *group);
+void groups_show(struct job *job, const struct group *wanted);
+void groups_patch(struct job *job, const struct group *group, struct group *wanted);

@@ -20,6 +20,11 @@ bool job_has_member(const struct job *job, const struct spark_pod *pod)
            text_is(scheduler_group_of(job->scheduler, pod->marks), job->decision.group_name);
 }
 
+bool job_schedules(const struct job *job, const struct spark_pod *pod)
+{
+    return job_has_member(job, pod) && job_scheduler_is(job, pod->scheduler_name);
+}
+
 enum spark_role job_first_role(const struct job *job)
 {
     bool driver_is_outside = job->executor && !job_has_member(job, job->driver);
@@ -44,18 +49,29 @@ const struct capacity *job_capacity(const struct job *job)
 const char *job_annotation(const struct job *job, enum spark_role role, const char *key)
 {
     const struct spark_pod *pod = job_pod(job, role);
-    const char *value = job->app ? pairs_get(job->app->roles[role].marks.annotations, key) : NULL;
+    const struct spark_app *app = job_description(job);
+    const char *value = app ? pairs_get(app->roles[role].marks.annotations, key) : NULL;
     return value || !pod ? value : pairs_get(pod->marks.annotations, key);
+}
+
+struct list job_asking_keys(const struct job *job)
+{
+    static const char *const ours[] = {EXECUTORS_HINT, CPU_HINT, MEMORY_HINT, RESOURCES_HINT,
+                                       MODE_ANNOTATION};
+    struct list keys = {0};
+    if (job->scheduler->queues)
+        list_append(job->arena, &keys, job->scheduler->queues->annotation);
+    for (size_t i = 0; i < COUNT(ours); i++)
+        list_append(job->arena, &keys, ours[i]);
+    return keys;
 }
 
 uint64_t job_hash_asks(const struct job *job, const struct spark_pod *pod)
 {
-    const char *keys[] = {EXECUTORS_HINT, CPU_HINT, MEMORY_HINT, MODE_ANNOTATION};
-    const struct queue_rules *queues = job->scheduler->queues;
-    uint64_t hash = text_hash(
-        TEXT_HASH_SEED, queues ? pairs_get(pod->marks.annotations, queues->annotation) : NULL);
-    for (size_t i = 0; i < COUNT(keys); i++)
-        hash = text_hash(hash, pairs_get(pod->marks.annotations, keys[i]));
+    struct list keys = job_asking_keys(job);
+    uint64_t hash = TEXT_HASH_SEED;
+    list_each(const char, key, keys)
+        hash = text_hash(hash, pairs_get(pod->marks.annotations, key));
     return hash;
 }
 

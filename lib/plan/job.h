@@ -9,6 +9,9 @@
 #define EXECUTORS_HINT "spark-gang/executors"
 #define CPU_HINT "spark-gang/executor-cpu"
 #define MEMORY_HINT "spark-gang/executor-memory"
+#define RESOURCES_HINT "spark-gang/executor-resources"
+
+struct settings_map;
 
 struct job {
     struct arena *arena;
@@ -31,8 +34,19 @@ struct job {
     /* What the pods are imagined from. It is also `app`, if its launcher stores applications. */
     const struct spark_app *previewed;
 
+    /* For a job with no application, what spark-submit's settings say; see submitted.h. */
+    const struct settings_map *settings_map; /* Under admission, or NULL. */
+    const struct spark_app *submitted;
+    const char *submitted_note;
+
     struct decision decision;
 };
+
+/* What describes the job's executors: its application, else its settings. May be NULL. */
+static inline const struct spark_app *job_description(const struct job *job)
+{
+    return job->app ? job->app : job->submitted;
+}
 
 /* Whether the application chose the scheduler and owns the group, rather than just one run. */
 static inline bool job_spans_runs(const struct job *job)
@@ -54,6 +68,9 @@ bool job_scheduler_is(const struct job *job, const char *name);
 /* Whether `pod` is live and in the job's group, or as the incoming pod is about to be. */
 bool job_has_member(const struct job *job, const struct spark_pod *pod);
 
+/* The same, and its scheduler will place it. Spark names a group on pods of any scheduler. */
+bool job_schedules(const struct job *job, const struct spark_pod *pod);
+
 /* The role that the group is first made for: the executors, if the driver runs outside it. */
 enum spark_role job_first_role(const struct job *job);
 
@@ -65,10 +82,13 @@ const char *job_run_group(const struct job *job, const char *run);
 
 const struct capacity *job_capacity(const struct job *job);
 
-/* An annotation of one role: as the application declares it, else as that role's pod has it. */
+/* An annotation of one role: as the job's description has it, else as that role's pod does. */
 const char *job_annotation(const struct job *job, enum spark_role role, const char *key);
 
-/* A hash of what a pod's annotations ask for: its queue, its mode and the hints. */
+/* The annotations with which a pod asks for its queue, its mode and its executors. */
+struct list job_asking_keys(const struct job *job);
+
+/* A hash of what a pod has in those. */
 uint64_t job_hash_asks(const struct job *job, const struct spark_pod *pod);
 
 /* "SparkApplication data/nightly", or "pod data/report-driver". */

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "lib/kube/resource.h"
+#include "lib/plan/group.h"
 #include "lib/spark/app.h"
 #include "lib/spark/submission.h"
 
 struct launcher {
     /* Its applications. A launcher that stores none has only `kind.kind`, to be called by. */
     struct kube_kind kind;
-    const char *schedule_kind; /* A kind that makes applications from its spec.template, if any. */
+    /* A kind that makes applications from its spec.template, if any, and its label on them. */
+    const struct kube_kind *schedules;
+    const char *schedule_label;
+
     const char *app_label;     /* On a job's pods: the name of their application. */
     const char *attempt_label; /* And which attempt they are of, if the status also says so. */
 
@@ -20,6 +24,10 @@ struct launcher {
      * it owns. Otherwise only pods ask, and each run has a group of its own.
      */
     bool chooses_scheduler;
+    const char *group_suffix; /* Ends that group's name, if not as the scheduler's rules say. */
+
+    /* If its driver is a server, which never ends and has no application id: its role label. */
+    const char *server_role;
 
     /* For messages: the fields that hold these, and what decides when nothing sets a count. */
     const char *scheduler_field, *queue_field, *resources_field, *default_executors;
@@ -32,3 +40,9 @@ struct launcher {
     void (*read_app)(struct arena *arena, struct spark_app *app, const json_t *object,
                      const struct spark_submission *submission);
 };
+
+/* Whether the job with this key is a server. */
+static inline bool launcher_serves(struct job_key key)
+{
+    return key.scope == SCOPE_APPLICATION && key.launcher->server_role;
+}

@@ -35,7 +35,7 @@ static const char *users_group(const struct job *job)
         return declared;
     struct job_key key = {SCOPE_APPLICATION};
     if (job->app && job->app->launcher->chooses_scheduler)
-        key.name = job->app->name;
+        key = (struct job_key){SCOPE_APPLICATION, NULL, job->app->name, job->app->launcher};
     bool is_generated = text_is(name, group_name(job->arena, job->scheduler, key)) ||
                         text_is(name, job_run_group(job, job->run));
     return is_generated ? NULL : name;
@@ -66,7 +66,7 @@ static const char *drivers_group(const struct job *job)
     if (!scheduler_made_group(job->scheduler, name))
         return name;
     /* Nobody chose that group, and it was sized for a notebook or a server alone. */
-    if (job->driver->role != SPARK_DRIVER)
+    if (job->driver->role != SPARK_DRIVER || !job->driver->run)
         return NULL;
     const char *queue =
         pairs_get(job->incoming->marks.annotations, job->scheduler->queues->annotation);

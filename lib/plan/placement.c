@@ -24,6 +24,9 @@ static struct placement find_queue(const struct job *job, struct placement templ
 {
     const struct queue_rules *rules = job->scheduler->queues;
     const struct spark_app *app = job->app;
+    /* Where the job's group is Spark's own, what its template sets is kept. */
+    if (template.queue && !job_spans_runs(job))
+        return template;
     if (app && app->queue)
         return (struct placement){app->queue, .source = app->launcher->queue_field};
 
@@ -40,6 +43,11 @@ static struct placement find_queue(const struct job *job, struct placement templ
     }
     if (template.queue)
         return template;
+    /* An application with no field for a queue may have the annotation itself. */
+    if (job_spans_runs(job) && !app->launcher->queue_field &&
+        pairs_get(app->annotations, rules->annotation))
+        return (struct placement){pairs_get(app->annotations, rules->annotation),
+                                  .source = annotation_of(job, "application's")};
     const struct group *owners = owners_group(job);
     if (owners)
         return (struct placement){owners->queue, .source = "the group of the executors' owner"};
@@ -66,7 +74,7 @@ struct placement placement_find(const struct job *job)
     struct placement template = rules->template ? rules->template(job) : (struct placement){0};
     struct placement placement = find_queue(job, template);
     placement.priority_class = job->app ? job->app->priority_class : NULL;
-    if (!placement.priority_class && template.priority_class) {
+    if (template.priority_class && (!placement.priority_class || !job_spans_runs(job))) {
         placement.priority_class = template.priority_class;
         placement.unverified |= template.unverified;
     }
@@ -85,8 +93,8 @@ const struct notice *placement_check(const struct job *job, struct placement pla
         capacity_check_queue(job->arena, job_capacity(job), placement.queue);
     if (!problem.cause)
         return NULL;
-    const char *setting =
-        job_spans_runs(job) ? job->key.launcher->queue_field : annotation_of(job, "driver's");
+    const char *field = job_spans_runs(job) ? job->key.launcher->queue_field : NULL;
+    const char *setting = text_or(field, annotation_of(job, "driver's"));
     return ARENA_MAKE(job->arena, struct notice, &unusable,
                       arena_printf(job->arena, "queue \"%s\" of %s %s", placement.queue,
                                    job_describe(job), problem.cause),

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/plan/groups.h"
 #include "lib/plan/hand_back.h"
+#include "lib/plan/submitted.h"
 
 const struct scheduler *planner_scheduler_called(const struct settings *settings, const char *name)
 {
@@ -51,7 +52,7 @@ static const struct spark_app *app_of(struct plan_view *view, const struct spark
 static const struct scheduler *asked_by_pod(const struct plan_view *view,
                                             const struct spark_pod *pod)
 {
-    if (text_is(pod->scheduler_name, "default-scheduler"))
+    if (text_is(pod->scheduler_name, DEFAULT_SCHEDULER))
         return NULL;
     return planner_scheduler_called(view->settings, pod->scheduler_name);
 }
@@ -71,6 +72,14 @@ static bool choose_by_marks(struct job *job)
             return true;
     }
     return false;
+}
+
+/* A server has no application id, so only its application's group can tie it to its executors. */
+static bool is_left_out(const struct job *job)
+{
+    bool is_server =
+        job->incoming->role == SPARK_DRIVER && job->app && job->app->launcher->server_role;
+    return is_server && !(job_spans_runs(job) && job->scheduler->groups);
 }
 
 /* The job of a new pod. Its scheduler, which may be none, and its key do not change afterwards. */
@@ -116,7 +125,7 @@ struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod
         return (struct decision){0};
 
     struct job job = job_of_pod(view, pod, driver_of(view, pod), app);
-    if (!job.scheduler)
+    if (!job.scheduler || is_left_out(&job))
         return (struct decision){.app = app};
     job.unverified = pod;
     job.incoming_json = json;
@@ -152,23 +161,50 @@ static void find_stored(struct job *job)
     job->decision.pod = job->driver ? job->driver : job->executor;
 }
 
+static struct decision reconcile(struct job *job)
+{
+    if (job->scheduler_names.count) {
+        /* Read first, so that a write fails if the group has changed since the pods were read. */
+        if (job->scheduler->groups)
+            job_find_group(job, group_name(job->arena, job->scheduler, job->key));
+        find_stored(job);
+        job->scheduler->reconcile(job);
+    }
+    return job->decision;
+}
+
 struct decision planner_reconcile(struct plan_view *view, const struct scheduler *scheduler,
                                   struct job_key key)
 {
     struct job job = new_job(view, scheduler, key);
-    if (job.scheduler_names.count) {
-        /* Read first, so that a write fails if the group has changed since the pods were read. */
-        if (scheduler->groups)
-            job_find_group(&job, group_name(job.arena, scheduler, key));
-        find_stored(&job);
-        scheduler->reconcile(&job);
-    }
-    return job.decision;
+    return reconcile(&job);
+}
+
+struct decision planner_admit_settings(struct plan_view *view, const struct settings_map *map)
+{
+    const struct spark_pod owned = {map->namespace, .owner = map->owner,
+                                    .owner_uid = map->owner_uid};
+    const struct spark_pod *driver = map->owner ? view->owner(view, &owned) : NULL;
+    const struct scheduler *scheduler =
+        submitted_is_genuine(map, driver) ? asked_by_pod(view, driver) : NULL;
+    if (!scheduler || !scheduler->groups || app_of(view, driver))
+        return (struct decision){0};
+    struct job job = new_job(view, scheduler, planner_run_key(driver));
+    job.settings_map = map;
+    struct decision decision = reconcile(&job);
+    /* Any other write, and every notice, is left to the reconciler. */
+    bool tells_news = job.submitted_note && decision.wanted &&
+                      !(decision.stored && text_is(decision.stored->submitted, job.submitted_note));
+    decision.notices = (struct list){0};
+    return tells_news ? decision : (struct decision){0};
 }
 
 struct decision planner_admit_group(struct plan_view *view, const struct group *group)
 {
     struct job job = new_job(view, group->scheduler, group->key);
+    const struct group_rules *rules = job.scheduler->groups;
+    if (job.key.scope == SCOPE_RUN && job.scheduler_names.count && rules->admit_run_group)
+        rules->admit_run_group(&job, group);
     if (group->managed || group->owner.kind != OWNER_APPLICATION || !job.scheduler_names.count ||
         !job.key.name || !text_is(group->name, group_name(job.arena, job.scheduler, job.key)))
         return job.decision;
@@ -188,7 +224,7 @@ static const struct spark_pod *imagine_pod(struct arena *arena, const struct spa
         .namespace = text_or(app->namespace, "default"),
         .name = arena_printf(arena, "<%s pod>", spark_role_name(role)),
         .role = role,
-        .run = "<app id>",
+        .run = role == SPARK_DRIVER && app->launcher->server_role ? NULL : "<app id>",
         .scheduler_name = source->scheduler_name,
         .priority_class = source->priority_class,
         .marks = source->marks,
@@ -205,7 +241,7 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
     const struct spark_pod *driver =
         app->client_mode ? NULL : imagine_pod(view->arena, app, SPARK_DRIVER);
     struct job job = driver ? job_of_pod(view, driver, driver, seen) : (struct job){0};
-    if (!job.scheduler)
+    if (!job.scheduler || is_left_out(&job))
         job = job_of_pod(view, imagine_pod(view->arena, app, SPARK_EXECUTOR), driver, seen);
     if (!job.scheduler)
         return (struct decision){0};

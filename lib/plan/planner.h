@@ -9,7 +9,11 @@
 struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod *pod,
                                   const json_t *json);
 
-/* Corrects the group that an operator is creating. Any other group is left as it is. */
+/* Sizes a plain job from a ConfigMap that spark-submit is creating; see submitted.h. */
+struct settings_map;
+struct decision planner_admit_settings(struct plan_view *view, const struct settings_map *map);
+
+/* Corrects the group that an operator or Spark is storing. Any other group is left as it is. */
 struct decision planner_admit_group(struct plan_view *view, const struct group *group);
 
 /* Looks only at stored objects. A key stands for one group of each scheduler. */

@@ -7,6 +7,10 @@ const struct notice_code reservation_reduced = {"ReservationReduced", SEVERITY_W
 static const struct notice_code too_large = {"TooLargeToRun", SEVERITY_ERROR, CHECK_JOB_SETTINGS,
                                              true};
 static const struct notice_code executors_unknown = {"ExecutorsUnknown", SEVERITY_INFO};
+static const struct notice_code released = {"ExecutorsReleased", SEVERITY_INFO};
+
+/* How long a server keeps room for executors that it does not have. */
+#define IDLE_TIME MINUTE
 
 /* The pods to reserve for. A role that does not run in the group has an empty size. */
 struct gang {
@@ -15,6 +19,7 @@ struct gang {
     struct resources driver, executor;
     struct resources measured; /* `executor`, if it comes from a pod and was not foreseen. */
     int32_t executors;
+    bool guessed; /* See struct sizing. A guess must never keep a job from running. */
 };
 
 /* How much of a gang is to be reserved. With a `cause`, the job's owner is told why. */
@@ -27,7 +32,16 @@ struct portion {
 
 static bool app_role_joins(const struct job *job, enum spark_role role)
 {
-    return job_spans_runs(job) || job_scheduler_is(job, job->app->roles[role].scheduler_name);
+    return job_spans_runs(job) ||
+           job_scheduler_is(job, job_description(job)->roles[role].scheduler_name);
+}
+
+static bool executors_run_elsewhere(const struct job *job)
+{
+    const struct spark_app *app = job_description(job);
+    /* Settings that could not be read name no scheduler at all. */
+    bool is_told = job->app || (app && app->roles[SPARK_EXECUTOR].scheduler_name);
+    return is_told && !job_has_member(job, job->executor) && !app_role_joins(job, SPARK_EXECUTOR);
 }
 
 static struct resources driver_size(const struct job *job)
@@ -48,9 +62,7 @@ static struct resources executor_size(const struct job *job, struct demand deman
         return sample->requests;
     if (measured.count)
         return measured;
-    bool run_elsewhere =
-        job->app && !job_has_member(job, job->executor) && !app_role_joins(job, SPARK_EXECUTOR);
-    return run_elsewhere ? (struct resources){0} : demand.executor;
+    return executors_run_elsewhere(job) ? (struct resources){0} : demand.executor;
 }
 
 static struct gang find_gang(struct job *job, const char *queue, struct demand demand,
@@ -60,19 +72,30 @@ static struct gang find_gang(struct job *job, const char *queue, struct demand d
                         .executors = demand.executors};
     if (!gang.driver.count && !gang.executors)
         gang.executors = 1;
-    if (!gang.executor.count)
-        gang.executors = 0;
     if (gang.executors && !resources_equal(gang.executor, demand.executor))
         gang.measured = gang.executor;
+    gang.guessed = !job->app && gang.executors && !gang.executor.count && gang.driver.count &&
+                   !executors_run_elsewhere(job);
+    if (gang.guessed) {
+        gang.executor = gang.driver;
+        gang.executors = 1;
+    }
+    if (!gang.executor.count)
+        gang.executors = 0;
 
-    if (!demand.declared && !job->decision.notices.count)
+    if (!demand.declared && gang.executors && !job->decision.notices.count)
         job_notice(
             job, &executors_unknown,
             "add the annotations " EXECUTORS_HINT ", " CPU_HINT " and " MEMORY_HINT
-            ", which `spark-gang explain --conf ...` prints",
-            "only %s of %s is reserved, because nothing says how many executors it will have",
-            gang.driver.count ? "the driver" : "one executor", job_describe(job));
+            ", which `spark-gang explain --read-settings=false --conf ...` prints",
+            "only one executor of %s is reserved, because nothing says how many it will have",
+            job_describe(job));
     return gang;
+}
+
+static int32_t fewest_executors(const struct gang *gang)
+{
+    return gang->executors && !gang->guessed ? 1 : 0;
 }
 
 static struct resources total_of(const struct gang *gang, int32_t executors)
@@ -113,7 +136,7 @@ static struct portion portion_that_fits(const struct gang *gang, const struct ca
                                         struct resources wanted)
 {
     struct capacity queues = capacity_of_queues(capacity);
-    int32_t fewest = gang->executors ? 1 : 0;
+    int32_t fewest = fewest_executors(gang);
     const char *resource = capacity_exceeded(&queues, gang->queue, total_of(gang, fewest));
     if (resource) {
         const char *cause = over_ceiling(gang, &queues, resource, total_of(gang, fewest), 0).cause;
@@ -174,7 +197,7 @@ static struct portion step_down(const struct gang *gang, int32_t executors,
     executors = capacity_executors_within(room, gang->driver, gang->executor, executors);
     if (step->shortage == SHORT_OF_QUEUE)
         return (struct portion){
-            executors || !gang->executors ? executors : 1, FEWER_EXECUTORS,
+            executors ? executors : fewest_executors(gang), FEWER_EXECUTORS,
             arena_printf(arena,
                          "shares queue \"%s\" with pods that belong to no job and leave %s %s",
                          step->limit, room.name, left),
@@ -199,11 +222,24 @@ static void report(const struct gang *gang, struct portion portion, struct resou
                    portion.cause);
         return;
     }
+    if (gang->guessed && !stepped && portion.reduction == FEWER_EXECUTORS)
+        return; /* Its real executors may well fit. */
     struct notice *notice = job_notice(job, &reservation_reduced, portion.outlook,
                                        "%s %s, so it reserves %d of %d executors (%s)",
                                        job_describe(job), portion.cause, portion.executors,
                                        gang->executors, resources_describe(job->arena, total));
     notice->instance = stepped ? (int64_t)portion.executors + 1 : 0;
+}
+
+static void release_executors(const struct gang *gang, struct group *wanted,
+                              enum reservation_mode mode)
+{
+    wanted->min_resources = gang->driver;
+    wanted->sizing = (struct sizing){mode, 0, gang->measured};
+    job_notice(
+        gang->job, &released, NULL,
+        "%s has had no executor for a minute, so only its server is reserved until it has one",
+        job_describe(gang->job));
 }
 
 void reservation_decide(struct job *job, struct group *wanted, const struct group *previous,
@@ -215,9 +251,17 @@ void reservation_decide(struct job *job, struct group *wanted, const struct grou
     struct gang gang =
         find_gang(job, wanted->queue, demand, running ? sizing.measured : (struct resources){0});
 
+    if (wanted->idle_since && job_has_lasted(job, wanted->idle_since, IDLE_TIME)) {
+        release_executors(&gang, wanted, demand.mode);
+        return;
+    }
+    if (!running && sizing.guessed && !gang.guessed)
+        sizing = (struct sizing){0}; /* Its settings came late, but before it started. */
+
     /* A running job keeps what it started with, until the mode is changed. */
     bool was_reduced = sizing.reduction != NOT_REDUCED;
-    bool keeps = running && sizing.mode == demand.mode && (sizing.executors || was_reduced);
+    bool awaited_size = demand.declared && (sizing.guessed || !sizing.executors);
+    bool keeps = running && sizing.mode == demand.mode && (was_reduced || !awaited_size);
     if (keeps && sizing.executors == SIZE_DICTATED) {
         wanted->min_resources = previous->min_resources;
         wanted->sizing = sizing;
@@ -249,8 +293,8 @@ void reservation_decide(struct job *job, struct group *wanted, const struct grou
         portion = settled(portion, sizing);
     if (step && previous)
         portion = step_down(&gang, portion.executors, previous->min_resources, step);
-    wanted->sizing =
-        (struct sizing){demand.mode, portion.executors, gang.measured, portion.reduction};
+    wanted->sizing = (struct sizing){demand.mode, portion.executors, gang.measured,
+                                     portion.reduction, gang.guessed};
     if (portion.reduction != NOTHING_RESERVED)
         wanted->min_resources = total_of(&gang, portion.executors);
     if (portion.cause)

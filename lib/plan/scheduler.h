@@ -27,6 +27,10 @@ struct group_rules {
 
     /* Optional: whether Spark itself will create a group for each run of this application. */
     bool (*spark_makes_group)(const struct spark_app *app);
+    const char *template_setting; /* Then, the setting that names the file it starts from. */
+
+    /* Optional: a group of a run is being created or changed by someone else. */
+    void (*admit_run_group)(struct job *job, const struct group *group);
 
     /* Optional: what the job's pods ask of the whole group, added to `kept`. Opaque text. */
     const char *(*pod_settings)(const struct job *job, const char *kept);

@@ -1,6 +1,7 @@
 #include "lib/plan/turns.h"
 
 #include "lib/base/json.h"
+#include "lib/plan/launcher.h"
 #include "lib/plan/ledger.h"
 #include "lib/plan/scheduler.h"
 
@@ -27,9 +28,8 @@ static bool is_abandoned(const struct group *group, time_t now)
 static bool is_job(const struct group *group, time_t now)
 {
     bool running = group->phase == GROUP_RUNNING;
-    /* An automatic group may never end: it can hold the waiting job's driver, as a notebook does.
-     */
-    if (scheduler_made_group(group->scheduler, group->name))
+    /* Neither may ever end, and an automatic one can hold the waiting job's own driver. */
+    if (scheduler_made_group(group->scheduler, group->name) || launcher_serves(group->key))
         return false;
     if (!group_is_ours(group))
         return running || (group->min_resources.count && !is_abandoned(group, now));
@@ -102,6 +102,8 @@ static bool fits_with_one_executor(struct search *search, const struct group *gr
     if (group->sizing.executors < 1)
         return group->sizing.executors == SIZE_DICTATED;
     quantity driver = resources_get(driver_of(search, group), room.name);
+    if (group->sizing.guessed)
+        return driver <= room.value;
     quantity executors = resources_get(group->min_resources, room.name) - driver;
     return driver + executors / group->sizing.executors <= room.value;
 }

@@ -14,6 +14,7 @@ struct settings {
     } schedulers[MAX_SCHEDULERS + 1];
     enum reservation_mode reservation;
     bool protect_drivers;
+    bool reads_settings; /* spark-submit's ConfigMaps are sent to us. */
     millis orphan_age;
 
     struct list namespaces; /* Those that we watch and change. Empty for all. */
@@ -28,6 +29,8 @@ struct plan_view {
 
     const struct spark_app *(*app)(struct plan_view *, const struct launcher *,
                                    const char *namespace, const char *name);
+    /* The annotations of the schedule that `app` is a run of. */
+    struct pairs (*schedule_annotations)(struct plan_view *, const struct spark_app *app);
     /* The pod that owns `executor`, whatever its labels. */
     const struct spark_pod *(*owner)(struct plan_view *, const struct spark_pod *executor);
     /* The job's best stored pod of that role, as spark_pod_better ranks them. */

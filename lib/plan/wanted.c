@@ -23,7 +23,7 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored)
     wanted->min_member = 1;
     wanted->min_resources = (struct resources){0};
     wanted->sizing = (struct sizing){0};
-    wanted->held_since = wanted->stepping_since = 0;
+    wanted->held_since = wanted->stepping_since = wanted->idle_since = 0;
     wanted->parked = false;
     wanted->held_for = wanted->prepared_after = NULL;
     return wanted;
@@ -71,6 +71,7 @@ static struct group *place_and_own(struct job *job, const struct group *stored,
         placement->priority_class = text_or(running->priority_class, placement->priority_class);
     }
     struct group *wanted = wanted_emptied(job, stored);
+    wanted->submitted = job->submitted_note;
     wanted->queue = placement->queue;
     wanted->priority_class = placement->priority_class;
     const struct group_rules *rules = job->scheduler->groups;
@@ -127,11 +128,22 @@ static const struct turn *take_turn(struct job *job, const struct group *stored,
     return stored->stepping_since ? turn : NULL;
 }
 
+/* The cache may lack a job's executors for a moment, so the scheduler's count must agree. */
+static time_t idle_since(const struct job *job, const struct group *stored)
+{
+    bool is_idle = launcher_serves(job->key) && job_has_member(job, job->driver) &&
+                   job->driver->started && !job->executor && stored->running <= 1;
+    if (!is_idle)
+        return 0;
+    return stored->idle_since ? stored->idle_since : job->view->now;
+}
+
 struct group *wanted_for_live_job(struct job *job, const struct group *stored)
 {
     bool running = job->decision.state == JOB_RUNNING;
     const struct group *previous = stored && !stored->held_since ? stored : NULL;
     struct group *wanted = place_and_own(job, stored, running ? previous : NULL);
+    wanted->managed |= !group_is_ours(wanted); /* Spark's own group is ours once we size it. */
     if (job->decision.state == JOB_GATED) {
         job_notice(job, &gated, NULL,
                    "%s waits behind scheduling gate %s, and reserves nothing until that is lifted",
@@ -143,14 +155,24 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
     if (previous && !text_is(previous->queue, wanted->queue))
         previous = NULL; /* What held for one queue says nothing about another. */
     const struct turn *step = previous && !running ? take_turn(job, previous, wanted) : NULL;
+    wanted->idle_since = previous && running ? idle_since(job, previous) : 0;
     reservation_decide(job, wanted, previous, step);
-    job->decision.routine = step != NULL;
+    job->decision.routine = step || (previous && previous->idle_since);
 
     /* Such a scheduler checks the whole size again for a replacement executor, so drop it. */
     if (running && !job->scheduler->groups->reserves) {
         wanted->min_resources = (struct resources){0};
         job->decision.routine = stored != NULL;
     }
+    return wanted;
+}
+
+struct group *wanted_with_note(struct job *job, const struct group *stored)
+{
+    if (!stored)
+        return wanted_parked(place_and_own(job, NULL, NULL));
+    struct group *wanted = group_copy(job->arena, stored);
+    wanted->submitted = job->submitted_note;
     return wanted;
 }
 
@@ -201,7 +223,7 @@ static bool sizing_differs(struct sizing stored, struct sizing wanted)
     if (stored.mode == MODE_UNSET)
         return wanted.reduction != NOT_REDUCED;
     return stored.mode != wanted.mode || stored.executors != wanted.executors ||
-           stored.reduction != wanted.reduction ||
+           stored.reduction != wanted.reduction || stored.guessed != wanted.guessed ||
            !resources_equal(stored.measured, wanted.measured);
 }
 
@@ -211,6 +233,8 @@ static bool bookkeeping_differs(const struct group *stored, const struct group *
            !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
            stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
            stored->parked != wanted->parked || stored->stepping_since != wanted->stepping_since ||
+           stored->idle_since != wanted->idle_since ||
+           !text_is(stored->submitted, wanted->submitted) ||
            !text_is(stored->held_for, wanted->held_for) ||
            !text_is(stored->prepared_after, wanted->prepared_after) ||
            sizing_differs(stored->sizing, wanted->sizing);
@@ -241,5 +265,6 @@ void wanted_compare(struct job *job, const struct group *stored, struct group *w
     if (matters || bookkeeping_differs(stored, wanted))
         decision->action = ACTION_UPDATE;
     /* Completing a holding group is how every plain job starts, and our own notes are no news. */
-    decision->routine |= !matters || stored->held_since || stored->parked || wanted->parked;
+    decision->routine |= !matters || stored->held_since || stored->parked || wanted->parked ||
+                         stored->managed != wanted->managed;
 }

@@ -13,6 +13,9 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored);
 /* Makes such a group hold its pods back, for as long as something else does. */
 struct group *wanted_parked(struct group *emptied);
 
+/* The group as it is, but for what spark-submit's settings say. A new one lets nothing run. */
+struct group *wanted_with_note(struct job *job, const struct group *stored);
+
 /* Turns `wanted` into a holding group, with nothing in it that only an unverified pod asks for. */
 void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored);
 

@@ -34,16 +34,29 @@ struct spark_marks records_read_marks(struct arena *arena, const json_t *metadat
 }
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
+static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
+
+/* The fields of a pod that matter both before and after it is stored. */
+#define POD_METADATA                                                                               \
+    {"namespace"}, {"name"}, {"generateName"}, {"labels"}, {"annotations", records_marks_shape},   \
+    {                                                                                              \
+        "ownerReferences", owner_shape                                                             \
+    }
+#define POD_SPEC                                                                                   \
+    {"containers", container_shape}, {"initContainers", container_shape}, {"resources"},           \
+        {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},    \
+        {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"},                              \
+    {                                                                                              \
+        "schedulingGates"                                                                          \
+    }
+
+const struct shape records_new_pod_shape[] = {
+    {"metadata", SHAPE(POD_METADATA)}, {"spec", SHAPE(POD_SPEC)}, {0}};
+
 const struct shape records_pod_shape[] = {
-    {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"generateName"}, {"uid"}, {"resourceVersion"}, {"labels"},
-           {"annotations", records_marks_shape}, {"creationTimestamp"}, {"deletionTimestamp"},
-           {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
-           {"managedFields", SHAPE({"subresource"})})},
-    {"spec",
-     SHAPE({"containers", container_shape}, {"initContainers", container_shape}, {"resources"},
-           {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},
-           {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"}, {"schedulingGates"})},
+    {"metadata", SHAPE(POD_METADATA, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
+                       {"deletionTimestamp"}, {"managedFields", SHAPE({"subresource"})})},
+    {"spec", SHAPE(POD_SPEC, {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
     {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
     {0},
 };
@@ -54,15 +67,28 @@ static const char *read_name(struct arena *arena, const json_t *metadata)
     return json_keep(arena, metadata, json_text(metadata, "name") ? "name" : "generateName");
 }
 
-static enum spark_role read_role(const json_t *labels, struct spark_marks marks)
+static enum spark_role read_role(const json_t *labels, const struct spark_pod *pod)
 {
+    const char *name = json_text(labels, SPARK_ROLE_LABEL);
     registry_each_scheduler(scheduler)
-        if (scheduler->is_own_pod && scheduler->is_own_pod(marks))
+        if (scheduler->is_own_pod && scheduler->is_own_pod(pod->marks))
             return SPARK_NO_ROLE;
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
-        if (text_is(json_text(labels, SPARK_ROLE_LABEL), spark_role_name(role)))
+        if (text_is(name, spark_role_name(role)))
             return role;
-    return SPARK_NO_ROLE;
+    bool is_server = name && pod->launcher && text_is(name, pod->launcher->server_role);
+    return is_server ? SPARK_DRIVER : SPARK_NO_ROLE;
+}
+
+static void read_settings_maps(struct arena *arena, const json_t *spec, struct spark_pod *pod)
+{
+    json_each(volume, json_at(spec, "volumes")) {
+        const char *name = json_text(volume, "configMap", "name");
+        if (text_ends(name, "-podspec-conf-map"))
+            pod->template_map = arena_strdup(arena, name);
+        else if (text_starts(name, "spark-drv-") && text_ends(name, "-conf-map"))
+            pod->properties_map = arena_strdup(arena, name);
+    }
 }
 
 static const char *read_gate(const json_t *spec)
@@ -86,6 +112,8 @@ static void read_launcher(struct arena *arena, const json_t *labels, struct spar
         pod->launcher = launcher;
         if (launcher->attempt_label)
             pod->attempt = json_keep(arena, labels, launcher->attempt_label);
+        if (launcher->schedule_label)
+            pod->schedule = json_keep(arena, labels, launcher->schedule_label);
         return;
     }
 }
@@ -119,16 +147,44 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         .bound = json_text(spec, "nodeName") != NULL,
         .unschedulable =
             json_find(json_at(status, "conditions"), "reason", "Unschedulable") != NULL,
+        .started = text_is(phase, "Running"),
         .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
     };
-    pod->role = read_role(labels, pod->marks);
+    read_launcher(arena, labels, pod);
+    pod->role = read_role(labels, pod);
     pod->opens_run = pod->role == SPARK_DRIVER || text_is(json_text(labels, NUMBER_LABEL), "1");
     if (pod->finished && !pod->bound) {
         pod->failure_reason = json_keep(arena, status, "reason");
         pod->failure_message = json_keep(arena, status, "message");
     }
-    read_launcher(arena, labels, pod);
+    if (pod->role == SPARK_DRIVER && !pod->bound) {
+        read_settings_maps(arena, spec, pod);
+        pod->spark_3 = spark_is_3(json_text(labels, "spark-version"));
+    }
     return pod;
+}
+
+#define PROPERTIES_KEY "spark.properties"
+#define TEMPLATE_KEY "podspec-configmap-key"
+
+const struct shape records_settings_shape[] = {
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"ownerReferences", owner_shape})},
+    {"data", SHAPE({PROPERTIES_KEY}, {TEMPLATE_KEY})},
+    {0},
+};
+
+struct settings_map records_read_settings(const json_t *object)
+{
+    const json_t *metadata = json_at(object, "metadata");
+    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
+    return (struct settings_map){
+        json_text(metadata, "namespace"),
+        json_text(metadata, "name"),
+        json_text(owner, "name"),
+        json_text(owner, "uid"),
+        json_text(object, "data", PROPERTIES_KEY),
+        json_text(object, "data", TEMPLATE_KEY),
+    };
 }
 
 static struct group_owner read_owner(struct arena *arena, const json_t *reference)
@@ -189,17 +245,6 @@ struct spark_submission records_read_submission(const struct launcher *launcher,
     return submission;
 }
 
-static const char *placement_of(struct arena *arena, const json_t *spec)
-{
-    json_auto_t *placement = json_object();
-    for (const char *const *field = spark_placement_fields; *field; field++) {
-        json_t *value = json_at(spec, *field);
-        if (json_object_size(value) || json_array_size(value))
-            json_object_set(placement, *field, value);
-    }
-    return json_object_size(placement) ? json_format(arena, placement) : NULL;
-}
-
 static bool may_select_pods(const struct spark_prediction *prediction)
 {
     for (int role = 0; role < SPARK_ROLES; role++) {
@@ -222,7 +267,7 @@ static struct spark_app_role role_of(struct arena *arena, const struct spark_pre
         .marks = records_read_marks(arena, pod->metadata),
         .scheduler_name = json_keep(arena, pod->spec, "schedulerName"),
         .priority_class = json_keep(arena, pod->spec, "priorityClassName"),
-        .placement = placement_of(arena, pod->spec),
+        .placement = spark_pod_placement(arena, pod->spec),
         .labels = labels && may_select_pods(prediction) ? json_format(arena, labels) : NULL,
     };
 }
@@ -262,10 +307,12 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
         .initial_executors = prediction->executors.initial,
         .min_executors = prediction->executors.minimum,
         .no_executor_pods = prediction->executors.no_pods,
-        .client_mode = submission->client_mode,
+        .client_mode = submission->client_mode && !submission->has_server,
         .feature_steps = steps ? arena_strdup(arena, steps->value) : NULL,
         .suspended = json_is_true(json_at(object, "spec", "suspend")),
     };
+    if (launcher->schedule_label)
+        app->schedule = json_keep(arena, metadata, "labels", launcher->schedule_label);
     if (launcher->read_app)
         launcher->read_app(arena, app, object, submission);
     app->phase = phase_of(app, metadata);
@@ -275,12 +322,26 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
     return app;
 }
 
-struct spark_app *records_read_app(struct arena *arena, const struct launcher *launcher,
-                                   const json_t *object)
+static struct spark_app *read_app(struct arena *arena, const struct launcher *launcher,
+                                  const json_t *object, const char *field)
 {
     ARENA(scratch);
     struct spark_submission submission =
-        records_read_submission(launcher, spark_conf_new(scratch), object, "spec");
+        records_read_submission(launcher, spark_conf_new(scratch), object, field);
     struct spark_prediction prediction = spark_predict(&submission);
     return records_app_of(arena, launcher, object, &submission, &prediction);
+}
+
+struct spark_app *records_read_app(struct arena *arena, const struct launcher *launcher,
+                                   const json_t *object)
+{
+    return read_app(arena, launcher, object, "spec");
+}
+
+struct spark_app *records_read_schedule(struct arena *arena, const struct launcher *launcher,
+                                        const json_t *object)
+{
+    json_auto_t *run = json_pack("{s:O*, s:O*}", "metadata", json_at(object, "metadata"), "spec",
+                                 json_at(object, "spec", "template"));
+    return read_app(arena, launcher, run, "spec.template");
 }

@@ -4,8 +4,10 @@ extern const struct scheduler volcano_scheduler, coscheduling_scheduler, yunikor
 const struct scheduler *const registry_schedulers[] = {&volcano_scheduler, &coscheduling_scheduler,
                                                        &yunikorn_scheduler, NULL};
 
-extern const struct launcher kubeflow_launcher, apache_launcher, submit_launcher;
-const struct launcher *const registry_launchers[] = {&kubeflow_launcher, &apache_launcher, NULL};
+extern const struct launcher kubeflow_launcher, apache_launcher, kubeflow_connect_launcher,
+    submit_launcher;
+const struct launcher *const registry_launchers[] = {&kubeflow_launcher, &apache_launcher,
+                                                     &kubeflow_connect_launcher, NULL};
 const struct launcher *const registry_group_launcher = &kubeflow_launcher;
 const struct launcher *const registry_plain_launcher = &submit_launcher;
 

@@ -14,6 +14,10 @@
 #define HELD_FOR_NOTE "spark-gang/held-for"
 #define GATED_NOTE "spark-gang/gated"
 #define STEPPING_NOTE "spark-gang/stepping-since"
+#define GUESSED_NOTE "spark-gang/executor-guessed"
+#define SUBMITTED_NOTE "spark-gang/submitted"
+#define IDLE_NOTE "spark-gang/idle-since"
+#define NAMED_NOTE "spark-gang/named-by-spark"
 #define PREPARED_NOTE "spark-gang/prepared-after"
 
 static const char *const reductions[] = {
@@ -25,7 +29,7 @@ const struct shape podgroup_shape[] = {
            {"deletionTimestamp"}, {"ownerReferences"}, {"labels", SHAPE({MANAGED_LABEL})},
            {"annotations", SHAPE({"spark-gang/*"})})},
     {"spec", SHAPE({"queue"}, {"priorityClassName"}, {"minMember"}, {"minResources"})},
-    {"status", SHAPE({"phase"}, {"succeeded"}, {"conditions", SHAPE({"type"})})},
+    {"status", SHAPE({"phase"}, {"succeeded"}, {"running"}, {"conditions", SHAPE({"type"})})},
     {0},
 };
 
@@ -37,7 +41,8 @@ static struct sizing read_sizing(struct arena *arena, const json_t *notes)
     return (struct sizing){
         reservation_mode_parse(json_text(notes, MODE_NOTE)), (int32_t)executors,
         resources_read(arena, json_parse(scratch, json_text(notes, MEASURED_NOTE))),
-        (enum reduction)text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions))};
+        (enum reduction)text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions)),
+        json_text(notes, GUESSED_NOTE) != NULL};
 }
 
 struct group *podgroup_read(struct arena *arena, const json_t *object)
@@ -64,6 +69,10 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
         .held_for = json_keep(arena, notes, HELD_FOR_NOTE),
         .parked = json_text(notes, GATED_NOTE) != NULL,
         .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
+        .running = json_integer_value(json_at(object, "status", "running")),
+        .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
+        .named_by_spark = json_text(notes, NAMED_NOTE) != NULL,
+        .submitted = json_keep(arena, notes, SUBMITTED_NOTE),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
     };
     return group;
@@ -87,6 +96,17 @@ static void note(json_t *object, const char *key, const char *value)
         json_put(object, text_json(value), "metadata", "annotations", key);
 }
 
+static void note_time(json_t *object, const char *key, time_t time)
+{
+    if (time)
+        note(object, key, clock_format_time(time).text);
+}
+
+static void note_flag(json_t *object, const char *key, bool is_set)
+{
+    note(object, key, is_set ? "true" : NULL);
+}
+
 static void note_sizing(struct arena *arena, json_t *object, struct sizing sizing)
 {
     note(object, MODE_NOTE, reservation_mode_name(sizing.mode));
@@ -96,6 +116,7 @@ static void note_sizing(struct arena *arena, json_t *object, struct sizing sizin
         note(object, MEASURED_NOTE,
              json_format(arena, arena_json(arena, resources_json(sizing.measured))));
     note(object, REDUCED_NOTE, reductions[sizing.reduction]);
+    note_flag(object, GUESSED_NOTE, sizing.guessed);
 }
 
 json_t *podgroup_spell(struct arena *arena, const struct group *group)
@@ -114,12 +135,14 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
         note(object, RUN_NOTE, group->key.name);
     if (group->held_since) {
         json_put(object, json_string("true"), "metadata", "labels", HOLDING_LABEL);
-        note(object, HELD_NOTE, clock_format_time(group->held_since).text);
+        note_time(object, HELD_NOTE, group->held_since);
         note(object, HELD_FOR_NOTE, group->held_for);
     }
-    if (group->stepping_since)
-        note(object, STEPPING_NOTE, clock_format_time(group->stepping_since).text);
-    note(object, GATED_NOTE, group->parked ? "true" : NULL);
+    note_time(object, STEPPING_NOTE, group->stepping_since);
+    note_time(object, IDLE_NOTE, group->idle_since);
+    note_flag(object, GATED_NOTE, group->parked);
+    note_flag(object, NAMED_NOTE, group->named_by_spark);
+    note(object, SUBMITTED_NOTE, group->submitted);
     note(object, PREPARED_NOTE, group->prepared_after);
     note(object, PODGROUP_SETTINGS_NOTE, group->pod_settings);
     note_sizing(arena, object, group->sizing);

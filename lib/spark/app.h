@@ -22,11 +22,14 @@ struct spark_app_role {
     const char *labels; /* All of them as JSON text, but only if the job may select pods by them. */
 };
 
+struct group;
+
 struct spark_app {
     const struct launcher *launcher;
     const char *namespace, *name, *uid;
     time_t created;
     struct pairs annotations; /* Its own, filtered like a pod's. */
+    const char *schedule;     /* The name of the schedule that it is a run of, or NULL. */
 
     const char *batch_scheduler, *queue, *priority_class;
     struct resources resources; /* The reservation, if it gives one itself. */
@@ -35,9 +38,10 @@ struct spark_app {
     int32_t initial_executors;
     int32_t min_executors; /* Dynamic allocation's minimum, or 0 without it. */
     bool no_executor_pods;
-    bool client_mode;          /* There is no driver pod. */
-    const char *feature_steps; /* The classes that also build its driver, or NULL. */
-    const char *error;         /* Why Spark would refuse it, naming the field; otherwise NULL. */
+    bool client_mode;                   /* There is no driver pod. */
+    const char *feature_steps;          /* The classes that also build its driver, or NULL. */
+    const struct group *group_template; /* For Spark's own group. Only `explain` can read it. */
+    const char *error; /* Why Spark would refuse it, naming the field; otherwise NULL. */
 
     enum spark_app_phase phase;
     bool suspended;              /* By its spec, whatever the status says yet. */

@@ -12,6 +12,17 @@ const char *spark_role_name(enum spark_role role)
     return role == SPARK_DRIVER ? "driver" : "executor";
 }
 
+const char *spark_pod_placement(struct arena *arena, const json_t *spec)
+{
+    json_auto_t *placement = json_object();
+    for (const char *const *field = spark_placement_fields; *field; field++) {
+        json_t *value = json_at(spec, *field);
+        if (json_object_size(value) || json_array_size(value))
+            json_object_set(placement, *field, value);
+    }
+    return json_object_size(placement) ? json_format(arena, placement) : NULL;
+}
+
 /* `base`, with the entries that `written` has put in their place, zeros included. */
 static struct resources overridden(struct arena *arena, struct resources base, json_t *written)
 {

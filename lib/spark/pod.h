@@ -16,6 +16,7 @@ struct launcher;
 
 #define SPARK_ROLE_LABEL "spark-role"
 #define SPARK_RUN_LABEL "spark-app-selector"
+#define DEFAULT_SCHEDULER "default-scheduler"
 
 /* The labels and annotations that concern scheduling. The rest are not kept. */
 struct spark_marks {
@@ -32,14 +33,17 @@ struct resources spark_pod_requests(struct arena *arena, const json_t *spec);
 /* The fields of a pod spec that say where it may run. Ends with NULL. */
 extern const char *const spark_placement_fields[];
 
+/* Those of them that `spec` sets, as JSON text. NULL if it sets none. */
+const char *spark_pod_placement(struct arena *arena, const json_t *spec);
+
 struct spark_pod {
     const char *namespace, *name, *uid; /* A pod has no UID at admission. */
     enum spark_role role;
-    const char *run; /* Spark's application id. */
+    const char *run; /* Spark's application id. A server's driver has none. */
 
-    /* The application that launched it, if any, and which of its attempts. */
+    /* The application that launched it, if any, which of its attempts, and its schedule. */
     const struct launcher *launcher;
-    const char *app, *attempt;
+    const char *app, *attempt, *schedule;
 
     const char *owner, *owner_uid; /* The Pod that owns it: an executor's driver. */
     const char *scheduler_name, *priority_class;
@@ -48,13 +52,17 @@ struct spark_pod {
     struct resources requests;
     const char *failure_reason, *failure_message; /* Kept only if it was never bound. */
 
+    /* The ConfigMaps in which spark-submit stores a driver's settings. Kept until it is bound. */
+    const char *properties_map, *template_map;
+
     time_t created;
     time_t gone_by;       /* The end of its grace period if it is terminating, otherwise 0. */
     bool default_profile; /* Not an executor of a custom resource profile. */
     bool opens_run;       /* A driver, or executor number 1. */
     bool resized;         /* In place, so its requests say nothing about its fellows'. */
+    bool spark_3;         /* Built by a release before 4.0. */
     bool bound, unschedulable;
-    bool finished;
+    bool started, finished;
 };
 
 static inline bool spark_pod_is_live(const struct spark_pod *pod)

@@ -103,13 +103,19 @@ static void apply_size(const struct draft *draft, const struct spark_size *size)
     json_object_update_new(requests, resources_json(size->requests));
 }
 
-static void apply_settings(const struct draft *draft)
+static void apply_selectors(const struct draft *draft)
+{
+    extend(draft->spec, "nodeSelector",
+           spark_conf_under(draft->conf, "spark.kubernetes.node.selector."));
+    extend(draft->spec, "nodeSelector", role_settings(draft, "node.selector"));
+}
+
+/* What a job asks of a scheduler: its name, and the marks that choose a queue. */
+static void apply_asks(const struct draft *draft)
 {
     struct spark_conf *conf = draft->conf;
     extend(draft->metadata, "labels", role_settings(draft, "label"));
     extend(draft->metadata, "annotations", role_settings(draft, "annotation"));
-    extend(draft->spec, "nodeSelector", spark_conf_under(conf, "spark.kubernetes.node.selector."));
-    extend(draft->spec, "nodeSelector", role_settings(draft, "node.selector"));
     struct spark_setting *shared = spark_conf_find(conf, "spark.kubernetes.scheduler.name");
     const char *name = role_setting(draft, "scheduler.name", spark_conf_text(conf, shared, NULL));
     if (name)
@@ -164,14 +170,15 @@ static struct spark_predicted_pod predict_pod(const struct spark_submission *sub
         .spec = arena_json(conf->arena, copy_object(json_at(given->template, "spec"))),
     };
     size_t refusals = conf->refusals;
-    struct spark_predicted_pod pod = {
-        .metadata = draft.metadata,
-        .spec = draft.spec,
-        .size = spark_size_container(submission, role),
-    };
-    pod.container = take_spark_container(&draft);
-    apply_size(&draft, &pod.size);
-    apply_settings(&draft);
+    struct spark_predicted_pod pod = {.metadata = draft.metadata, .spec = draft.spec};
+    bool is_built_by_spark = role == SPARK_EXECUTOR || !submission->has_server;
+    if (is_built_by_spark) {
+        pod.size = spark_size_container(submission, role);
+        pod.container = take_spark_container(&draft);
+        apply_size(&draft, &pod.size);
+        apply_selectors(&draft);
+    }
+    apply_asks(&draft);
     apply_additions(&draft, given->additions);
     check_containers(&draft, json_at(draft.spec, "containers"));
     check_containers(&draft, json_at(draft.spec, "initContainers"));
@@ -186,7 +193,7 @@ struct spark_prediction spark_predict(const struct spark_submission *submission)
     struct spark_prediction prediction = {0};
     if (submission->client_mode)
         spark_check_client_driver(submission->conf);
-    else
+    if (!submission->client_mode || submission->has_server)
         prediction.pods[SPARK_DRIVER] = predict_pod(submission, SPARK_DRIVER);
     prediction.pods[SPARK_EXECUTOR] = predict_pod(submission, SPARK_EXECUTOR);
     size_t refusals = submission->conf->refusals;

@@ -7,7 +7,7 @@ struct spark_prediction {
     struct spark_predicted_pod {
         /* Only what scheduling needs, and possibly shared with the application: do not change. */
         const json_t *metadata, *spec;
-        const json_t *container;   /* Spark's own, among those of `spec`. */
+        const json_t *container;   /* Spark's own, among those of `spec`. A server has none. */
         struct spark_size size;    /* The Spark container's. */
         struct resources requests; /* The whole pod's. */
         bool sized;                /* Otherwise `requests` is empty: refused, or client mode. */

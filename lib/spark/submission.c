@@ -1,8 +1,10 @@
 #include "lib/spark/submission.h"
 
+#include "lib/base/manifest.h"
 #include "lib/base/text.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 const struct shape spark_app_metadata_shape[] = {{"namespace"},
                                                  {"name"},
@@ -94,4 +96,20 @@ void spark_check_text(struct spark_conf *conf, const char *parent, const char *n
 struct spark_setting *spark_template_file(const struct spark_conf *conf, enum spark_role role)
 {
     return spark_conf_find(conf, "spark.kubernetes.%s.podTemplateFile", spark_role_name(role));
+}
+
+struct spark_section spark_read_local_file(struct spark_conf *conf, struct spark_setting *file)
+{
+    const char *path = spark_conf_text(conf, file, NULL);
+    if (text_starts(path, "file://"))
+        path += sizeof "file://" - 1;
+    if (!path || access(path, R_OK) != 0)
+        return (struct spark_section){0};
+    struct list manifests = {0};
+    struct error error;
+    if (!manifests_read(conf->arena, path, &manifests, &error))
+        spark_conf_refuse(conf, file, "cannot be read: %s", error.message);
+    else if (manifests.count)
+        return (struct spark_section){((const struct manifest *)manifests.items[0])->object, path};
+    return (struct spark_section){0};
 }

@@ -11,6 +11,8 @@ struct spark_submission {
     const char *field; /* The path of the application's spec, for messages. */
     enum spark_language language;
     bool client_mode;
+    bool has_server; /* In client mode: the driver's template is its pod, which Spark leaves alone.
+                      */
     struct spark_submission_role {
         bool spark_3;            /* Built by a release before 4.0. */
         const char *field;       /* Where the role is described: "spec.driver". */
@@ -47,6 +49,12 @@ void spark_check_text(struct spark_conf *conf, const char *parent, const char *n
 
 /* The setting that names a role's pod template, or NULL. */
 struct spark_setting *spark_template_file(const struct spark_conf *conf, enum spark_role role);
+
+/*
+ * The object in the file that a setting names, and its path. spark-submit reads such files from the
+ * machine that it runs on, so they may well be here. Empty if this one is not.
+ */
+struct spark_section spark_read_local_file(struct spark_conf *conf, struct spark_setting *file);
 
 /* As spark-submit decides it: by the main file's name alone. */
 enum spark_language spark_language_of(const char *main_file);

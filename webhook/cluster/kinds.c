@@ -5,6 +5,7 @@
 #include "lib/registry/records.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 static const struct shape quota_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
@@ -79,8 +80,10 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         *keys = (struct store_keys){group->namespace, group->uid, {group->name}};
         return group;
     }
-    if (kind->type == RECORD_APP) {
-        const struct spark_app *app = records_read_app(arena, kind->source, object);
+    if (kind->type == RECORD_APP || kind->type == RECORD_SCHEDULE) {
+        const struct spark_app *app = kind->type == RECORD_APP
+                                          ? records_read_app(arena, kind->source, object)
+                                          : records_read_schedule(arena, kind->source, object);
         *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
         return app;
     }
@@ -122,6 +125,19 @@ static struct store_kind *add(enum record_type type, const void *source,
     return &kind->store;
 }
 
+/* "spark-role in (driver,connect-server)" */
+static const char *driver_selector(void)
+{
+    static char selector[256];
+    ARENA(arena);
+    const char *roles = spark_role_name(SPARK_DRIVER);
+    registry_each_launcher(launcher)
+        if (launcher->server_role)
+            roles = arena_printf(arena, "%s,%s", roles, launcher->server_role);
+    snprintf(selector, sizeof selector, SPARK_ROLE_LABEL " in (%s)", roles);
+    return selector;
+}
+
 /* Runs before main(). */
 __attribute__((constructor)) static void list_kinds(void)
 {
@@ -134,12 +150,15 @@ __attribute__((constructor)) static void list_kinds(void)
     struct store_kind *pods = add(RECORD_DRIVER, NULL, &drivers);
     struct store_kind *samples = add(RECORD_EXECUTOR, NULL, &executors);
     pods->better = samples->better = better_pod;
-    pods->query.labels = SPARK_ROLE_LABEL "=driver";
+    pods->query.labels = driver_selector();
     samples->query.labels = SPARK_ROLE_LABEL "=executor";
     samples->query.fields = "status.phase!=Succeeded,status.phase!=Failed";
     samples->is_sample = true;
-    registry_each_launcher(launcher)
+    registry_each_launcher(launcher) {
         add(RECORD_APP, launcher, &launcher->kind);
+        if (launcher->schedules)
+            add(RECORD_SCHEDULE, launcher, launcher->schedules);
+    }
     add(RECORD_QUOTA, NULL, &quotas);
     add(RECORD_NODE, NULL, &nodes);
     add(RECORD_NAMESPACE, NULL, &namespaces);

@@ -8,6 +8,7 @@ enum record_type {
     RECORD_GROUP,     /* struct group; a kind for each scheduler that has them */
     RECORD_QUEUE,     /* struct queue; likewise */
     RECORD_APP,       /* struct spark_app; a kind for each launcher */
+    RECORD_SCHEDULE,  /* struct spark_app; a kind for each launcher that has schedules */
     RECORD_DRIVER,    /* struct spark_pod; also any other pod that is put there by hand */
     RECORD_EXECUTOR,  /* struct spark_pod; one for each run, never one for each executor */
     RECORD_QUOTA,     /* struct quota */

@@ -122,6 +122,16 @@ static const struct spark_app *find_app(struct plan_view *plan, const struct lau
     return answer.record;
 }
 
+/* Always from the cache: a mode that is a moment old is corrected like any other change of it. */
+static struct pairs find_schedule_annotations(struct plan_view *plan, const struct spark_app *app)
+{
+    const struct spark_app *schedule = NULL;
+    if (app->schedule)
+        schedule = cached(view_of(plan), kinds_find(RECORD_SCHEDULE, app->launcher), app->namespace,
+                          app->schedule);
+    return schedule ? schedule->annotations : (struct pairs){0};
+}
+
 static const struct spark_pod *if_owner(const struct spark_pod *pod,
                                         const struct spark_pod *executor)
 {
@@ -241,8 +251,9 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
                millis deadline)
 {
     *view = (struct view){
-        .plan = {arena, cluster->settings, time(NULL), find_app, find_owner, find_pod, find_group,
-                 find_namespace_annotations, find_capacity, find_turns},
+        .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
+                 find_owner, find_pod, find_group, find_namespace_annotations, find_capacity,
+                 find_turns},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

@@ -21,6 +21,10 @@ struct list flags_parse_with_settings(struct arena *arena, struct command_line l
         {"reservation", 0, "full|elastic", "full",
          "Reserve all initial executors, or only the minimum so that the rest can be reclaimed.",
          .text = &mode},
+        {"read-settings", 0, NULL, "true",
+         "Size plain spark-submit jobs from their ConfigMap, which a hook must send to the "
+         "webhook.",
+         .flag = &settings->reads_settings},
         {0},
     };
     line.shared[1] = options;

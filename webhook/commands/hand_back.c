@@ -27,7 +27,7 @@ struct subject {
 static bool list_jobs(const struct cluster *cluster, const char *namespace, struct error *error)
 {
     list_each(const struct kind, kind, kinds_all()) {
-        if (kind->kube->cluster_wide || kind->type == RECORD_QUOTA)
+        if (kind->kube->cluster_wide || kind->type == RECORD_QUOTA || kind->type == RECORD_SCHEDULE)
             continue;
         struct kube_query query = kind->store.query;
         query.namespace = namespace;

@@ -71,7 +71,7 @@ bool events_emit(const struct cluster *cluster, struct memo *reported,
     /* The pod may be just any executor, so it is the run that counts. */
     uint64_t id = text_hash(TEXT_HASH_SEED, json_text(subject, "namespace"));
     id = text_hash(id, decision->app ? decision->app->uid : NULL);
-    id = text_hash(id, decision->pod ? decision->pod->run : NULL);
+    id = text_hash(id, decision->pod ? text_or(decision->pod->run, decision->pod->uid) : NULL);
     id = text_hash(id, notice->code->reason) + (uint64_t)notice->instance;
     const char *name = arena_printf(arena, MANAGER_NAME ".%016" PRIx64, id);
     if (memo_get(reported, arena, name, NULL))

@@ -71,6 +71,12 @@ static bool accept_doubts(struct pending *pending)
     const struct view *view = &pending->view;
     const char *cause = *pending->error.message ? pending->error.message : NULL;
     bool audit = pending->admission->cluster->settings->audit;
+    if (review->hook == HOOK_SETTINGS) {
+        if (cause && !pending->confirmed)
+            log_warn("job is not sized from its settings", "namespace", review->namespace, "name",
+                     review->name, "error", cause);
+        return true;
+    }
     bool has_group = review->hook == HOOK_EXECUTOR && registry_is_in_group(review->pod);
     if (pending_could_start_wrongly(pending) && !audit) {
         give_up(pending,

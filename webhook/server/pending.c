@@ -52,6 +52,8 @@ static void decide(struct pending *pending, enum view_mode mode, millis deadline
         pending->decision = planner_admit_pod(&pending->view.plan, review->pod, review->object);
     else if (review->group)
         pending->decision = planner_admit_group(&pending->view.plan, review->group);
+    else if (review->hook == HOOK_SETTINGS)
+        pending->decision = planner_admit_settings(&pending->view.plan, &review->settings);
     else
         decide_on_application(pending);
 }
@@ -92,6 +94,8 @@ bool pending_settle_from_cache(struct pending *pending)
     decide(pending, VIEW_CACHED, 0);
     if (!pending->view.consulted || pending->review.hook == HOOK_APPLICATION)
         return true;
+    if (pending->review.hook == HOOK_SETTINGS)
+        return !pending->view.owner_unknown && !pending_wants_write(pending);
     if (pending->review.hook != HOOK_EXECUTOR || pending->view.app_unknown ||
         pending->view.owner_unknown)
         return false;
@@ -229,10 +233,29 @@ static void read_for_executor(struct pending *pending)
     flight_end(flights, &flight);
 }
 
+/* Settings come only once. Those that the cache shows to be genuine are worth every effort. */
+static void read_for_settings(struct pending *pending)
+{
+    if (!pending_wants_write(pending) && thread_sleep(WATCH_LAG) &&
+        pending_settle_from_cache(pending))
+        return;
+    for (millis pause = WATCH_LAG; clock_now() < pending->deadline; pause *= 2) {
+        enum reader reader = pending_wants_write(pending) ? READER_KNOWN_JOB : READER_OTHER_DRIVER;
+        if (budget_spend(&pending->admission->budgets[reader]))
+            pending->confirmed = decide_and_write(pending, pending->deadline);
+        else if (reader == READER_OTHER_DRIVER)
+            return;
+        if (pending->confirmed || clock_now() + pause >= pending->deadline || !thread_sleep(pause))
+            return;
+    }
+}
+
 void pending_read(struct pending *pending)
 {
     if (pending->review.hook == HOOK_EXECUTOR)
         read_for_executor(pending);
+    else if (pending->review.hook == HOOK_SETTINGS)
+        read_for_settings(pending);
     else
         read_live(pending);
 }

@@ -11,11 +11,10 @@ enum { LONGEST_ID = 253, MOST_WARNINGS = 8, LONGEST_MESSAGE = 2048 };
 
 const char *review_hook_name(enum hook hook)
 {
-    static const char *const names[] = {[HOOK_DRIVER] = "driver",
-                                        [HOOK_EXECUTOR] = "executor",
-                                        [HOOK_PODGROUP] = "podgroup",
-                                        [HOOK_APPLICATION] = "application",
-                                        [HOOK_OTHER] = "other"};
+    static const char *const names[] = {
+        [HOOK_DRIVER] = "driver",     [HOOK_EXECUTOR] = "executor",
+        [HOOK_PODGROUP] = "podgroup", [HOOK_APPLICATION] = "application",
+        [HOOK_SETTINGS] = "settings", [HOOK_OTHER] = "other"};
     return names[hook];
 }
 
@@ -41,34 +40,52 @@ static const json_t *pick_request(struct arena *arena, const char *body, size_t 
     return NULL;
 }
 
-/* NULL for a request that we have no hook for. */
-static const struct kind *hooked_kind(struct arena *arena, const json_t *request)
+/* What a request is about. Its hook is HOOK_DRIVER for any pod, until that has been read. */
+struct subject {
+    enum hook hook;
+    const struct shape *shape;
+    const void *source; /* As in struct kind. */
+    bool is_update;
+};
+
+static struct subject subject_of(struct arena *arena, const json_t *request)
 {
     const char *group = json_text(request, "kind", "group");
-    const struct kind *kind = kinds_named(group ? arena_printf(arena, "%s/", group) : "v1",
-                                          json_text(request, "kind", "kind"));
-    const char *operation = json_text(request, "operation");
-    if (!kind || json_text(request, "subResource"))
-        return NULL;
-    if (kind->type == RECORD_APP)
-        return text_is(operation, "CREATE") || text_is(operation, "UPDATE") ? kind : NULL;
-    bool hooked = kind->type == RECORD_DRIVER || kind->type == RECORD_GROUP;
-    return hooked && text_is(operation, "CREATE") ? kind : NULL;
+    const char *name = json_text(request, "kind", "kind");
+    const struct kind *kind = kinds_named(group ? arena_printf(arena, "%s/", group) : "v1", name);
+    bool creates = text_is(json_text(request, "operation"), "CREATE");
+    bool updates = text_is(json_text(request, "operation"), "UPDATE");
+    if (json_text(request, "subResource") || !(creates || updates))
+        return (struct subject){HOOK_OTHER};
+    if (creates && !group && text_is(name, "ConfigMap"))
+        return (struct subject){HOOK_SETTINGS, records_settings_shape};
+    if (creates && kind && kind->type == RECORD_DRIVER)
+        return (struct subject){HOOK_DRIVER};
+    if (kind && kind->type == RECORD_APP)
+        return (struct subject){HOOK_APPLICATION, kind->kube->shape, kind->source};
+    if (kind && kind->type == RECORD_GROUP)
+        return (struct subject){HOOK_PODGROUP, kind->kube->shape, kind->source, updates};
+    return (struct subject){HOOK_OTHER};
 }
 
-static void read_object(struct arena *arena, const struct kind *kind, struct review *review)
+static enum hook read_object(struct arena *arena, struct subject subject, struct review *review)
 {
-    if (kind->type == RECORD_APP) {
-        review->app = records_read_app(arena, kind->source, review->object);
-        review->hook = HOOK_APPLICATION;
-    } else if (kind->type == RECORD_GROUP) {
-        review->group = records_read_group(arena, kind->source, review->object);
-        review->hook = HOOK_PODGROUP;
+    if (subject.hook == HOOK_APPLICATION) {
+        review->app = records_read_app(arena, subject.source, review->object);
+    } else if (subject.hook == HOOK_SETTINGS) {
+        review->settings = records_read_settings(review->object);
+    } else if (subject.hook == HOOK_PODGROUP) {
+        review->group = records_read_group(arena, subject.source, review->object);
+        /* Of updates, only Spark's second apply of a group that we hold is our business. */
+        if (subject.is_update &&
+            !(review->group->held_since && review->group->key.scope == SCOPE_RUN))
+            return HOOK_OTHER;
     } else {
         review->pod = records_read_pod(arena, review->object);
-        if (review->pod->role != SPARK_NO_ROLE)
-            review->hook = review->pod->role == SPARK_DRIVER ? HOOK_DRIVER : HOOK_EXECUTOR;
+        if (review->pod->role != SPARK_DRIVER)
+            return review->pod->role == SPARK_EXECUTOR ? HOOK_EXECUTOR : HOOK_OTHER;
     }
+    return subject.hook;
 }
 
 bool review_read(struct arena *arena, const char *body, size_t length, struct review *review,
@@ -76,15 +93,15 @@ bool review_read(struct arena *arena, const char *body, size_t length, struct re
 {
     /* Nearly every review is of a pod. The others are read a second time, in their own shape. */
     *review = (struct review){.hook = HOOK_OTHER};
-    const json_t *request = pick_request(arena, body, length, records_pod_shape, error);
-    const struct kind *kind = hooked_kind(arena, request);
-    if (kind && kind->type != RECORD_DRIVER)
-        request = pick_request(arena, body, length, kind->kube->shape, error);
+    const json_t *request = pick_request(arena, body, length, records_new_pod_shape, error);
+    struct subject subject = subject_of(arena, request);
+    if (subject.shape)
+        request = pick_request(arena, body, length, subject.shape, error);
     if (!request)
         return false;
     review->uid = json_text(request, "uid");
     review->dry_run = json_is_true(json_at(request, "dryRun"));
-    if (!kind)
+    if (subject.hook == HOOK_OTHER)
         return true;
 
     json_t *object = json_at(request, "object");
@@ -98,7 +115,7 @@ bool review_read(struct arena *arena, const char *body, size_t length, struct re
         json_object_set_new(metadata, "namespace", json_string(review->namespace));
     review->name = json_text(metadata, "name");
     review->object = object;
-    read_object(arena, kind, review);
+    review->hook = read_object(arena, subject, review);
     return true;
 }
 

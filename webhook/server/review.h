@@ -1,9 +1,17 @@
 /* AdmissionReviews: reading the request, and writing the response. */
 #pragma once
 
+#include "lib/plan/submitted.h"
 #include "webhook/cluster/kinds.h"
 
-enum hook { HOOK_DRIVER, HOOK_EXECUTOR, HOOK_PODGROUP, HOOK_APPLICATION, HOOK_OTHER };
+enum hook {
+    HOOK_DRIVER,
+    HOOK_EXECUTOR,
+    HOOK_PODGROUP,
+    HOOK_APPLICATION,
+    HOOK_SETTINGS,
+    HOOK_OTHER
+};
 
 const char *review_hook_name(enum hook hook);
 
@@ -17,6 +25,7 @@ struct review {
     const struct spark_pod *pod;
     const struct group *group;
     const struct spark_app *app;
+    struct settings_map settings;
 };
 
 /* Fails on what is not a review. A review of something that we have no hook for is HOOK_OTHER. */

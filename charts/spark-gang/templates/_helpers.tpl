@@ -57,3 +57,12 @@ securityContext: {{ toJson .Values.podSecurityContext }}
 {{- define "spark-gang.systemNamespaces" -}}
 ["kube-system", "kube-node-lease"]
 {{- end }}
+
+{{- define "spark-gang.hasMatchConditions" -}}
+{{ semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
+{{- end }}
+
+{{- /* Without matchConditions a hook for spark-submit's ConfigMaps would get every ConfigMap. */}}
+{{- define "spark-gang.readsSettings" -}}
+{{ and .Values.readSettings (eq (include "spark-gang.hasMatchConditions" .) "true") }}
+{{- end }}

@@ -95,6 +95,7 @@ spec:
             - --audit
             {{- end }}
             - --reservation={{ .Values.reservation }}
+            - --read-settings={{ include "spark-gang.readsSettings" . }}
             - --protect-drivers={{ .Values.protectDrivers }}
             {{- range $scheduler, $names := .Values.schedulerNames }}
             - --{{ $scheduler }}-names={{ join "," $names }}

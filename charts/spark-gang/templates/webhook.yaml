@@ -21,7 +21,8 @@ namespaceSelector:
 {{- /* A CEL expression: the pod's metadata shows that it may want a batch scheduler. */}}
 {{- define "spark-gang.isMarked" -}}
 has(object.metadata.labels) && object.metadata.labels.exists(key, key in [
-"sparkoperator.k8s.io/app-name", "spark.operator/spark-app-name", "scheduling.x-k8s.io/pod-group"])
+"sparkoperator.k8s.io/app-name", "sparkoperator.k8s.io/connect-name",
+"spark.operator/spark-app-name", "scheduling.x-k8s.io/pod-group"])
 || has(object.metadata.annotations) && object.metadata.annotations.exists(key, key in [
 "scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
 "yunikorn.apache.org/task-groups", "yunikorn.apache.org/task-group-name"]
@@ -30,7 +31,7 @@ has(object.metadata.labels) && object.metadata.labels.exists(key, key in [
 
 {{- $name := include "spark-gang.name" . }}
 {{- $certificates := .Values.certificates }}
-{{- $hasMatchConditions := semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
+{{- $hasMatchConditions := eq (include "spark-gang.hasMatchConditions" .) "true" }}
 {{- $annotations := deepCopy .Values.webhook.annotations }}
 {{- if eq $certificates.mode "certManager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace $name) }}
@@ -62,7 +63,7 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     objectSelector:
       matchExpressions:
-        - {key: spark-role, operator: In, values: [driver, executor]}
+        - {key: spark-role, operator: In, values: [driver, executor, connect-server]}
     {{- if $hasMatchConditions }}
     {{- /* A pod that shows no sign of a batch scheduler is never changed, so our outage must not
     block it. An application's label counts: only the application says what it asked for. */}}
@@ -90,11 +91,53 @@ webhooks:
         - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [spark-gang]}
     {{- if $hasMatchConditions }}
     matchConditions:
-      - name: belongs-to-an-application
+      - name: is-an-applications-or-sparks
         expression: >-
           has(object.metadata.ownerReferences)
           && object.metadata.ownerReferences.exists(owner, owner.kind == "SparkApplication")
+          || has(object.metadata.name)
+          && object.metadata.name.matches("^spark-[0-9a-f]{32}-podgroup$")
     {{- end }}
+
+  {{- /* VolcanoFeatureStep applies its group a second time, which would end the hold on it. */}}
+
+  - name: holding.spark-gang.internal
+    {{- include "spark-gang.hook" . | nindent 4 }}
+    timeoutSeconds: {{ min 2 .Values.webhook.timeoutSeconds }}
+    failurePolicy: Ignore
+    sideEffects: None
+    rules:
+      - {apiGroups: [scheduling.volcano.sh], apiVersions: ["*"], resources: [podgroups], operations: [UPDATE], scope: Namespaced}
+    objectSelector:
+      matchExpressions:
+        - {key: spark-gang/holding, operator: Exists}
+        - {key: app.kubernetes.io/managed-by, operator: NotIn, values: [spark-gang]}
+    {{- if $hasMatchConditions }}
+    matchConditions:
+      - name: gets-its-owner
+        expression: >-
+          has(object.metadata.ownerReferences) && !has(oldObject.metadata.ownerReferences)
+    {{- end }}
+  {{- if eq (include "spark-gang.readsSettings" .) "true" }}
+
+  {{- /* A Kubeflow application says all that is needed, so its settings are not sent. */}}
+
+  - name: settings.spark-gang.internal
+    {{- include "spark-gang.hook" . | nindent 4 }}
+    timeoutSeconds: {{ min 3 .Values.webhook.timeoutSeconds }}
+    failurePolicy: Ignore
+    sideEffects: NoneOnDryRun
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: is-a-spark-drivers
+        expression: >-
+          has(object.metadata.name) && has(object.data) && has(object.metadata.ownerReferences)
+          && object.metadata.ownerReferences.exists(owner, owner.kind == "Pod")
+          && (object.metadata.name.endsWith("-podspec-conf-map") && "podspec-configmap-key" in object.data
+          || object.metadata.name.matches("^spark-drv-.+-conf-map$") && "spark.properties" in object.data
+          && !object.data["spark.properties"].contains("label.sparkoperator.k8s.io/app-name="))
+  {{- end }}
 
   - name: applications.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
@@ -104,7 +147,7 @@ webhooks:
     rules:
       - apiGroups: [sparkoperator.k8s.io, spark.apache.org]
         apiVersions: ["*"]
-        resources: [sparkapplications]
+        resources: [sparkapplications, sparkconnects]
         operations: [CREATE, UPDATE]
         scope: Namespaced
   {{- if $hasMatchConditions }}

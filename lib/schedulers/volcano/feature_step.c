@@ -1,15 +1,25 @@
 #include "lib/schedulers/volcano/feature_step.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/groups.h"
+#include "lib/plan/placement.h"
 #include "lib/plan/state.h"
+#include "lib/plan/wanted.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define TEMPLATE_QUEUE "spark-gang/template-queue"
 #define TEMPLATE_PRIORITY "spark-gang/template-priority-class"
+#define TEMPLATE_MIN_MEMBER "spark-gang/template-min-member"
 
 /* Spark applies its group again right after creating the driver. By now it never will. */
 #define APPLY_TIME MINUTE
+
+static const struct notice_code lowered = {"MinMemberLowered", SEVERITY_WARNING,
+                                           CHECK_JOB_SETTINGS};
+static const struct notice_code ignored = {"TemplateIgnored", SEVERITY_WARNING, CHECK_WRONG_QUEUE};
+static const struct notice_code both = {"TwoVolcanoIntegrations", SEVERITY_INFO};
 
 bool feature_step_is_on(const struct spark_app *app)
 {
@@ -19,20 +29,42 @@ bool feature_step_is_on(const struct spark_app *app)
                       text_split(arena, text_or(app->feature_steps, ""), ",."));
 }
 
+/* Spark's own ids are "spark-" and 32 hex digits, which no person would choose. */
+static bool is_generated_id(const char *run)
+{
+    return text_starts(run, "spark-") && strlen(run + strlen("spark-")) == 32 &&
+           strspn(run + strlen("spark-"), "0123456789abcdef") == 32;
+}
+
+/* The API server fills in the default for a template that names no queue. */
+static const char *queue_set_by(const struct group *template)
+{
+    const char *unset = template->scheduler->queues->default_queue;
+    return text_is(template->queue, unset) ? NULL : template->queue;
+}
+
+/* The group that Spark made for the job's driver, while it is not ours; or NULL. */
+static const struct group *template_of(const struct job *job)
+{
+    const struct spark_pod *driver = job->driver;
+    if (job->previewed)
+        return driver && feature_step_is_on(job->previewed) ? job->previewed->group_template : NULL;
+    const struct group *group = job_find_group(job, job_run_group(job, driver->run));
+    /* Spark gives it an owner after creating the driver, so for a new driver it is another's. */
+    bool is_earlier_runs = group && driver == job->incoming && group->owner.kind != OWNER_NONE;
+    return group && !group_is_ours(group) && !is_earlier_runs ? group : NULL;
+}
+
 struct placement feature_step_template(const struct job *job)
 {
     struct placement found = {.source = "the queue in Spark's podGroupTemplateFile"};
     const struct spark_pod *driver = job->driver;
     if (!driver)
         return found;
-    const struct group *group = job_find_group(job, job_run_group(job, driver->run));
-    /* Spark gives it an owner after creating the driver, so for a new driver it is another's. */
-    bool is_earlier_runs = group && driver == job->incoming && group->owner.kind != OWNER_NONE;
-    if (group && !group_is_ours(group) && !is_earlier_runs) {
-        /* The API server fills in the default for a template that names no queue. */
-        found.queue =
-            text_is(group->queue, job->scheduler->queues->default_queue) ? NULL : group->queue;
-        found.priority_class = group->priority_class;
+    const struct group *template = template_of(job);
+    if (template) {
+        found.queue = queue_set_by(template);
+        found.priority_class = template->priority_class;
     } else {
         found.queue = pairs_get(driver->marks.annotations, TEMPLATE_QUEUE);
         found.priority_class = pairs_get(driver->marks.annotations, TEMPLATE_PRIORITY);
@@ -41,25 +73,58 @@ struct placement feature_step_template(const struct job *job)
     return found;
 }
 
-void feature_step_remember_template(struct job *job)
+void feature_step_admit_group(struct job *job, const struct group *group)
 {
-    const char *sparks = job_run_group(job, job->run);
-    if (!text_is(scheduler_group_of(job->scheduler, job->driver->marks), sparks) &&
-        !text_is(job->decision.group_name, sparks))
+    /* With a minMember above 1 the driver cannot start as it is. */
+    bool could_start_too_soon =
+        group->min_member <= 1 && !(queue_set_by(group) && group->min_resources.count);
+    bool is_first_apply =
+        !group->uid && group->owner.kind == OWNER_NONE && is_generated_id(job->run);
+    /* The second one puts the template's own minMember back. */
+    bool is_second_apply = group->held_since && group->owner.kind == OWNER_POD;
+    if (group->managed || !((is_first_apply && could_start_too_soon) || is_second_apply))
         return;
-    struct placement template = feature_step_template(job);
-    if (template.queue && !(job->app && job->app->queue))
-        job_mark(job, "annotations", TEMPLATE_QUEUE, template.queue);
-    if (template.priority_class && !(job->app && job->app->priority_class))
-        job_mark(job, "annotations", TEMPLATE_PRIORITY, template.priority_class);
+    struct group *wanted = group_copy(job->arena, group);
+    wanted->min_member = HOLDING_MEMBERS;
+    wanted->held_since = group->held_since ? group->held_since : job->view->now;
+    job->decision.group_name = group->name;
+    groups_patch(job, group, wanted);
 }
 
-/* Spark's own ids are "spark-" and 32 hex digits, which no person would choose. */
-static bool is_generated_id(const char *run)
+static bool can_never_start(const struct group *template)
 {
-    const char *digits = run + strlen("spark-");
-    return text_starts(run, "spark-") && strlen(digits) == 32 &&
-           strspn(digits, "0123456789abcdef") == 32;
+    return template->min_member > 1 && !group_lets_nothing_run(template);
+}
+
+static void report_min_member(struct job *job, const char *min_member)
+{
+    job_notice(job, &lowered, "set it to 1 in the template",
+               "the podGroupTemplateFile of %s has minMember %s, which could never start because "
+               "executors do not exist until the driver runs, so spark-gang makes it 1",
+               job_describe(job), min_member);
+}
+
+/* What the template said is copied to the driver, since Spark's group may go or be changed. */
+void feature_step_admit_driver(struct job *job)
+{
+    const char *sparks = job_run_group(job, job->run);
+    bool joins = sparks && text_is(job->decision.group_name, sparks);
+    if (!joins && !text_is(scheduler_group_of(job->scheduler, job->driver->marks), sparks))
+        return;
+    struct placement given = feature_step_template(job);
+    if (given.queue && !(job_spans_runs(job) && job->app->queue))
+        job_mark(job, "annotations", TEMPLATE_QUEUE, given.queue);
+    if (given.priority_class && !(job_spans_runs(job) && job->app->priority_class))
+        job_mark(job, "annotations", TEMPLATE_PRIORITY, given.priority_class);
+
+    const struct group *template = joins ? template_of(job) : NULL;
+    if (!template || !is_generated_id(job->run))
+        return;
+    if (can_never_start(template))
+        job_mark(job, "annotations", TEMPLATE_MIN_MEMBER,
+                 arena_printf(job->arena, "%" PRId64, template->min_member));
+    if (!given.queue)
+        job->decision.denial = placement_check(job, placement_find(job));
 }
 
 static const char *why_useless(struct job *job, const struct group *group)
@@ -76,13 +141,113 @@ static const char *why_useless(struct job *job, const struct group *group)
     return spark_is_done ? "Spark made it, and the job's pods are in another group" : NULL;
 }
 
-void feature_step_sweep(struct job *job)
+static void sweep(struct job *job, const struct group *group)
 {
-    const struct group *group = job->decision.stored;
-    if (job_spans_runs(job) || !group || group_is_ours(group) || job_has_member(job, job->driver) ||
-        job_has_member(job, job->executor))
-        return;
     job->decision.why = why_useless(job, group);
     if (job->decision.why)
         job->decision.action = ACTION_DELETE;
+}
+
+/* Whether `group`, which has one of the job's pods, is Spark's and may still lack something. */
+static bool needs_filling_in(const struct job *job, const struct group *group)
+{
+    enum job_state state = job->decision.state;
+    if (state != JOB_GATED && state != JOB_WAITING && state != JOB_RUNNING)
+        return false;
+    if (group->held_since)
+        return true;
+    /* Executors whose driver is on another scheduler can well be a gang of their own. */
+    if (!job_schedules(job, job->driver) || job->driver->role != SPARK_DRIVER)
+        return false;
+    bool is_sparks = group->owner.kind == OWNER_NONE ? is_generated_id(job->run)
+                                                     : text_is(group->owner.uid, job->driver->uid);
+    return is_sparks && state != JOB_RUNNING;
+}
+
+/* A template that gives the size keeps it, and stays Spark's. */
+static struct group *placed(struct job *job, const struct group *template)
+{
+    struct group *wanted = group_copy(job->arena, template);
+    job->decision.placement = placement_find(job);
+    wanted->queue = job->decision.placement.queue;
+    wanted->priority_class = job->decision.placement.priority_class;
+    wanted->min_member = template->min_member > 1 ? 1 : template->min_member;
+    wanted->held_since = 0;
+    return wanted;
+}
+
+static void fill_in(struct job *job, const struct group *template)
+{
+    if (!template->min_resources.count) {
+        groups_align(job, template);
+        return;
+    }
+    struct group *wanted = placed(job, template);
+    const struct notice *problem = placement_check(job, job->decision.placement);
+    job->decision.routine = true;
+    if (problem)
+        list_append(job->arena, &job->decision.notices, problem);
+    else
+        wanted_compare(job, template, wanted, "Spark's template left something unset");
+}
+
+static void report_ignored(struct job *job, const char *why, const char *queue)
+{
+    job_notice(job, &ignored,
+               arena_printf(job->arena, "give its %s the annotation %s=%s",
+                            job_first_role(job) == SPARK_DRIVER ? "driver" : "executors",
+                            job->scheduler->queues->annotation, text_or(queue, "QUEUE")),
+               "%s %s, so Spark applies no podGroupTemplateFile, and it runs in queue \"%s\"",
+               job_describe(job), why, job->decision.placement.queue);
+}
+
+void feature_step_reconcile(struct job *job)
+{
+    const struct group *group = job->decision.stored;
+    if (job_spans_runs(job) || !group)
+        return;
+    bool has_pods = job_has_member(job, job->driver) || job_has_member(job, job->executor);
+    if (!group_is_ours(group) && !has_pods)
+        sweep(job, group);
+    else if (!group_is_ours(group) && needs_filling_in(job, group))
+        fill_in(job, group);
+
+    if (job_has_member(job, job->driver) &&
+        pairs_get(job->driver->marks.annotations, TEMPLATE_MIN_MEMBER))
+        report_min_member(job, pairs_get(job->driver->marks.annotations, TEMPLATE_MIN_MEMBER));
+    /* The template is a file on the driver's machine, and no object shows what it says. */
+    if (group->named_by_spark && job->decision.placement.queue && !job->decision.placement.source)
+        report_ignored(job, "has VolcanoFeatureStep in client mode", NULL);
+}
+
+void feature_step_preview(struct job *job)
+{
+    const struct spark_app *app = job->previewed;
+    const struct group *template = app->group_template;
+    bool is_applied = feature_step_is_on(app) && !app->client_mode;
+    if (is_applied && job_spans_runs(job))
+        job_notice(
+            job, &both,
+            arena_printf(job->arena,
+                         "Spark's own group will be replaced by %s, so remove the feature step",
+                         job->decision.group_name),
+            "%s turns on both batchScheduler and VolcanoFeatureStep", job_describe(job));
+    if (!template || !job->decision.wanted)
+        return;
+    const char *queue = queue_set_by(template);
+    if (!is_applied && queue && !text_is(queue, job->decision.placement.queue))
+        report_ignored(job, app->client_mode ? "is in client mode" : "lacks VolcanoFeatureStep",
+                       queue);
+    if (!is_applied || job_spans_runs(job) || job->incoming != job->driver)
+        return;
+
+    if (template->min_resources.count) {
+        struct group *wanted = placed(job, template);
+        wanted->namespace = job->key.namespace;
+        wanted->name = job->decision.group_name;
+        job->decision.notices = (struct list){0}; /* They were about the size that we would give. */
+        groups_show(job, wanted);
+    }
+    if (can_never_start(template))
+        report_min_member(job, arena_printf(job->arena, "%" PRId64, template->min_member));
 }

@@ -64,6 +64,8 @@ static const struct group_rules groups = {
     .reserves = true,
     .is_automatic = is_automatic,
     .spark_makes_group = feature_step_is_on,
+    .template_setting = FEATURE_STEP_TEMPLATE_SETTING,
+    .admit_run_group = feature_step_admit_group,
     .pod_settings = pod_settings_find,
 };
 
@@ -124,7 +126,7 @@ static void admit(struct job *job)
     groups_admit(job);
     if (job->incoming->role != SPARK_DRIVER)
         return;
-    feature_step_remember_template(job);
+    feature_step_admit_driver(job);
 
     /* Pods are preemptable by default, and minMember does not say which pod is to be spared. */
     struct spark_marks marks = job->incoming->marks;
@@ -136,20 +138,13 @@ static void admit(struct job *job)
 static void reconcile(struct job *job)
 {
     groups_reconcile(job);
-    feature_step_sweep(job);
+    feature_step_reconcile(job);
 }
 
 static void preview(struct job *job)
 {
-    static const struct notice_code both = {"TwoVolcanoIntegrations", SEVERITY_INFO};
     groups_preview(job);
-    if (job_spans_runs(job) && feature_step_is_on(job->app))
-        job_notice(
-            job, &both,
-            arena_printf(job->arena,
-                         "Spark's own group will be replaced by %s, so remove the feature step",
-                         job->decision.group_name),
-            "%s turns on both batchScheduler and VolcanoFeatureStep", job_describe(job));
+    feature_step_preview(job);
 }
 
 static void check_setup(struct checkup *checkup)

@@ -4,22 +4,20 @@ admit: {plain: {metadata: {labels: {spark-app-selector: etl.v2-1}}}}
 expect:
   group: etl.v2-1-podgroup
   create: {metadata: {annotations: {spark-gang/run: untouched}}, spec: {minMember: 1000000}}
-  ExecutorsUnknown: ... spark-gang/executors
 ---
 case: capitals and underscores are respelled, and the group notes the id
 admit: {plain: {metadata: {labels: {spark-app-selector: My_Job}}}}
 expect:
   group: my-job-d8314fc5-podgroup
   create: {metadata: {annotations: {spark-gang/run: My_Job}}}
-  ExecutorsUnknown: ... spark-gang/executors
 ---
 case: ids that are respelled alike get different groups
 admit: {plain: {metadata: {labels: {spark-app-selector: my_job}}}}
-expect: {group: my-job-92923805-podgroup, create: {}, ExecutorsUnknown: ... spark-gang/executors}
+expect: {group: my-job-92923805-podgroup, create: {}}
 ---
 case: a label may have a dash after a dot, and a name may not
 admit: {plain: {metadata: {labels: {spark-app-selector: a.-b}}}}
-expect: {group: a--b-6f992fab-podgroup, create: {}, ExecutorsUnknown: ... spark-gang/executors}
+expect: {group: a--b-6f992fab-podgroup, create: {}}
 ---
 case: the reconciler finds the respelled group, and gives it its owner
 stored:

@@ -75,7 +75,7 @@ stored:
       metadata: {name: r1-podgroup, ownerReferences: null, annotations: {spark-gang/reserved-executors: "5"}}
       status: {phase: Running}
 admit: {plain: {metadata: {labels: {spark-role: executor, spark-exec-id: "57"}, annotations: {scheduling.volcano.sh/queue-name: q}}}}
-expect: {group: r1-podgroup, ExecutorsUnknown: ... one executor}
+expect: {group: r1-podgroup}
 ---
 case: a client-mode application's rerun outnumbers the executor that the last run left
 stored: [app: {spec: {mode: client}}, group: {status: {phase: Completed, succeeded: 1}}]

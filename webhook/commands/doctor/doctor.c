@@ -35,8 +35,8 @@ static void read_flags(int argc, char **argv, struct flags *flags, struct exam *
         .usage = "doctor [OPTION...] [APP]",
         .description =
             "Says what is wrong with a cluster's Spark scheduling, and how to fix it. It changes\n"
-            "nothing, and does not need the webhook to be installed. APP is the name of a\n"
-            "SparkApplication or a driver pod, or a Spark application id.\n"
+            "nothing, and does not need the webhook to be installed. APP is the name of an\n"
+            "application, a schedule or a driver pod, or a Spark application id.\n"
             "Exit status: 0 nothing is wrong, 1 something is, 2 the cluster could not be read.",
         .examples = "  spark-gang doctor -A\n"
                     "  kubectl spark-gang doctor -n data nightly\n"
@@ -65,10 +65,12 @@ static bool job_exists(const struct snapshot *snapshot)
 {
     if (!snapshot_knows(snapshot, RECORD_DRIVER, NULL))
         return true;
-    registry_each_launcher(launcher) {
-        struct store *apps = cluster_store(snapshot->cluster, kinds_find(RECORD_APP, launcher));
-        if (!snapshot_knows(snapshot, RECORD_APP, launcher) ||
-            store_get(apps, snapshot->arena, BY_NAME, snapshot->namespace, snapshot->job))
+    list_each(const struct kind, kind, kinds_all()) {
+        if (kind->type != RECORD_APP && kind->type != RECORD_SCHEDULE)
+            continue;
+        if (snapshot->cluster->forbidden[kind->index] ||
+            store_get(cluster_store(snapshot->cluster, kind), snapshot->arena, BY_NAME,
+                      snapshot->namespace, snapshot->job))
             return true;
     }
     return snapshot->has_wanted_pod;
@@ -99,6 +101,7 @@ static void report_forbidden(struct exam *exam)
         [RECORD_GROUP] = "that scheduler's groups",
         [RECORD_QUEUE] = "unusable-queue, pending-group, queue-hierarchy and reclaim-config",
         [RECORD_APP] = "whether that operator's jobs got what they ask for",
+        [RECORD_SCHEDULE] = "what schedules ask for their runs",
         [RECORD_DRIVER] = "pods, and whether groups match their jobs",
         [RECORD_NODE] = "whether jobs and queues fit the nodes",
         [RECORD_NAMESPACE] = "the queue of jobs that name none",

@@ -139,7 +139,7 @@ static void check_job(struct exam *exam, const struct scheduler *scheduler, stru
     struct decision decision = planner_reconcile(&view.plan, scheduler, key);
     if (adopt_mode(&view, decision.stored))
         decision = planner_reconcile(&view.plan, scheduler, key);
-    if (view.forbidden[RECORD_APP])
+    if (view.forbidden[RECORD_APP] || view.forbidden[RECORD_SCHEDULE])
         return;
     if (decision.pod)
         exam_report(exam, &view, &decision, exam_job_of(view_arena, decision.pod));

@@ -133,23 +133,30 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
 }
 
 /* A denied driver leaves no pod and no group, so only the application can show why. */
-static void check_application(struct exam *exam, const struct spark_app *app)
+static void check_preview(struct exam *exam, const struct spark_app *app, const char *kind)
 {
-    bool is_named = exam->snapshot.job != NULL;
-    if (!snapshot_wants(&exam->snapshot, app->name) || !state_awaits_driver(app, is_named))
-        return;
     EXAM_VIEW(view, exam);
     struct decision preview = planner_preview(&view.plan, app);
     exam_report(exam, &view, &preview,
-                findings_object(view_arena, app->launcher->kind.kind, app->namespace, app->name));
+                findings_object(view_arena, kind, app->namespace, app->name));
 }
 
 void check_pods(struct exam *exam)
 {
-    list_each(const struct spark_pod, pod, exam->snapshot.pods)
-        if (snapshot_wants_pod(&exam->snapshot, pod))
+    const struct snapshot *snapshot = &exam->snapshot;
+    list_each(const struct spark_pod, pod, snapshot->pods)
+        if (snapshot_wants_pod(snapshot, pod))
             check_pod(exam, pod);
-    struct list apps = cluster_all(exam->snapshot.cluster, exam->arena, RECORD_APP);
-    list_each(const struct spark_app, app, apps)
-        check_application(exam, app);
+
+    struct list apps = cluster_all(snapshot->cluster, exam->arena, RECORD_APP);
+    list_each(const struct spark_app, app, apps) {
+        bool is_wanted =
+            snapshot_wants(snapshot, app->name) || snapshot_wants(snapshot, app->schedule);
+        if (is_wanted && state_awaits_driver(app, text_is(app->name, snapshot->job)))
+            check_preview(exam, app, app->launcher->kind.kind);
+    }
+    struct list schedules = cluster_all(snapshot->cluster, exam->arena, RECORD_SCHEDULE);
+    list_each(const struct spark_app, schedule, schedules)
+        if (text_is(schedule->name, snapshot->job))
+            check_preview(exam, schedule, schedule->launcher->schedules->kind);
 }

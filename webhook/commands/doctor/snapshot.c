@@ -163,6 +163,7 @@ bool snapshot_wants(const struct snapshot *snapshot, const char *name)
 bool snapshot_wants_pod(const struct snapshot *snapshot, const struct spark_pod *pod)
 {
     return snapshot_wants(snapshot, pod->app) || snapshot_wants(snapshot, pod->run) ||
+           snapshot_wants(snapshot, pod->schedule) ||
            snapshot_wants(snapshot, pod->role == SPARK_DRIVER ? pod->name : pod->owner);
 }
 

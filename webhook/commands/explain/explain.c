@@ -45,7 +45,7 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
             "Shows what Spark jobs will request and reserve, and why. Needs no cluster.\n"
             "A FILE is YAML or JSON, a directory of them, or - for standard input. Any Queue,\n"
             "Node and Namespace objects in it stand for the cluster. With no FILE, the options\n"
-            "describe a plain spark-submit, and the annotations that it needs are printed.\n"
+            "describe a plain spark-submit, and any annotations that it needs are printed.\n"
             "Exit status: 0 fine, 1 a job would be refused, 2 the input could not be read.",
         .examples = "  spark-gang explain job.yaml queues.yaml\n"
                     "  helm template ./chart | spark-gang explain --strict -\n"
@@ -110,7 +110,8 @@ static bool read_files(struct arena *arena, struct list files, struct list *appl
     /* A check that passes because it was shown the wrong files is worse than none. */
     return applications->count || !files.count ||
            fail(error,
-                "no SparkApplication or ScheduledSparkApplication among the %zu objects read",
+                "no SparkApplication, ScheduledSparkApplication or SparkConnect among the %zu "
+                "objects read",
                 manifests.count);
 }
 

@@ -33,6 +33,12 @@ struct explanation explain_application(struct plan_view *view,
                                        const struct manifest *manifest);
 struct explanation explain_submit(struct plan_view *view, const struct explain_request *request);
 
+/*
+ * If hints would change what a plain job reserves, puts them on the pods of `app` and returns them
+ * as settings.
+ */
+struct list explain_add_hints(struct plan_view *view, struct spark_app *app);
+
 void explain_print_text(const struct explanation *explanation);
 
 /* As an item of an array, whose brackets and commas are the caller's. */

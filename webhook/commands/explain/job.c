@@ -1,4 +1,3 @@
-#include "lib/plan/job.h"
 #include "lib/base/text.h"
 #include "lib/registry/records.h"
 #include "webhook/commands/explain/explain.h"
@@ -7,7 +6,7 @@
 
 static bool is_schedule(const struct launcher *launcher, const char *kind)
 {
-    return launcher && kind && text_is(kind, launcher->schedule_kind);
+    return launcher && launcher->schedules && text_is(kind, launcher->schedules->kind);
 }
 
 const struct launcher *explain_launcher_of(const struct manifest *manifest)
@@ -61,6 +60,20 @@ static struct list locate(struct arena *arena, const struct manifest *manifest, 
     return texts;
 }
 
+static const struct group *read_group_template(struct spark_conf *conf)
+{
+    registry_each_scheduler(scheduler) {
+        const char *key = scheduler->groups ? scheduler->groups->template_setting : NULL;
+        struct spark_setting *file = key ? spark_conf_find(conf, "%s", key) : NULL;
+        const json_t *object = spark_read_local_file(conf, file).json;
+        if (object)
+            return records_read_group(conf->arena, scheduler, object);
+        if (file && !file->refused)
+            spark_conf_warn(conf, file, "was not read, so any queue and size in it are not shown");
+    }
+    return NULL;
+}
+
 static struct spark_app *size_job(struct explanation *self, const json_t *object,
                                   const struct spark_submission *submission)
 {
@@ -69,6 +82,7 @@ static struct spark_app *size_job(struct explanation *self, const json_t *object
     self->prediction = spark_predict(submission);
     struct spark_app *app =
         records_app_of(arena, self->launcher, object, submission, &self->prediction);
+    app->group_template = read_group_template(submission->conf);
     self->errors = locate(arena, self->manifest, submission->conf->errors);
     self->warnings = locate(arena, self->manifest, submission->conf->warnings);
     return app;
@@ -100,8 +114,7 @@ static const json_t *stored_application(struct arena *arena, const struct explan
     bool scheduled = is_schedule(self->launcher, self->kind);
     json_t *spec = scheduled ? json_at(written, "spec", "template") : json_at(written, "spec");
     const char *name = scheduled ? arena_printf(arena, "%s-timestamp", self->name) : self->name;
-    /* A run gets its schedule's labels, but not its annotations. */
-    json_t *annotations = scheduled ? NULL : json_at(metadata, "annotations");
+    json_t *annotations = json_at(metadata, "annotations");
     return arena_json(arena,
                       json_pack("{s:O*,s:{s:o,s:o,s:O*,s:O*,s:O*}}", "spec", spec, "metadata",
                                 "name", text_json(name), "namespace", text_json(self->namespace),
@@ -147,43 +160,6 @@ struct explanation explain_application(struct plan_view *view,
     return self;
 }
 
-static void add_hint(struct arena *arena, struct explanation *self, struct spark_app *app,
-                     const char *annotation, const char *value)
-{
-    enum spark_role role = app->client_mode ? SPARK_EXECUTOR : SPARK_DRIVER;
-    struct pairs *marks = &app->roles[role].marks.annotations;
-    struct pair *items = arena_alloc(arena, marks->count + 1, sizeof *items);
-    items[0] = (struct pair){annotation, value};
-    for (size_t i = 0; i < marks->count; i++)
-        items[i + 1] = marks->items[i];
-    *marks = (struct pairs){items, marks->count + 1};
-
-    struct pair *hint = ARENA_MAKE(
-        arena, struct pair,
-        arena_printf(arena, "spark.kubernetes.%s.annotation.%s", spark_role_name(role), annotation),
-        value);
-    list_append(arena, &self->hints, hint);
-}
-
-/* Also puts them on the pods of `app`, so that the decision is the one that the webhook makes. */
-static void add_hints(struct arena *arena, struct explanation *self, struct spark_app *app)
-{
-    struct resources executor = app->roles[SPARK_EXECUTOR].requests;
-    add_hint(arena, self, app, EXECUTORS_HINT, arena_printf(arena, "%d", app->initial_executors));
-    if (app->no_executor_pods)
-        return;
-    add_hint(arena, self, app, CPU_HINT,
-             resources_format(arena, "cpu", resources_get(executor, "cpu")));
-    add_hint(arena, self, app, MEMORY_HINT,
-             resources_format(arena, "memory", resources_get(executor, "memory")));
-    struct resources rest =
-        resources_with(arena, resources_with(arena, executor, "cpu", 0), "memory", 0);
-    if (rest.count && !app->client_mode)
-        list_append(arena, &self->warnings,
-                    arena_printf(arena, "hints cover cpu and memory only, not each executor's %s",
-                                 resources_describe(arena, rest)));
-}
-
 struct explanation explain_submit(struct plan_view *view, const struct explain_request *request)
 {
     struct arena *arena = view->arena;
@@ -205,7 +181,7 @@ struct explanation explain_submit(struct plan_view *view, const struct explain_r
     struct spark_submission submission = records_read_submission(self.launcher, conf, object, NULL);
     struct spark_app *app = size_job(&self, object, &submission);
     if (!self.errors.count) {
-        add_hints(arena, &self, app);
+        self.hints = explain_add_hints(view, app);
         plan_job(&self, view, app);
     }
     return self;

@@ -41,12 +41,12 @@ static void print_requests(struct arena *arena, enum terminal_style style, const
               memory_text(arena, resources_get(requests, "memory")), note);
 }
 
-static void print_container(struct arena *arena, json_t *container, bool keeps_running)
+static void print_container(struct arena *arena, json_t *container, const char *term)
 {
+    bool keeps_running = !text_is(term, "  init");
     json_auto_t *alone = json_pack("{s:[O]}", "containers", container);
     const char *name = text_or(json_text(container, "name"), "unnamed");
-    print_requests(arena, STYLE_PLAIN, keeps_running ? "  sidecar" : "  init",
-                   spark_pod_requests(arena, alone),
+    print_requests(arena, STYLE_PLAIN, term, spark_pod_requests(arena, alone),
                    keeps_running ? name : arena_printf(arena, "%s, if larger than the rest", name));
 }
 
@@ -55,16 +55,20 @@ static void print_pod(struct arena *arena, const char *title, const struct spark
     const struct spark_size *size = &pod->size;
     putchar('\n');
     print_row(STYLE_BOLD, title, "cpu", "memory", "set by");
-    print_row(STYLE_PLAIN, "  cores", quantity_format(arena, size->cpu, false), "", size->cpu_rule);
+    if (pod->container)
+        print_row(STYLE_PLAIN, "  cores", quantity_format(arena, size->cpu, false), "",
+                  size->cpu_rule);
     print_term(arena, "  heap", size->heap);
     print_term(arena, "  overhead", size->overhead);
     print_term(arena, "  off-heap", size->off_heap);
     print_term(arena, "  PySpark", size->pyspark);
     json_each(container, json_at(pod->spec, "containers"))
         if (container != pod->container)
-            print_container(arena, container, true);
+            print_container(arena, container, pod->container ? "  sidecar" : "  container");
     json_each(container, json_at(pod->spec, "initContainers"))
-        print_container(arena, container, text_is(json_text(container, "restartPolicy"), "Always"));
+        print_container(arena, container,
+                        text_is(json_text(container, "restartPolicy"), "Always") ? "  sidecar"
+                                                                                 : "  init");
     if (json_at(pod->spec, "resources", "requests"))
         print_requests(arena, STYLE_PLAIN, "  pod level",
                        resources_read(arena, json_at(pod->spec, "resources", "requests")),
@@ -90,6 +94,8 @@ static void print_fact(const char *label, const char *value, const char *source)
 static const char *describe_sizing(struct arena *arena, const struct explanation *explanation)
 {
     struct sizing sizing = explanation->decision.wanted->sizing;
+    if (sizing.mode == MODE_UNSET)
+        return "Spark's podGroupTemplateFile";
     if (sizing.executors == SIZE_DICTATED)
         return explanation->launcher->resources_field;
     return arena_printf(arena, "%s: %s%d executor%s", reservation_mode_name(sizing.mode),
@@ -151,7 +157,8 @@ void explain_print_text(const struct explanation *explanation)
     putchar('\n');
     if (!explanation->errors.count) {
         if (pods[SPARK_DRIVER].sized)
-            print_pod(arena, "Driver", &pods[SPARK_DRIVER]);
+            print_pod(arena, explanation->launcher->server_role ? "Server" : "Driver",
+                      &pods[SPARK_DRIVER]);
         print_pod(arena, "Executor", &pods[SPARK_EXECUTOR]);
         print_decision(arena, explanation);
         print_hints(explanation->hints);

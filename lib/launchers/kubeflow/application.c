@@ -1,6 +1,8 @@
-/* Kubeflow's Spark operator. */
+/* The SparkApplication of Kubeflow's Spark operator, and its schedules. */
 #include "lib/base/text.h"
-#include "lib/plan/launcher.h"
+#include "lib/launchers/kubeflow/options.h"
+
+#define API_VERSION "sparkoperator.k8s.io/v1beta2"
 
 static const struct shape role_shape[] = {{"cores"},
                                           {"coreRequest"},
@@ -21,15 +23,34 @@ static const struct shape role_shape[] = {{"cores"},
                                           {"template", spark_template_shape},
                                           {0}};
 
+static const struct shape spec_shape[] = {{"sparkConf"},
+                                          {"suspend"},
+                                          {"type"},
+                                          {"mode"},
+                                          {"sparkVersion"},
+                                          {"mainApplicationFile"},
+                                          {"memoryOverheadFactor"},
+                                          {"nodeSelector"},
+                                          {"dynamicAllocation"},
+                                          {"batchScheduler"},
+                                          {"batchSchedulerOptions"},
+                                          {"driver", role_shape},
+                                          {"executor", role_shape},
+                                          {0}};
+
 static const struct shape shape[] = {
     {"metadata", spark_app_metadata_shape},
-    {"spec", SHAPE({"sparkConf"}, {"suspend"}, {"type"}, {"mode"}, {"sparkVersion"},
-                   {"mainApplicationFile"}, {"memoryOverheadFactor"}, {"nodeSelector"},
-                   {"dynamicAllocation"}, {"batchScheduler"}, {"batchSchedulerOptions"},
-                   {"driver", role_shape}, {"executor", role_shape})},
+    {"spec", spec_shape},
     {"status", SHAPE({"submissionID"}, {"applicationState", SHAPE({"state"})})},
     {0},
 };
+
+static const struct shape schedule_shape[] = {
+    {"metadata", spark_app_metadata_shape}, {"spec", SHAPE({"template", spec_shape})}, {0}};
+
+static const struct kube_kind schedules =
+    KUBE_KIND("kubeflow_schedules", API_VERSION, "ScheduledSparkApplication",
+              "scheduledsparkapplications", schedule_shape);
 
 static void read_role(struct spark_submission *submission, const json_t *application,
                       struct spark_section spec, enum spark_role role)
@@ -39,20 +60,13 @@ static void read_role(struct spark_submission *submission, const json_t *applica
     const char *core = arena_printf(conf->arena, "spark.%s.", name);
     const char *kubernetes = arena_printf(conf->arena, "spark.kubernetes.%s.", name);
     struct spark_section pod = spark_enter(conf, spec, name);
-    struct spark_section metadata = {json_at(application, "metadata"), "metadata"};
 
-    spark_pass_field(conf, pod, "cores", core, "cores");
-    spark_pass_field(conf, pod, "memory", core, "memory");
+    kubeflow_pass_role(conf, application, pod, role);
     spark_pass_field(conf, pod, "memoryOverhead", core, "memoryOverhead");
-    spark_pass_field(conf, pod, "instances", core, "instances");
     spark_pass_field(conf, pod, "coreRequest", kubernetes, "request.cores");
     spark_pass_field(conf, pod, "coreLimit", kubernetes, "limit.cores");
-    spark_pass_map(conf, spark_enter(conf, metadata, "labels"), kubernetes, "label.");
     spark_pass_map(conf, spark_enter(conf, pod, "labels"), kubernetes, "label.");
     spark_pass_map(conf, spark_enter(conf, pod, "annotations"), kubernetes, "annotation.");
-    spark_conf_set(conf, (struct spark_setting){
-                             arena_printf(conf->arena, "%spodTemplateContainerName", kubernetes),
-                             arena_printf(conf->arena, "spark-kubernetes-%s", name), spec.field});
 
     submission->roles[role] = (struct spark_submission_role){
         .spark_3 = spark_is_3(spark_scalar_text(conf->arena, json_at(spec.json, "sparkVersion"))),
@@ -88,21 +102,12 @@ static void read_submission(struct spark_submission *submission, const json_t *a
     if (!text_is(json_string_value(json_at(spec.json, "memoryOverheadFactor")), ""))
         spark_pass_field(conf, spec, "memoryOverheadFactor", "spark.kubernetes.",
                          "memoryOverheadFactor");
-    spark_pass_map(conf, spark_enter(conf, spec, "sparkConf"), "", "");
-    /* The operator passes --master, which beats spark.master. */
-    spark_conf_set(conf, (struct spark_setting){"spark.master", "k8s://", spec.field});
+    kubeflow_pass_conf(conf, spec);
     read_role(submission, application, spec, SPARK_DRIVER);
     read_role(submission, application, spec, SPARK_EXECUTOR);
     spark_pass_map(conf, spark_enter(conf, spec, "nodeSelector"), "spark.kubernetes.",
                    "node.selector.");
-
-    static const char *const fields[] = {"enabled", "initialExecutors", "minExecutors",
-                                         "maxExecutors"};
-    struct spark_section dynamic = spark_enter(conf, spec, "dynamicAllocation");
-    const json_t *enabled = json_at(dynamic.json, "enabled");
-    if (enabled && !text_is(spark_scalar_text(conf->arena, enabled), "false"))
-        for (size_t i = 0; i < COUNT(fields); i++)
-            spark_pass_field(conf, dynamic, fields[i], "spark.dynamicAllocation.", fields[i]);
+    kubeflow_pass_dynamic_allocation(conf, spec);
 }
 
 static void read_app(struct arena *arena, struct spark_app *app, const json_t *object,
@@ -126,9 +131,10 @@ static void read_app(struct arena *arena, struct spark_app *app, const json_t *o
 }
 
 const struct launcher kubeflow_launcher = {
-    .kind = KUBE_KIND("kubeflow_applications", "sparkoperator.k8s.io/v1beta2", "SparkApplication",
-                      "sparkapplications", shape),
-    .schedule_kind = "ScheduledSparkApplication",
+    .kind = KUBE_KIND("kubeflow_applications", API_VERSION, "SparkApplication", "sparkapplications",
+                      shape),
+    .schedules = &schedules,
+    .schedule_label = "sparkoperator.k8s.io/scheduled-app-name",
     .app_label = "sparkoperator.k8s.io/app-name",
     .attempt_label = "sparkoperator.k8s.io/submission-id",
     .states = {[APP_STARTING] = "RESUMING",
