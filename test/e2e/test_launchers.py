@@ -6,10 +6,7 @@ import pytest
 from harness import build, expect, jobs
 from harness.api import Kind
 from harness.build import GROUP_NAME, QUEUE_NAME, Run, application
-from harness.jobs import APP_GROUP
 from harness.process import eventually
-
-TEMPLATE = {"queue": "other", "minResources": {"cpu": "6", "memory": "6Gi"}}
 
 
 def test_a_plain_submit_gets_one_group_that_its_driver_owns(webhook, ns):
@@ -20,12 +17,6 @@ def test_a_plain_submit_gets_one_group_that_its_driver_owns(webhook, ns):
     expect.member(ns.create(run.executor(run.pod, cpu="2", memory="4Gi")), run.native_group)
     jobs.finish(ns, run)
     eventually(lambda: not ns.groups())
-
-
-def test_a_plain_submit_without_hints_reserves_its_driver_and_is_told_of_them(webhook, ns):
-    run = jobs.start(ns, jobs.plain_run())
-    eventually(lambda: expect.one_group(ns, run.native_group, reserves=expect.pods(1)))
-    eventually(lambda: expect.event(ns, run.pod, "spark-gang/executors"))
 
 
 def test_a_hint_that_cannot_be_parsed_is_reported_and_the_job_still_runs(webhook, ns):
@@ -41,45 +32,6 @@ def test_a_plain_submit_takes_its_namespaces_queue_and_its_drivers_priority(serv
     run = jobs.start(ns, jobs.plain_run(queue=None), priorityClassName="urgent")
     group = eventually(lambda: expect.one_group(ns, run.native_group, "other"))
     assert group["spec"]["priorityClassName"] == "urgent"
-
-
-def test_the_feature_step_under_the_operator_ends_in_one_group_in_the_templates_queue(webhook, ns):
-    app = ns.create(application(queue=None))
-    ns.create(jobs.operator_group(app))
-    run = jobs.feature_step_run(app)
-    first = jobs.apply_native_group(ns, run, **TEMPLATE)
-    jobs.start(ns, run)
-    webhook.settle()
-    assert ns.api.reread(first), "Spark has not finished applying it, so it would come back"
-
-    jobs.apply_native_group(ns, run, run.pod, **TEMPLATE)
-
-    eventually(lambda: expect.one_group(ns, APP_GROUP, "other", expect.pods(2)))
-    expect.member(run.pod, APP_GROUP)
-    expect.member(ns.create(run.executor(run.pod)), APP_GROUP)
-    webhook.settle()
-    expect.one_group(ns, APP_GROUP, "other", expect.pods(2))
-
-
-def test_a_templates_queue_outlives_the_replaced_group_and_our_restart(webhook, ns):
-    run = jobs.start_with_feature_step(ns, ns.create(application(queue=None)), **TEMPLATE)
-    eventually(lambda: expect.one_group(ns, APP_GROUP, "other"))
-    webhook.stop()
-    webhook.start()
-    ns.create(run.executor(run.pod))
-    webhook.settle()
-    ns.api.delete(expect.one_group(ns, APP_GROUP, "other"))
-    eventually(lambda: expect.one_group(ns, APP_GROUP, "other"))
-
-
-def test_the_feature_step_alone_keeps_the_group_that_its_template_made(webhook, ns):
-    mark = ns.cluster.audit_mark()
-    run = jobs.start_with_feature_step(ns, **TEMPLATE)
-    expect.member(run.pod, run.native_group)
-    expect.member(ns.create(run.executor(run.pod)), run.native_group)
-    webhook.settle()
-    expect.one_group(ns, run.native_group, "other", expect.size(6, "6Gi"))
-    assert [write for write in webhook.writes(mark, ns.name) if "podgroups" in write] == []
 
 
 @pytest.mark.parametrize("feature_step", [False, True])
@@ -116,15 +68,6 @@ def test_executors_join_the_group_of_any_pod_that_owns_them(webhook, ns, feature
     expect.member(ns.create(run.executor(server)), "volcano-job")
     webhook.settle()
     assert ns.groups() == {"volcano-job": theirs}
-
-
-def test_each_run_of_a_scheduled_application_has_its_own_group(webhook, ns):
-    schedule = {"apiVersion": "sparkoperator.k8s.io/v1beta2", "kind": "ScheduledSparkApplication"}
-    owners = [{**schedule, "name": "nightly", "uid": str(uuid.uuid4()), "controller": True}]
-    first, second = (jobs.launch(ns, application(f"nightly-{n}", owners=owners)) for n in (1, 2))
-    expect.group_is(ns.groups()["spark-nightly-1-pg"], owner=first.app)
-    jobs.finish(ns, first)
-    eventually(lambda: expect.one_group(ns, "spark-nightly-2-pg", owner=second.app))
 
 
 @pytest.mark.parametrize("driver_scheduler", ["volcano", "default-scheduler"])

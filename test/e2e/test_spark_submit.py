@@ -1,11 +1,13 @@
 """Real spark-submit, from PATH, creates its pods through the webhook."""
 
+import json
 import os
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
+import yaml
 from harness import build, expect, jobs
 from harness.api import POD
 from harness.build import QUEUE_NAME, Run, application
@@ -82,8 +84,8 @@ def test_cluster_mode_with_the_operators_labels(webhook, ns, spark_submit):
     eventually(lambda: not ns.groups())
 
 
-def test_plain_cluster_mode(webhook, ns, spark_submit):
-    conf = on("driver", "annotation", {QUEUE_NAME: "myqueue", **jobs.hints(2)})
+def test_plain_cluster_mode_is_sized_from_its_settings(webhook, ns, spark_submit):
+    conf = on("driver", "annotation", {QUEUE_NAME: "myqueue"})
     succeeds(spark_submit(conf | {"spark.kubernetes.scheduler.name": "volcano"}, *CLUSTER_MODE))
 
     (driver,) = ns.api.list(POD, ns.name)
@@ -92,6 +94,30 @@ def test_plain_cluster_mode(webhook, ns, spark_submit):
     eventually(lambda: expect.one_group(ns, name, "myqueue", expect.pods(3), driver))
     ns.api.set_status(driver, phase="Succeeded")
     eventually(lambda: not ns.groups())
+
+
+def test_a_python_job_with_an_executor_pod_template(serve, ns, spark_submit, tmp_path):
+    webhook = serve("--log-level=debug")
+    spark = {"name": "spark", "resources": {"limits": {"nvidia.com/gpu": "1"}}}
+    spark["env"] = [{"name": "PASSWORD", "value": "hunter2"}]
+    template = build.pod("executor", containers=[spark, build.container("shipper", "100m", "64Mi")])
+    (tmp_path / "executor.yaml").write_text(yaml.safe_dump(template))
+    conf = on("executor", "annotation", {QUEUE_NAME: "myqueue"}) | {
+        "spark.kubernetes.scheduler.name": "volcano",
+        "spark.kubernetes.executor.podTemplateFile": tmp_path / "executor.yaml",
+        "spark.executor.instances": "3",
+        "spark.hadoop.fs.s3a.secret.key": "hunter2",
+    }
+    sizes = ["--executor-cores", "2", "--executor-memory", "4g"]
+    succeeds(spark_submit(conf, "--deploy-mode", "cluster", *sizes, "local:///opt/app/job.py"))
+
+    (driver,) = ns.api.list(POD, ns.name)
+    name = driver["metadata"]["annotations"][build.GROUP_NAME]
+    executor = {"cpu": "2100m", "memory": "5798Mi", "nvidia.com/gpu": "1"}
+    reserves = build.total({"cpu": "1", "memory": "1433Mi"}, *[executor] * 3)
+    group = eventually(lambda: expect.one_group(ns, name, "myqueue", reserves, driver))
+    assert webhook.metric("admission_requests_total", hook="settings") == 2
+    assert "hunter2" not in webhook.log.read_text() + json.dumps(group)
 
 
 def test_a_denial_reaches_the_user_of_spark_submit(webhook, ns, spark_submit):

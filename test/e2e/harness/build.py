@@ -10,7 +10,7 @@ import re
 import uuid
 from fractions import Fraction
 
-from .api import APACHE_APPLICATION, APPLICATION, GROUP, NODE, POD, QUEUE
+from .api import APACHE_APPLICATION, APPLICATION, CONFIG_MAP, GROUP, NODE, POD, QUEUE
 
 GROUP_NAME = "scheduling.k8s.io/group-name"
 QUEUE_NAME = "scheduling.volcano.sh/queue-name"
@@ -18,18 +18,21 @@ APP_ID = "spark-app-selector"
 APP_NAME = "sparkoperator.k8s.io/app-name"
 APACHE_APP_NAME = "spark.operator/spark-app-name"
 SUBMISSION_ID = "sparkoperator.k8s.io/submission-id"
+SETTINGS_KEY = "spark.properties"
+TEMPLATE_KEY = "podspec-configmap-key"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 IMAGE = "registry.example.com/spark:3.5.3"
 
 _SUFFIXES = {
     "": 1,
+    "e0": 1,
     "m": Fraction(1, 1000),
     "k": 10**3,
     "M": 10**6,
     "G": 10**9,
     "T": 10**12,
 }
-_SUFFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+_SUFFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}
 
 
 def amounts(resources):
@@ -126,6 +129,21 @@ def pod(name, labels=None, annotations=None, owners=None, **spec):
     return resource(POD, name, labels, annotations, owners, spec=spec)
 
 
+def config_map(name, owners, data):
+    return resource(CONFIG_MAP, name, None, None, owners, data=data, immutable=True)
+
+
+def properties(conf):
+    """The settings as Java's Properties.store() writes them."""
+    escapes = {"\t": r"\t", "\n": r"\n", "\r": r"\r"} | {c: "\\" + c for c in "\\=:#!"}
+    table = str.maketrans(escapes)
+    lines = ["#Java properties built from Kubernetes config map"]
+    for key, value in conf.items():
+        leading = "\\" if value.startswith(" ") else ""
+        lines.append(f"{key.translate(table)}={leading}{value.translate(table)}")
+    return "\n".join(lines) + "\n"
+
+
 class Run:
     """The pods of one submission, as Spark builds them.
 
@@ -148,6 +166,7 @@ class Run:
         self.executors = 0
         self.pod = None  # The driver, once it is stored.
         if app and app["apiVersion"] == APPLICATION.api_version:
+            self.labels = app["metadata"].get("labels", {}) | self.labels
             self.labels[APP_NAME] = self.name
             self.labels[SUBMISSION_ID] = str(uuid.uuid4())
             self.labels["sparkoperator.k8s.io/launched-by-spark-operator"] = "true"

@@ -2,6 +2,8 @@
 
 import json
 
+import yaml
+
 from . import build
 from .api import APPLICATION, POD
 from .process import REPO
@@ -33,6 +35,47 @@ def launch(ns, app, **driver):
 def plain_run(queue="myqueue", annotations=None):
     """A spark-submit that only names Volcano and a queue."""
     return build.Run(None, "volcano", None, {build.QUEUE_NAME: queue, **(annotations or {})})
+
+
+class Submission:
+    """The driver and the ConfigMaps that spark-submit creates for a run, in that order.
+
+    `conf` is added to the settings that it always stores. `template` is the executors' pod
+    template, as text or as an object. Other keywords are details of the driver, which is stored.
+    """
+
+    def __init__(self, ns, run, conf=None, template=None, version="4.1.2", **driver):
+        self.ns, self.run = ns, run
+        conf = {
+            "spark.master": "k8s://https://kubernetes.default.svc",
+            "spark.submit.deployMode": "cluster",
+            "spark.app.id": run.id,
+            "spark.kubernetes.resource.type": "java",
+            "spark.kubernetes.scheduler.name": run.scheduler,
+            **(conf or {}),
+        }
+        data = {}
+        if template:
+            mounted = "/opt/spark/pod-template/pod-spec-template.yml"
+            conf["spark.kubernetes.executor.podTemplateFile"] = mounted
+            text = template if isinstance(template, str) else yaml.safe_dump(template)
+            data[f"{run.name}-driver-podspec-conf-map"] = {build.TEMPLATE_KEY: text}
+        settings = build.properties({k: v for k, v in conf.items() if v is not None})
+        data[f"spark-drv-{run.id[-16:]}-conf-map"] = {build.SETTINGS_KEY: settings}
+        volumes = [{"name": f"v{n}", "configMap": {"name": name}} for n, name in enumerate(data)]
+        start(ns, run, labels={"spark-version": version}, volumes=volumes, **driver)
+        owners = [build.owner(run.pod)]
+        self.config_maps = [ns.place(build.config_map(k, owners, v)) for k, v in data.items()]
+
+    def store_config_maps(self):
+        for config_map in self.config_maps:
+            self.ns.api.apply(config_map, manager="fabric8")
+        return self.run
+
+
+def submit(ns, conf=None, template=None, run=None, **details):
+    """All that spark-submit does, by default for a plain_run()."""
+    return Submission(ns, run or plain_run(), conf, template, **details).store_config_maps()
 
 
 def feature_step_run(app=None):
@@ -90,9 +133,9 @@ def recorded_pod(ns, name, *owners):
     return pod
 
 
-def sizing_rows():
+def sizing_rows(file="sizing.jsonl"):
     """The applications that Spark accepts, each with the requests of its whole pods."""
-    rows = [json.loads(line) for line in (DATA / "sizing.jsonl").read_text().splitlines()]
+    rows = [json.loads(line) for line in (DATA / file).read_text().splitlines()]
     rows = [row for row in rows if "error" not in row]
     for row in rows:
         # The data has only what Spark puts on its own container.
