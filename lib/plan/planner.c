@@ -184,7 +184,9 @@ struct decision planner_admit_settings(struct plan_view *view, const struct sett
 {
     const struct spark_pod owned = {map->namespace, .owner = map->owner,
                                     .owner_uid = map->owner_uid};
-    const struct spark_pod *driver = map->owner ? view->owner(view, &owned) : NULL;
+    if (!view->settings->reads_settings || !map->owner)
+        return (struct decision){0};
+    const struct spark_pod *driver = view->owner(view, &owned);
     const struct scheduler *scheduler =
         submitted_is_genuine(map, driver) ? asked_by_pod(view, driver) : NULL;
     if (!scheduler || !scheduler->groups || app_of(view, driver))

@@ -44,6 +44,30 @@ static json_t *asking_annotations(const struct job *job, const json_t *metadata)
     return kept;
 }
 
+/* A quantity is a number. Whatever else stands in the place of one is not to be noted. */
+static void keep_only_quantities(struct arena *arena, json_t *parent, const char *name)
+{
+    if (json_at(parent, name))
+        json_put(parent, resources_json(resources_read(arena, json_at(parent, name))), name);
+}
+
+static void clean_resources(struct arena *arena, json_t *holder)
+{
+    keep_only_quantities(arena, json_at(holder, "resources"), "requests");
+    keep_only_quantities(arena, json_at(holder, "resources"), "limits");
+}
+
+static json_t *cleaned_spec(struct arena *arena, json_t *spec)
+{
+    json_each(container, json_at(spec, "containers"))
+        clean_resources(arena, container);
+    json_each(container, json_at(spec, "initContainers"))
+        clean_resources(arena, container);
+    clean_resources(arena, spec);
+    keep_only_quantities(arena, spec, "overhead");
+    return spec;
+}
+
 /* The template waits in the note for the settings, without its environment or anything else. */
 static void note_template(const struct job *job, json_t *note, const char *yaml)
 {
@@ -59,7 +83,7 @@ static void note_template(const struct job *job, json_t *note, const char *yaml)
     json_put(note,
              json_pack("{s:{s:o}, s:O*}", "metadata", "annotations",
                        asking_annotations(job, json_at(trimmed, "metadata")), "spec",
-                       json_at(trimmed, "spec")),
+                       cleaned_spec(job->arena, json_at(trimmed, "spec"))),
              "template");
 }
 

@@ -72,12 +72,12 @@ def test_a_sync_has_no_key_or_bundle_to_fight_over(mode):
     assert first == second
     objects = load_yaml(first)
     assert not of_kind("Secret", objects)
-    assert [set(hook["clientConfig"]) for hook in hooks(objects)] == [{"service"}] * 4
+    assert [set(hook["clientConfig"]) for hook in hooks(objects)] == [{"service"}] * 6
 
 
 def test_a_users_own_ca_reaches_every_hook():
     bundles = [hook["clientConfig"]["caBundle"] for hook in hooks(render(EVERYTHING))]
-    assert bundles == [base64.b64encode(PEM.encode()).decode()] * 4
+    assert bundles == [base64.b64encode(PEM.encode()).decode()] * 6
 
 
 def test_cert_manager_issues_what_is_mounted_and_injected():
@@ -214,6 +214,7 @@ def test_the_hand_back_job_has_its_own_way_out_and_few_rights():
     assert {rule["resources"][0]: rule["verbs"] for rule in role["rules"]} == {
         "pods": ["get", "list"],
         "sparkapplications": ["get", "list"],
+        "sparkconnects": ["get", "list"],
         "podgroups": ["get", "list", "create", "patch"],
     }
 

@@ -83,6 +83,8 @@ def test_a_namespaces_own_user_is_told_what_was_skipped_and_gets_the_rest(ns):
         "namespaces",
         "nodes",
         "queues.scheduling.volcano.sh",
+        "scheduledsparkapplications.sparkoperator.k8s.io",
+        "sparkconnects.sparkoperator.k8s.io",
     }
     assert "Some checks were skipped" in doctor.run().stdout
 

@@ -117,7 +117,7 @@ def test_volcano_gets_one_group_in_the_asked_queue():
 
 def test_the_examples_are_clean():
     results = {result["name"]: result for result in explain("--strict", "examples")}
-    assert set(results) == {"spark-pi", "pyspark-pi", "train", "nightly", "apache-pi"}
+    assert set(results) == {"spark-pi", "pyspark-pi", "train", "nightly", "apache-pi", "notebooks"}
     assert reserved(results["train"]) == {
         "cpu": "9200m",
         "memory": "20582Mi",
@@ -264,8 +264,66 @@ def test_it_says_why_it_cannot_run(arguments, stdin, message):
     assert message in run(*arguments, stdin=stdin, status=2)
 
 
-def test_a_plain_submit_gets_its_hints():
-    flags = ["--properties-file=examples/spark-submit.properties", "--main-file=job.py"]
+PLAIN = ["--properties-file=examples/spark-submit.properties", "--main-file=job.py"]
+GPUS = ["spark.executor.resource.gpu.amount=2", "spark.executor.resource.gpu.vendor=nvidia.com"]
+
+
+def test_a_plain_submit_is_sized_from_its_settings_and_needs_no_hints():
+    result = submit("spark.executor.instances=3", flags=PLAIN)
+    assert reserved(result) == {"cpu": "7", "memory": "18635Mi"}
+    assert "hints" not in result
+
+
+def test_a_users_own_hint_wins_and_is_not_offered_again():
+    result = submit("spark.kubernetes.driver.annotation.spark-gang/executors=1", flags=PLAIN)
+    assert reserved(result) == {"cpu": "3", "memory": "7167Mi"}
+    assert "hints" not in result
+
+
+def test_yunikorn_needs_hints_and_they_describe_gpus():
+    result = submit("spark.kubernetes.scheduler.name=yunikorn", *GPUS, flags=PLAIN)
+    hint = result["hints"]["spark.kubernetes.driver.annotation.spark-gang/executor-resources"]
+    assert hint == "nvidia.com/gpu=2"
+    assert result["taskGroups"][1]["minResource"]["nvidia.com/gpu"] == "2"
+
+
+@pytest.mark.parametrize(("count", "hints"), [(1, []), (3, ["executors"])])
+def test_client_mode_needs_at_most_the_count(count, hints):
+    result = submit(f"spark.executor.instances={count}", flags=[*PLAIN, "--deploy-mode=client"])
+    assert [key.rpartition("/")[2] for key in result.get("hints", {})] == hints
+
+
+def with_template(tmp_path, spec, *flags, step=True):
+    template = tmp_path / "podgroup.yaml"
+    template.write_text(f"kind: PodGroup\nspec: {spec}\n")
+    settings = [f"spark.kubernetes.scheduler.volcano.podGroupTemplateFile={template}"]
+    if step:
+        settings.append("spark.kubernetes.driver.pod.featureSteps=a.b.VolcanoFeatureStep")
+    return submit(*settings, flags=[*PLAIN, *flags])
+
+
+def test_sparks_template_keeps_what_it_sets_and_gets_the_rest(tmp_path):
+    result = with_template(tmp_path, "{minMember: 3, queue: etl}")
+    assert (result["queue"], result["podGroup"]["spec"]["minMember"]) == ("etl", 1)
+    assert reserved(result) == {"cpu": "9", "memory": "24369Mi"}
+    (warning,) = result["warnings"]
+    assert "minMember 3" in warning
+
+    result = with_template(tmp_path, "{minResources: {cpu: 5}}")
+    assert (result["queue"], reserved(result)) == ("myqueue", {"cpu": "5"})
+    assert (result["warnings"], result.get("hints")) == ([], None)
+
+
+@pytest.mark.parametrize(("flags", "step"), [(["--deploy-mode=client"], True), ([], False)])
+def test_a_template_that_spark_will_not_apply_is_pointed_out(tmp_path, flags, step):
+    result = with_template(tmp_path, "{queue: etl}", *flags, step=step)
+    assert result["queue"] != "etl"
+    (warning,) = result["warnings"]
+    assert "queue-name=etl" in warning
+
+
+def test_without_the_settings_hook_a_plain_submit_gets_its_hints():
+    flags = [*PLAIN, "--read-settings=false"]
     result = submit("spark.executor.instances=3", flags=flags)
     prefix = "spark.kubernetes.driver.annotation.spark-gang/"
     assert result["hints"] == {

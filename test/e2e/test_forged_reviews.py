@@ -49,7 +49,7 @@ def test_holding_groups_are_capped_and_real_jobs_still_run(webhook, ns):
         expect.member(patched(pod, webhook.review(pod)), run.native_group)
     assert len(ns.groups()) == HOLDING_GROUPS_PER_NAMESPACE
     real = jobs.start(ns, jobs.plain_run())
-    eventually(lambda: expect.group_is(ns.get(GROUP, real.native_group), "myqueue", expect.pods(1)))
+    eventually(lambda: expect.group_is(ns.get(GROUP, real.native_group), "myqueue", expect.pods(2)))
 
 
 @pytest.mark.parametrize("bound", [False, True])

@@ -405,7 +405,8 @@ def test_names_stay_text_in_paths_and_selectors(serve, ns):
         assert query.pop("fieldSelector", live) == live
         assert set(query) <= {"labelSelector", "limit", "resourceVersion"}
         for selector in query.get("labelSelector", []):
-            assert re.fullmatch(r"spark-role=\w+,[\w./-]+=[\w-]+|spark-gang/holding=true", selector)
+            role = r"spark-role(=executor| in \(driver,connect-server\))"
+            assert re.fullmatch(rf"{role},[\w./-]+=[\w-]+|spark-gang/holding=true", selector)
 
 
 @pytest.mark.parametrize("weight", ["values", "text", "task groups"])

@@ -132,7 +132,8 @@ def test_a_pods_size_is_what_the_scheduler_counts(webhook, ns):
         build.container("proxy", "250m", "100Mi", restartPolicy="Always"),
         build.container("fetch", "3", "10Mi"),
     ]
-    run = jobs.start(ns, jobs.plain_run(), initContainers=init)
+    alone = jobs.plain_run(annotations={"spark-gang/executors": "0"})
+    run = jobs.start(ns, alone, initContainers=init)
     whole = expect.size("3.25", "1508Mi")
     eventually(lambda: expect.one_group(ns, run.native_group, reserves=whole))
 

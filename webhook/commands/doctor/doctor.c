@@ -68,7 +68,7 @@ static bool job_exists(const struct snapshot *snapshot)
     list_each(const struct kind, kind, kinds_all()) {
         if (kind->type != RECORD_APP && kind->type != RECORD_SCHEDULE)
             continue;
-        if (snapshot->cluster->forbidden[kind->index] ||
+        if ((kind->type == RECORD_APP && snapshot->cluster->forbidden[kind->index]) ||
             store_get(cluster_store(snapshot->cluster, kind), snapshot->arena, BY_NAME,
                       snapshot->namespace, snapshot->job))
             return true;

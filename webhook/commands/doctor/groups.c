@@ -66,15 +66,29 @@ static void report_min_member(struct exam *exam, const struct group *group, stru
                  members->name, patch_command(exam, group, wanted), "%s", cause);
 }
 
+/* Only the webhook can size Spark's own group, since only it sees the job's settings. */
+static const struct group *as_placed(struct arena *arena, const struct group *stored,
+                                     const struct group *wanted)
+{
+    if (group_is_ours(stored) || stored->held_since)
+        return wanted;
+    struct group *placed = group_copy(arena, stored);
+    placed->queue = wanted->queue;
+    placed->min_member = wanted->min_member;
+    placed->phase = wanted->phase;
+    return placed;
+}
+
 /* Each finding has the whole patch, since half of it could admit the job at the wrong size. */
 static void report_differences(struct exam *exam, const struct view *view,
                                const struct decision *decision)
 {
     struct arena *arena = view->plan.arena;
     const struct group *stored = decision->stored;
-    const struct group *wanted = decision->wanted;
+    const struct group *wanted = as_placed(arena, stored, decision->wanted);
     struct differences differs = decision->differs;
-    bool resized = differs.size && wanted->min_resources.count;
+    bool resized = differs.size && wanted == decision->wanted && wanted->min_resources.count &&
+                   !wanted->sizing.guessed;
     /* spark-gang may have cut the reservation down to limits that we cannot see. */
     bool sees_limits = snapshot_knows(&exam->snapshot, RECORD_QUEUE, decision->scheduler) &&
                        snapshot_knows(&exam->snapshot, RECORD_NODE, NULL);
