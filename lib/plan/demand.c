@@ -37,6 +37,15 @@ static bool read_size_hint(struct job *job, const char *key, const char *resourc
     return false;
 }
 
+/* A pod can request only these, and a scheduler would wait for ever for any other. */
+static bool is_resource_name(const char *name)
+{
+    const char *slash = strchr(name, '/');
+    if (slash)
+        return slash != name && kube_is_label_value(slash + 1) && slash[1] && !strchr(name, ' ');
+    return text_is(name, "ephemeral-storage") || text_starts(name, "hugepages-");
+}
+
 /* "nvidia.com/gpu=1,ephemeral-storage=10Gi" */
 static bool read_resources_hint(struct job *job, struct resources *requests)
 {
@@ -46,7 +55,8 @@ static bool read_resources_hint(struct job *job, struct resources *requests)
     for (size_t i = 0; is_valid && i < items.count; i++) {
         struct list sides = text_split(job->arena, items.items[i], "=");
         quantity value;
-        is_valid = sides.count == 2 && quantity_parse(sides.items[1], &value);
+        is_valid = sides.count == 2 && is_resource_name(sides.items[0]) &&
+                   quantity_parse(sides.items[1], &value);
         if (is_valid)
             *requests = resources_with(job->arena, *requests, sides.items[0], value);
     }

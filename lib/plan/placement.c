@@ -44,7 +44,7 @@ static struct placement find_queue(const struct job *job, struct placement templ
     if (template.queue)
         return template;
     /* An application with no field for a queue may have the annotation itself. */
-    if (job_spans_runs(job) && !app->launcher->queue_field &&
+    if (app && job_spans_runs(job) && !app->launcher->queue_field &&
         pairs_get(app->annotations, rules->annotation))
         return (struct placement){pairs_get(app->annotations, rules->annotation),
                                   .source = annotation_of(job, "application's")};

@@ -82,6 +82,16 @@ static bool is_left_out(const struct job *job)
     return is_server && !(job_spans_runs(job) && job->scheduler->groups);
 }
 
+/* A server that started without us is in no group of ours, and its executors stay as they are. */
+static bool server_is_outside(const struct job *job)
+{
+    if (!launcher_serves(job->key) || !job->scheduler || !job->scheduler->groups || !job->driver ||
+        job->driver == job->incoming)
+        return false;
+    return !text_is(scheduler_group_of(job->scheduler, job->driver->marks),
+                    group_name(job->arena, job->scheduler, job->key));
+}
+
 /* The job of a new pod. Its scheduler, which may be none, and its key do not change afterwards. */
 static struct job job_of_pod(struct plan_view *view, const struct spark_pod *pod,
                              const struct spark_pod *driver, const struct spark_app *app)
@@ -94,7 +104,7 @@ static struct job job_of_pod(struct plan_view *view, const struct spark_pod *pod
         job.key = (struct job_key){SCOPE_APPLICATION, pod->namespace, app->name, app->launcher};
         set_scheduler(&job, planner_scheduler_called(view->settings, app->batch_scheduler),
                       app->batch_scheduler);
-        if (app->batch_scheduler || choose_by_marks(&job))
+        if ((app->batch_scheduler || choose_by_marks(&job)) && !server_is_outside(&job))
             return job;
     }
     job.key = planner_run_key(pod);

@@ -39,8 +39,8 @@ static bool app_role_joins(const struct job *job, enum spark_role role)
 static bool executors_run_elsewhere(const struct job *job)
 {
     const struct spark_app *app = job_description(job);
-    /* Settings that could not be read name no scheduler at all. */
-    bool is_told = job->app || (app && app->roles[SPARK_EXECUTOR].scheduler_name);
+    /* Settings that could not be read tell nothing, not even that. */
+    bool is_told = job->app || (app && app->roles[SPARK_EXECUTOR].requests.count);
     return is_told && !job_has_member(job, job->executor) && !app_role_joins(job, SPARK_EXECUTOR);
 }
 

@@ -181,9 +181,11 @@ void submitted_find(struct job *job, const char *stored)
         note = NULL;
     job->submitted_note = note ? stored : NULL;
 
-    bool takes_map = job->settings_map && job->decision.state != JOB_RUNNING &&
-                     !json_at(note, "executors") &&
-                     submitted_is_genuine(job->settings_map, job->driver);
+    /* Spark stores each only once, so the first stands. */
+    const struct settings_map *map = job->settings_map;
+    bool takes_map = map && submitted_is_genuine(map, job->driver) &&
+                     job->decision.state != JOB_RUNNING && !json_at(note, "executors") &&
+                     !(note && text_is(map->name, job->driver->template_map));
     if (takes_map) {
         job->submitted_note = next_note(job, note);
         note = json_parse(job->arena, job->submitted_note);

@@ -13,7 +13,8 @@
 #define TEMPLATE_PRIORITY "spark-gang/template-priority-class"
 #define TEMPLATE_MIN_MEMBER "spark-gang/template-min-member"
 
-/* Spark applies its group again right after creating the driver. By now it never will. */
+/* Spark applies its group again right after creating the driver. After a minute it never will. */
+#define USUAL_APPLY_TIME (5 * SECOND)
 #define APPLY_TIME MINUTE
 
 static const struct notice_code lowered = {"MinMemberLowered", SEVERITY_WARNING,
@@ -48,7 +49,8 @@ static const struct group *template_of(const struct job *job)
 {
     const struct spark_pod *driver = job->driver;
     if (job->previewed)
-        return driver && feature_step_is_on(job->previewed) ? job->previewed->group_template : NULL;
+        return driver->run && feature_step_is_on(job->previewed) ? job->previewed->group_template
+                                                                 : NULL;
     const struct group *group = job_find_group(job, job_run_group(job, driver->run));
     /* Spark gives it an owner after creating the driver, so for a new driver it is another's. */
     bool is_earlier_runs = group && driver == job->incoming && group->owner.kind != OWNER_NONE;
@@ -176,9 +178,26 @@ static struct group *placed(struct job *job, const struct group *template)
     return wanted;
 }
 
+/* The job would have run in the default queue, so a queue that we fill in must not stop it. */
+static bool keeps_size(const struct job *job, const struct group *template)
+{
+    if (!template->min_resources.count || queue_set_by(template))
+        return template->min_resources.count;
+    struct capacity queues = capacity_of_queues(job_capacity(job));
+    const char *queue = placement_find(job).queue;
+    return text_is(queue, template->queue) ||
+           !capacity_exceeded(&queues, queue, template->min_resources);
+}
+
 static void fill_in(struct job *job, const struct group *template)
 {
-    if (!template->min_resources.count) {
+    /* Spark's second apply would put the template's values back. Its settings come after that. */
+    bool is_still_applying = template->owner.kind == OWNER_NONE && !job->settings_map &&
+                             job_has_member(job, job->driver) &&
+                             !job_has_lasted(job, job->driver->created, USUAL_APPLY_TIME);
+    if (is_still_applying)
+        return;
+    if (!keeps_size(job, template)) {
         groups_align(job, template);
         return;
     }
@@ -224,7 +243,7 @@ void feature_step_preview(struct job *job)
 {
     const struct spark_app *app = job->previewed;
     const struct group *template = app->group_template;
-    bool is_applied = feature_step_is_on(app) && !app->client_mode;
+    bool is_applied = feature_step_is_on(app) && !app->client_mode && !app->launcher->server_role;
     if (is_applied && job_spans_runs(job))
         job_notice(
             job, &both,
@@ -236,12 +255,12 @@ void feature_step_preview(struct job *job)
         return;
     const char *queue = queue_set_by(template);
     if (!is_applied && queue && !text_is(queue, job->decision.placement.queue))
-        report_ignored(job, app->client_mode ? "is in client mode" : "lacks VolcanoFeatureStep",
-                       queue);
+        report_ignored(
+            job, feature_step_is_on(app) ? "is in client mode" : "lacks VolcanoFeatureStep", queue);
     if (!is_applied || job_spans_runs(job) || job->incoming != job->driver)
         return;
 
-    if (template->min_resources.count) {
+    if (keeps_size(job, template)) {
         struct group *wanted = placed(job, template);
         wanted->namespace = job->key.namespace;
         wanted->name = job->decision.group_name;

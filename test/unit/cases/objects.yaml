@@ -57,6 +57,42 @@ executor:
         labels: {spark-role: executor}
         ownerReferences: [{kind: Pod, name: pi-driver, uid: driver-1}]
 
+plain_driver:
+  like:
+    plain:
+      metadata:
+        uid: driver-1
+        creationTimestamp: "2026-01-01T11:59:30Z"
+        annotations: {scheduling.k8s.io/group-name: r1-podgroup, scheduling.volcano.sh/queue-name: q}
+feature_step_driver:
+  like:
+    plain_driver:
+      metadata:
+        labels: {spark-app-selector: spark-0123456789abcdef0123456789abcdef}
+        annotations: {scheduling.k8s.io/group-name: spark-0123456789abcdef0123456789abcdef-podgroup}
+
+connect:
+  apiVersion: sparkoperator.k8s.io/v1alpha1
+  kind: SparkConnect
+  metadata: {name: pi, uid: connect-1}
+  spec: {sparkConf: {spark.kubernetes.scheduler.name: volcano}}
+server:
+  like:
+    plain:
+      metadata:
+        name: pi-server
+        uid: server-1
+        labels: {spark-role: connect-server, spark-app-selector: null, sparkoperator.k8s.io/connect-name: pi}
+        annotations: {scheduling.k8s.io/group-name: spark-pi-connect}
+      spec: {nodeName: node}
+connect_executor:
+  like:
+    plain:
+      metadata:
+        name: pi-exec-1
+        labels: {spark-role: executor, sparkoperator.k8s.io/connect-name: pi}
+        ownerReferences: [{kind: Pod, name: pi-server, uid: server-1}]
+
 # The application's group, as it should be.
 group:
   apiVersion: scheduling.volcano.sh/v1beta1

@@ -60,7 +60,7 @@ static struct list locate(struct arena *arena, const struct manifest *manifest, 
     return texts;
 }
 
-static const struct group *read_group_template(struct spark_conf *conf)
+static const struct group *read_group_template(struct spark_conf *conf, bool is_plain)
 {
     registry_each_scheduler(scheduler) {
         const char *key = scheduler->groups ? scheduler->groups->template_setting : NULL;
@@ -68,7 +68,8 @@ static const struct group *read_group_template(struct spark_conf *conf)
         const json_t *object = spark_read_local_file(conf, file).json;
         if (object)
             return records_read_group(conf->arena, scheduler, object);
-        if (file && !file->refused)
+        /* An operator's is in its own pod, so nobody expects it here. */
+        if (file && !file->refused && is_plain)
             spark_conf_warn(conf, file, "was not read, so any queue and size in it are not shown");
     }
     return NULL;
@@ -82,7 +83,7 @@ static struct spark_app *size_job(struct explanation *self, const json_t *object
     self->prediction = spark_predict(submission);
     struct spark_app *app =
         records_app_of(arena, self->launcher, object, submission, &self->prediction);
-    app->group_template = read_group_template(submission->conf);
+    app->group_template = read_group_template(submission->conf, !self->manifest);
     self->errors = locate(arena, self->manifest, submission->conf->errors);
     self->warnings = locate(arena, self->manifest, submission->conf->warnings);
     return app;
