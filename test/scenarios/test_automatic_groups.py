@@ -56,9 +56,6 @@ def test_our_group_has_them_too_but_for_the_drivers_protection(site, launcher):
 OWNERS = {
     "no-owner": None,
     "stateful-set": workloads.controller("StatefulSet", "notebook"),
-    "spark-connect": workloads.controller(
-        "SparkConnect", "server", "sparkoperator.k8s.io/v1alpha1"
-    ),
 }
 
 
@@ -66,8 +63,7 @@ OWNERS = {
 def test_executors_do_not_follow_their_server_into_its_automatic_group(site, owner):
     EMPTY.set_up(site)
     site.start_spark_gang()
-    labels = {"spark-role": "connect-server"} if owner == "spark-connect" else None
-    server = workloads.scheduled(site, VOLCANO, "server", 1, owner=OWNERS[owner], labels=labels)
+    server = workloads.scheduled(site, VOLCANO, "server", 1, owner=OWNERS[owner])
     client(site, EMPTY.job, server)
     assert_runs(site, EMPTY.job)
     expect.group_is(site.group_of("job"), "etl", expect.size(6, "4224Mi"), owner=server)

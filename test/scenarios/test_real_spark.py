@@ -5,12 +5,12 @@ from harness import build, expect
 from harness.api import POD, SERVICE_ACCOUNT, Kind
 from harness.release import Release
 from stage import peers
+from stage.driver import FEATURE_STEP
 from stage.kubelet import Kubelet
 from stage.simulator import Pods
 from stage.site import until
 
 GROUP = "spark-sum-pg"
-STEP = "org.apache.spark.deploy.k8s.features.VolcanoFeatureStep"
 RBAC = "rbac.authorization.k8s.io"
 # A driver and an executor. Python adds 40% to their heaps of 1024Mi.
 WHOLE_JOB = expect.size(2, f"{2 * 1433}Mi")
@@ -43,7 +43,7 @@ def create_spark_account(ns):
 @pytest.fixture(autouse=True)
 def _cluster(site, tmp_path, monkeypatch):
     """The queue has room for the job and no more."""
-    monkeypatch.setenv("SPARK_DIST_CLASSPATH", f"{peers.peer('volcano-feature-step')}/*")
+    peers.add_feature_step(monkeypatch)
     site.nodes(2, 16)
     site.start_volcano(site.volcano.stock_configuration())
     site.queue("etl", capability={"cpu": "2"})
@@ -63,7 +63,7 @@ def run_first_half(site, directory):
         mainClass=None,
         mainApplicationFile=f"local://{directory}/sum.py",
         arguments=[str(directory)],
-        sparkConf={f"spark.kubernetes.{r}.pod.featureSteps": STEP for r in ("driver", "executor")},
+        sparkConf=FEATURE_STEP,
         driver={"serviceAccount": "spark"},
     )
     until(lambda: (directory / "first").exists() or site.state("sum") == "FAILED")

@@ -9,7 +9,15 @@ from stage import causes
 from stage.clusters import DAEMONS, EMPTY, EXACT_QUOTA, SMALL
 from stage.comparison import START_SECONDS, assert_runs, assert_runs_to_its_end
 from stage.job import Job
-from stage.launchers import apache, client, hinted_submit, kubeflow, notebook, spark_submit
+from stage.launchers import (
+    apache,
+    client,
+    hinted_submit,
+    kubeflow,
+    notebook,
+    real_submit,
+    spark_submit,
+)
 from stage.simulator import Pods
 from stage.site import settles, until
 
@@ -19,7 +27,9 @@ LONG_WAIT_SECONDS = 6
 
 ONE_JOB_QUEUE = EMPTY._replace(name="one-job-queue", queue_limits={"cpu": "7"})
 TWO_CPU_QUEUE = EMPTY._replace(queue_limits={"cpu": "2"})
+THREE_CPU_QUEUE = EMPTY._replace(queue_limits={"cpu": "3"})
 FOUR_CPU_QUEUE = EMPTY._replace(queue_limits={"cpu": "4"})
+THREE_CPU_JOB = Job(executors=2, cores=1, work=3)
 
 
 def each(name, *values):
@@ -44,7 +54,7 @@ def assert_all_finish(site, names):
     assert sorted(site.simulator.finished) == names
 
 
-@each("launcher", kubeflow, hinted_submit)
+@each("launcher", kubeflow, spark_submit)
 @each("cluster", SMALL, DAEMONS)
 def test_eight_jobs_that_are_each_larger_than_the_cluster_take_turns(site, cluster, launcher):
     cluster.set_up(site)
@@ -61,7 +71,7 @@ def test_without_spark_gang_all_eight_drivers_start_at_once(site):
     settles(lambda: site.pods(*names), [Pods(drivers=1)] * 8)
 
 
-@each("launcher", kubeflow, hinted_submit)
+@each("launcher", kubeflow, spark_submit)
 @each("cluster", SMALL, DAEMONS, ONE_JOB_QUEUE)
 def test_an_ordinary_backlog_is_never_stepped_down(site, cluster, launcher):
     cluster.set_up(site)
@@ -73,6 +83,25 @@ def test_an_ordinary_backlog_is_never_stepped_down(site, cluster, launcher):
         assert expect.reserved(site.group_of(name)) == expect.size(7, f"{4 * 1408}Mi")
     assert_all_finish(site, names)
     assert not causes.shortfalls(site)
+
+
+@each("launcher", spark_submit, real_submit)
+def test_five_jobs_with_no_hints_all_finish_in_a_queue_that_fits_one(site, launcher):
+    THREE_CPU_QUEUE.set_up(site)
+    site.start_spark_gang()
+    names = submit_together(site, launcher, THREE_CPU_JOB, 5)
+    settles(lambda: sorted(site.pods(*names)), [WAITS] * 4 + [Pods(drivers=1)])
+    assert_all_finish(site, names)
+    assert site.simulator.most_drivers == 1
+    assert site.simulator.most_executors == dict.fromkeys(names, 2)
+
+
+def test_without_spark_gang_three_of_their_drivers_fill_that_queue(site):
+    THREE_CPU_QUEUE.set_up(site)
+    names = submit_together(site, spark_submit, THREE_CPU_JOB, 5)
+    until(lambda: site.pods(*names).count(Pods(drivers=1)) == 3)
+    site.simulator.pulling_images = False
+    settles(lambda: sorted(site.pods(*names)), [WAITS] * 2 + [Pods(drivers=1, pending=2)] * 3)
 
 
 def test_a_new_node_does_not_grow_the_reduced_reservation_of_a_waiting_job(site):

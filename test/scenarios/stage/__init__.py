@@ -4,6 +4,7 @@ autoscaler  adds nodes for pods that fit none
 causes      what spark-gang's Events blame when a job does not fit
 clusters    the kinds of cluster that a job meets
 comparison  one case, without spark-gang and with it
+connect     a job as a SparkConnect, and the server pod that the operator makes of it
 driver      the part of a Spark driver that keeps executors
 job         one job, as Spark settings and as an application
 kubelet     runs Spark pods as local processes, in place of the simulator
@@ -13,6 +14,7 @@ schedulers  what the other modules need to know of a scheduler
 siblings    two queues that reclaim from each other
 simulator   the kubelet
 site        one test's nodes, queues, programs and jobs
+timeline    every change to a namespace's pods and groups, in order
 workloads   pods that are not Spark's
 yunikorn    YuniKorn as such a scheduler, and its admission controller
 """

@@ -66,6 +66,8 @@ class Job(NamedTuple):
     def hints(self, role):
         """The settings that describe its executors to spark-gang, on the pods of a role."""
         hints = jobs.hints(self.executors, str(self.cores), pod_memory(self.conf(), "executor"))
+        if self.gpus:
+            hints["spark-gang/executor-resources"] = f"{GPU}={self.gpus}"
         return marks("annotation", hints, [role])
 
     def application(self):

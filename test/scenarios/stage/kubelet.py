@@ -12,9 +12,9 @@ import subprocess
 import sys
 import threading
 
-from harness.api import POD
+from harness.api import CONFIG_MAP, POD
 
-from .peers import CONFIG_MAP, spark_home
+from .peers import spark_home
 from .simulator import bound, live, role, unless_gone
 
 POD_IP = "127.0.0.1"

@@ -7,26 +7,18 @@ those programs would.
 import uuid
 
 from harness import build, jobs
+from harness.api import CONFIG_MAP
 
-from . import workloads
-from .driver import spark_pod
+from . import connect, workloads
+from .driver import identity, spark_pod
 from .job import ROLES, marks
-from .peers import CONFIG_MAP
 
 APPLICATION_STATES = {"Running": "RUNNING", "Succeeded": "COMPLETED"}
 
 
-def _identity(job, mode):
-    return {
-        "spark.app.id": f"spark-{uuid.uuid4().hex}",
-        "spark.app.name": job.name,
-        "spark.submit.deployMode": mode,
-    }
-
-
 def _submit(site, job, conf, app=None, **driver_spec):
     """Does what spark-submit does in cluster mode, and returns the driver pod."""
-    conf = conf | _identity(job, "cluster")
+    conf = conf | identity(job.name, "cluster") | {"spark.kubernetes.resource.type": "java"}
     name = f"spark-drv-{conf['spark.app.id'][-16:]}-conf-map"
     volumes = [{"name": "spark-conf-volume-driver", "configMap": {"name": name}}]
     owners = [build.owner(app)] if app else []
@@ -82,7 +74,7 @@ def apache(site, job):
 
 def client(site, job, pod=None):
     """Client mode with hints. Without `pod` the driver is outside the cluster."""
-    conf = job.conf_with_queue() | job.hints("executor") | _identity(job, "client")
+    conf = job.conf_with_queue() | job.hints("executor") | identity(job.name, "client")
     site.simulator.run_client(conf, pod)
 
 
@@ -93,8 +85,14 @@ def notebook(site, job):
     client(site, job, pod)
 
 
+def spark_connect(site, job):
+    """Kubeflow's SparkConnect, which names the scheduler and the queue for both roles."""
+    resource = site.ns.create(connect.resource(job, job.conf_with_queue(), connect.placed(job)))
+    site.ns.create(connect.server_pod(resource))
+
+
 def real_submit(site, job):
-    site.spark_submit(job.name, job.conf_with_queue() | job.hints("driver"))
+    site.spark_submit(job.name, job.conf_with_queue())
 
 
 def real_operator(site, job):

@@ -8,13 +8,12 @@ from pathlib import Path
 import pytest
 import yaml
 from harness import build
-from harness.api import QUEUE, WEBHOOK_CONFIGURATION, Kind, answers
+from harness.api import CONFIG_MAP, QUEUE, WEBHOOK_CONFIGURATION, Kind, answers
 from harness.control_plane import load_yaml
 from harness.process import REPO, Process, eventually, free_port, listening
 from harness.spark_operator import encoded, store_certificate
 
 PEERS = Path(os.environ.get("PEERS", "peers")).resolve()
-CONFIG_MAP = Kind("v1", "ConfigMap")
 SCHEDULE_PERIOD = 0.2
 
 
@@ -139,6 +138,11 @@ def spark_home():
     if "SPARK_HOME" not in os.environ:
         pytest.skip("SPARK_HOME is not set; see docs/scenarios.md")
     return Path(os.environ["SPARK_HOME"])
+
+
+def add_feature_step(monkeypatch):
+    """Puts VolcanoFeatureStep on the class path of every Spark that the test starts."""
+    monkeypatch.setenv("SPARK_DIST_CLASSPATH", f"{peer('volcano-feature-step')}/*")
 
 
 def spark_environment(cluster):

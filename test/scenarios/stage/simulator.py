@@ -4,17 +4,16 @@ One thread follows the pods of a namespace through a watch, so the history that 
 misses no state, however brief.
 """
 
-import json
 import queue
 import threading
 import time
 from typing import NamedTuple
 
 from harness import build
-from harness.api import POD, ApiError
+from harness.api import CONFIG_MAP, POD, ApiError
 
-from .driver import Driver, parse_properties
-from .peers import CONFIG_MAP
+from .driver import Driver
+from .timeline import watch
 
 PLACEHOLDER = "internal.yunikorn.apache.org/placeholder"
 TERMINATION_SECONDS = 0.5
@@ -41,9 +40,11 @@ def label(pod, name):
 
 
 def role(pod):
-    """YuniKorn's placeholders can carry copies of Spark's labels."""
-    placeholder = PLACEHOLDER in pod["metadata"].get("annotations", {})
-    return "placeholder" if placeholder else label(pod, "spark-role")
+    """YuniKorn's placeholders can carry copies of Spark's labels. A server counts as a driver."""
+    if PLACEHOLDER in pod["metadata"].get("annotations", {}):
+        return "placeholder"
+    named = label(pod, "spark-role")
+    return "driver" if named == "connect-server" else named
 
 
 def job_of(pod):
@@ -113,8 +114,18 @@ class Simulator:
     def finish(self, job):
         """Ends a running job successfully."""
         with self._lock:
-            (driver,) = (d for d in self._drivers.values() if d.job == job)
-            driver.work_left = 0
+            self._driver_of(job).work_left = 0
+
+    def restart_executors(self, job, count):
+        """Has a running job give up its executors, and keep this many from now on."""
+        with self._lock:
+            driver = self._driver_of(job)
+            driver.instances = count
+            self._delete_executors(driver)
+
+    def _driver_of(self, job):
+        (driver,) = (each for each in self._drivers.values() if each.job == job)
+        return driver
 
     def run_client(self, conf, pod=None):
         """Starts a driver in client mode: in a running pod, or else outside the cluster."""
@@ -123,15 +134,11 @@ class Simulator:
             self._drivers[key] = Driver(conf, pod)
 
     def _watch(self):
-        path = POD.path(self.ns.name)
-        query = {"watch": "1", "resourceVersion": self.ns.object["metadata"]["resourceVersion"]}
         try:
-            with self.api.http.get(self.api.url + path, params=query, stream=True) as response:
-                for line in response.iter_lines(chunk_size=None):
-                    if self._stopping:
-                        return
-                    self._events.put(json.loads(line))
-            raise EOFError("the API server ended the watch")
+            for event in watch(self.ns, POD):
+                if self._stopping:
+                    return
+                self._events.put(event)
         except Exception as error:
             self._error = error
 
@@ -150,7 +157,6 @@ class Simulator:
             self._error = error
 
     def _observe(self, event):
-        assert event["type"] != "ERROR", event
         pod = event["object"]
         uid, job = pod["metadata"]["uid"], job_of(pod)
         before = self.history.get(uid)
@@ -187,11 +193,13 @@ class Simulator:
 
     def _start(self, uid, pod):
         if role(pod) == "driver":
-            # spark-submit creates the ConfigMap after the pod, which cannot start without it.
-            (volume,) = (v for v in pod["spec"]["volumes"] if v["name"].startswith("spark-conf-"))
-            if not (conf := self.ns.get(CONFIG_MAP, volume["configMap"]["name"])):
+            # spark-submit creates the ConfigMaps after the pod, which cannot start without them.
+            sources = [v["configMap"] for v in pod["spec"].get("volumes", []) if "configMap" in v]
+            mounted = [self.ns.get(CONFIG_MAP, source["name"]) for source in sources]
+            if not all(mounted):
                 return
-            self._drivers[uid] = Driver(parse_properties(conf["data"]["spark.properties"]), pod)
+            files = {key: text for each in mounted for key, text in each["data"].items()}
+            self._drivers[uid] = Driver.started_in(pod, files)
         self._started.add(uid)
         self._set_phase(pod, "Running", {"running": {}})
 

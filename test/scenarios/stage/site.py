@@ -7,7 +7,7 @@ import time
 from os import environ
 
 from harness import build
-from harness.api import APPLICATION, GROUP, NODE, POD, Kind
+from harness.api import APPLICATION, CONNECT, GROUP, NODE, POD, Kind
 from harness.chart import Chart
 from harness.namespace import Namespace
 from harness.process import eventually
@@ -68,7 +68,7 @@ class Site(contextlib.ExitStack):
     def _clear(self):
         # A terminating namespace refuses the pod of a spark-submit that outlives its test.
         self.api.delete(self.ns.object)
-        for kind in (APPLICATION, *self.cluster.kinds, POD):
+        for kind in (APPLICATION, CONNECT, *self.cluster.kinds, POD):
             self.api.delete_all(kind, self.ns.name)
         if self.volcano:
             self.api.delete_all(GROUP, self.ns.name)
@@ -116,8 +116,9 @@ class Site(contextlib.ExitStack):
         self.enter_context(self._operator.webhook(self.ns, name))
         self.enter_context(self._operator.controller(self.ns.name, *flags))
 
-    def start_spark_gang(self, *flags):
-        chart = Chart(self.cluster)
+    def start_spark_gang(self, *flags, values=None):
+        """`values` are the chart's, and give the hooks. They do not become flags."""
+        chart = Chart(self.cluster, values)
         self.callback(chart.unregister)
         return self.enter_context(Webhook(chart, *flags)).register()
 
@@ -125,7 +126,7 @@ class Site(contextlib.ExitStack):
         """Creates a SparkApplication. Keyword arguments are merged into its spec."""
         return self.ns.create(build.application(name, queue, **changes))
 
-    def spark_submit(self, name, conf):
+    def spark_submit(self, name, conf, program="job.jar"):
         """Runs spark-submit itself, in cluster mode, with Volcano as the pods' scheduler."""
         conf = {
             "spark.kubernetes.namespace": self.ns.name,
@@ -138,7 +139,7 @@ class Site(contextlib.ExitStack):
         argv += ["--deploy-mode", "cluster", "--name", name, "--class", "com.example.Job"]
         argv += [word for item in conf.items() for word in ("--conf", "=".join(item))]
         done = subprocess.run(
-            [*argv, "local:///opt/app/job.jar"],
+            [*argv, f"local:///opt/app/{program}"],
             env={**environ, **peers.spark_environment(self.cluster)},
             capture_output=True,
             text=True,

@@ -13,12 +13,10 @@ def controller(kind, name, api_version="apps/v1"):
     return build.owner({"apiVersion": api_version, "kind": kind, "metadata": metadata})
 
 
-def _run(site, name, cpu, memory, annotations=None, owner=None, labels=None, **spec):
+def _run(site, name, cpu, memory, annotations=None, owner=None, **spec):
     containers = [build.container("main", str(cpu), memory)]
     owners = [owner] if owner else []
-    pod = site.ns.create(
-        build.pod(name, labels, annotations, owners, containers=containers, **spec)
-    )
+    pod = site.ns.create(build.pod(name, None, annotations, owners, containers=containers, **spec))
     until(lambda: site.api.reread(pod)["status"]["phase"] == "Running")
     return site.api.reread(pod)
 
@@ -28,18 +26,15 @@ def daemon(site, node, cpu):
     return _run(site, f"daemon-{node}", cpu, "1Gi", nodeName=node)
 
 
-def scheduled(site, scheduler, name, cpu, memory="1408Mi", queue=None, node=None, **metadata):
-    """A pod that the batch scheduler places. Volcano makes a group for it, or for its owner.
-
-    `metadata` is its `owner` and its `labels`.
-    """
+def scheduled(site, scheduler, name, cpu, memory="1408Mi", queue=None, node=None, owner=None):
+    """A pod that the batch scheduler places. Volcano makes a group for it, or for its owner."""
     return _run(
         site,
         name,
         cpu,
         memory,
         scheduler.ask_for(queue) if queue else None,
+        owner,
         schedulerName=scheduler.name,
         nodeSelector={"kubernetes.io/hostname": node} if node else None,
-        **metadata,
     )

@@ -5,7 +5,7 @@ import json
 
 import yaml
 from harness import build
-from harness.api import SECRET, WEBHOOK_CONFIGURATION, Kind, answers, session
+from harness.api import CONFIG_MAP, SECRET, WEBHOOK_CONFIGURATION, Kind, answers, session
 from harness.process import listening
 from harness.yunikorn import claims_pods
 
@@ -44,7 +44,7 @@ class YuniKorn:
         data = {
             "queues.yaml": yaml.safe_dump({"partitions": [{"name": "default", "queues": [root]}]})
         }
-        config = build.resource(peers.CONFIG_MAP, "yunikorn-defaults", data=data)
+        config = build.resource(CONFIG_MAP, "yunikorn-defaults", data=data)
         site.api.apply(build.merge(config, {"metadata": {"namespace": "default"}}))
 
     def ask_for(self, queue):

@@ -1,0 +1,69 @@
+"""Every change to the pods and groups of a namespace, in the order in which they were stored."""
+
+import contextlib
+import json
+import threading
+import time
+from typing import NamedTuple
+
+from harness.api import GROUP, POD
+
+
+def watch(ns, kind):
+    """Yields each event since the namespace was created."""
+    query = {"watch": "1", "resourceVersion": ns.object["metadata"]["resourceVersion"]}
+    with ns.api.http.get(ns.api.url + kind.path(ns.name), params=query, stream=True) as response:
+        for line in response.iter_lines(chunk_size=None):
+            event = json.loads(line)
+            assert event["type"] != "ERROR", event
+            yield event
+    raise EOFError("the API server ended the watch")
+
+
+class Change(NamedTuple):
+    revision: int  # etcd's, so it orders changes of different kinds too
+    seen_at: float
+    object: dict
+
+
+class Timeline(contextlib.AbstractContextManager):
+    def __init__(self, ns):
+        self._changes = {POD: [], GROUP: []}
+        self._stopping, self._error = False, None
+        for kind in self._changes:
+            threading.Thread(target=self._record, args=(ns, kind), daemon=True).start()
+
+    def __exit__(self, *_):
+        self._stopping = True
+
+    def _record(self, ns, kind):
+        try:
+            for event in watch(ns, kind):
+                if self._stopping:
+                    return
+                revision = int(event["object"]["metadata"]["resourceVersion"])
+                self._changes[kind].append(Change(revision, time.monotonic(), event["object"]))
+        except Exception as error:
+            self._error = error
+
+    def of(self, kind, name):
+        if self._error:
+            raise RuntimeError("the timeline failed") from self._error
+        return [each for each in self._changes[kind] if each.object["metadata"]["name"] == name]
+
+    def first(self, pod, condition):
+        """The change after which the pod first met the condition. Asserts that there is one."""
+        found = [each for each in self.of(POD, pod["metadata"]["name"]) if condition(each.object)]
+        assert found, f"{pod['metadata']['name']} is not yet {condition.__name__}"
+        return found[0]
+
+    def seconds_until(self, pod, condition):
+        """From the pod's creation."""
+        met = self.first(pod, condition)
+        return met.seen_at - self.of(POD, pod["metadata"]["name"])[0].seen_at
+
+    def group_at(self, change, name):
+        """The group as it was stored at the moment of another change."""
+        earlier = [each for each in self.of(GROUP, name) if each.revision < change.revision]
+        assert earlier, f"there was no group {name}"
+        return earlier[-1].object
