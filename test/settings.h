@@ -3,13 +3,14 @@
 
 #include "lib/registry/registry.h"
 
-/* The defaults, except that coscheduling goes by that name. */
+/* The defaults, except that the mode is `full` and coscheduling goes by that name. */
 static inline const struct settings *test_settings(struct arena *arena)
 {
     struct settings settings = {.reservation = MODE_FULL,
                                 .protect_drivers = true,
                                 .reads_settings = true,
-                                .orphan_age = 10 * MINUTE};
+                                .orphan_age = 10 * MINUTE,
+                                .max_wait = 15 * MINUTE};
     for (size_t i = 0; registry_schedulers[i]; i++) {
         const char *option = registry_schedulers[i]->names_option;
         settings.schedulers[i].scheduler = registry_schedulers[i];

@@ -17,7 +17,12 @@ namespaces: []
 # Only jobs that were changed before this was turned on still get their executors put in their group.
 audit: false
 # full: reserve the driver and its initial executors. elastic: the driver and its minimum executors.
-reservation: full
+# auto: as full, but give way to a queue that is owed its share, and to time.
+reservation: auto
+# How long the first job in line waits for all of itself under auto. 0 is for ever.
+maxWait: 15m
+# Whether nodes are added on demand: true, false, or auto to look for cluster-autoscaler and Karpenter.
+autoscaling: auto
 # Size plain spark-submit jobs from the ConfigMap of their settings, which then passes through the
 # webhook, secrets included. Needs Kubernetes 1.28, and is off on older clusters.
 readSettings: true

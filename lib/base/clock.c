@@ -45,6 +45,8 @@ bool clock_parse_duration(const char *text, millis *duration)
 {
     const millis longest = 36500 * DAY;
     double total = 0;
+    if (text_is(text, "0"))
+        text = "0s";
     do {
         char *end;
         double number = strtod(text, &end);

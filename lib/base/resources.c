@@ -158,3 +158,8 @@ bool resources_equal(struct resources a, struct resources b)
 {
     return resources_fit(a, b) && resources_fit(b, a);
 }
+
+struct resources resources_min(struct arena *arena, struct resources a, struct resources b)
+{
+    return resources_add(arena, a, -1, resources_add(arena, a, -1, b));
+}

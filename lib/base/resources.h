@@ -48,6 +48,7 @@ struct resources resources_add(struct arena *arena, struct resources a, int32_t 
                                struct resources b);
 
 struct resources resources_max(struct arena *arena, struct resources a, struct resources b);
+struct resources resources_min(struct arena *arena, struct resources a, struct resources b);
 
 /* Whether `room` has at least as much of everything in `wanted`. */
 bool resources_fit(struct resources wanted, struct resources room);

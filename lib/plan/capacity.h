@@ -6,6 +6,8 @@
 /* How far up the tree anything looks. Nothing stops queues from being each other's parents. */
 enum { QUEUE_DEPTH = 32 };
 
+#define NAMESPACES_ANNOTATION "spark-gang/namespaces"
+
 /* Why a group cannot be put in a queue: "does not exist", and "create it". */
 struct queue_problem {
     const char *cause, *fix;
@@ -15,6 +17,7 @@ struct queue {
     const char *name;
     const char *parent;          /* NULL for the root. */
     const char *mode;            /* Its MODE_ANNOTATION. */
+    const char *namespaces;      /* Its NAMESPACES_ANNOTATION; see access.h. */
     struct queue_problem closed; /* No cause if it takes new groups. */
     struct resources capability, guarantee, deserved;
     struct list barred; /* The names of the resources of which it may have none at all. */
@@ -26,6 +29,7 @@ struct capacity {
     struct list queues; /* Sorted by name. */
     struct resources nodes;    /* Allocatable, summed. Empty when there are no nodes to go by. */
     struct list largest_nodes; /* Of struct resources: every node is within one of them. */
+    bool grows;                /* Nodes are added on demand. */
 };
 
 /* Counts a node that takes pods. Borrows `allocatable`. */
@@ -47,6 +51,12 @@ struct queue_problem capacity_check_queue(struct arena *arena, const struct capa
 static inline struct capacity capacity_of_queues(const struct capacity *capacity)
 {
     return (struct capacity){capacity->queues_known, capacity->queues};
+}
+
+/* What a job is sized against. Where nodes are added on demand, the present ones are no limit. */
+static inline struct capacity capacity_to_count_on(const struct capacity *capacity)
+{
+    return capacity->grows ? capacity_of_queues(capacity) : *capacity;
 }
 
 struct ceiling {

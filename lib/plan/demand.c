@@ -78,7 +78,7 @@ static void read_count_hint(struct job *job, struct demand *demand)
         return;
     }
     demand->declared = true;
-    demand->executors = demand->mode == MODE_ELASTIC || !count ? 1 : (int32_t)count;
+    demand->executors = count ? (int32_t)count : 1;
     if (hint(job, MEMORY_HINT))
         return;
     if (!count)
@@ -109,13 +109,13 @@ static void read_description(struct job *job, struct demand *demand)
         job_notice(job, &invalid_setting,
                    "correct that field; `spark-gang explain FILE` checks a manifest",
                    "%s cannot be sized: %s", job_describe(job), app->error);
-    int32_t count = demand->mode == MODE_ELASTIC ? app->min_executors : app->initial_executors;
+    demand->minimum = app->min_executors > 1 ? app->min_executors : 1;
     demand->executor = app->roles[SPARK_EXECUTOR].requests;
     demand->declared = job->app || app->no_executor_pods || demand->executor.count;
     if (app->no_executor_pods)
         demand->executors = 0;
-    else if (count > 1)
-        demand->executors = count;
+    else if (app->initial_executors > 1)
+        demand->executors = app->initial_executors;
 }
 
 static const char *mode_of_pod(const struct job *job, enum spark_role role)
@@ -144,7 +144,7 @@ static enum reservation_mode find_mode(struct job *job, const char *queue_name)
         if (mode != MODE_UNSET)
             return mode;
         if (asked[i])
-            job_notice(job, &invalid_mode, "set it to full or elastic",
+            job_notice(job, &invalid_mode, "set it to auto, full or elastic",
                        "annotation %s is \"%s\" for %s and is ignored", MODE_ANNOTATION, asked[i],
                        job_describe(job));
     }
@@ -153,10 +153,14 @@ static enum reservation_mode find_mode(struct job *job, const char *queue_name)
 
 struct demand demand_find(struct job *job, const char *queue)
 {
-    struct demand demand = {.mode = find_mode(job, queue), .executors = 1};
+    struct demand demand = {.mode = find_mode(job, queue), .executors = 1, .minimum = 1};
     if (job_description(job))
         read_description(job, &demand);
     if (!job->app)
         read_hints(job, &demand);
+    if (demand.minimum > demand.executors)
+        demand.minimum = demand.executors;
+    if (demand.mode == MODE_ELASTIC)
+        demand.executors = demand.minimum;
     return demand;
 }

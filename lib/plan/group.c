@@ -12,7 +12,8 @@
 
 enum { NAME_LENGTH = 253, LABEL_LENGTH = 63, DIGEST_LENGTH = 9 };
 
-static const char *const mode_names[] = {[MODE_FULL] = "full", [MODE_ELASTIC] = "elastic"};
+static const char *const mode_names[] = {
+    [MODE_FULL] = "full", [MODE_ELASTIC] = "elastic", [MODE_AUTO] = "auto"};
 
 const char *reservation_mode_name(enum reservation_mode mode)
 {

@@ -17,7 +17,7 @@ struct job_key {
     const struct launcher *launcher;
 };
 
-enum reservation_mode { MODE_UNSET, MODE_FULL, MODE_ELASTIC };
+enum reservation_mode { MODE_UNSET, MODE_FULL, MODE_ELASTIC, MODE_AUTO };
 
 #define MODE_ANNOTATION "spark-gang/reservation"
 
@@ -41,6 +41,14 @@ struct sizing {
 };
 
 enum { SIZE_DICTATED = -1 };
+
+/* Why a group reserves less than its size, which it is still counted at. See give_way.h. */
+enum giving_way {
+    GIVES_NO_WAY,
+    GIVES_WAY_TO_SHARE, /* Another queue is owed that part. */
+    GIVES_WAY_TO_NODES, /* It reserves nothing, so that its pods can call for new nodes. */
+    GIVES_WAY_IN_LINE,  /* It is parked until its queue has room beside such groups. */
+};
 
 struct group_owner {
     enum { OWNER_NONE, OWNER_APPLICATION, OWNER_POD, OWNER_OTHER } kind;
@@ -83,6 +91,11 @@ struct group {
     bool parked;         /* Like a holding group, but for a job whose first pod is stored. */
     bool named_by_spark; /* Its first executor named it before it existed. */
     struct sizing sizing;
+    struct resources minimum; /* Under `auto`: the least that it may be lowered to. */
+    enum giving_way gives_way;
+    struct resources whole;     /* While it gives way: what it would reserve otherwise. */
+    time_t first_since;         /* When it became the first in its queue's line. */
+    time_t unused_since;        /* Since when it has had room to spare while another job waits. */
     time_t held_since;          /* 0 unless it is a holding group. */
     const char *held_for;       /* Then, a digest of what the last pod admitted to it asked for. */
     time_t stepping_since;      /* When it became its turn to step down; see turns.h. */
@@ -100,6 +113,16 @@ static inline bool group_is_ours(const struct group *group)
 static inline bool group_lets_nothing_run(const struct group *group)
 {
     return group->min_member == HOLDING_MEMBERS;
+}
+
+static inline struct resources group_size(const struct group *group)
+{
+    return group->gives_way == GIVES_NO_WAY ? group->min_resources : group->whole;
+}
+
+static inline bool group_is_pending(const struct group *group)
+{
+    return group->phase == GROUP_UNSEEN || group->phase == GROUP_PENDING;
 }
 
 static inline bool group_is_enqueued(const struct group *group)

@@ -1,6 +1,7 @@
 #include "lib/plan/groups.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/access.h"
 #include "lib/plan/hand_back.h"
 #include "lib/plan/membership.h"
 #include "lib/plan/placement.h"
@@ -83,7 +84,7 @@ static bool continues_run(const struct job *job, const struct group *group,
     return !pod->opens_run && group->phase == GROUP_RUNNING &&
            text_is(group->queue, wanted->queue) &&
            (group->owner.kind != OWNER_POD || text_is(group->owner.uid, pod->owner_uid)) &&
-           resources_equal(group->min_resources, size) &&
+           resources_equal(group_size(group), size) &&
            (!count || text_is(count, arena_printf(job->arena, "%d", group->sizing.executors)));
 }
 
@@ -94,8 +95,10 @@ static void prepare(struct job *job)
     if (!is_driver && has_driver_pod(job))
         return;
     const struct group *group = job_find_group(job, job->decision.group_name);
-    if (group && (!group_is_ours(group) || group->terminating))
+    if (group && (!group_is_ours(group) || group->terminating)) {
+        job->decision.denial = access_check_group(job);
         return;
+    }
 
     /* A second driver may be denied, but it is not believed while the first is alive. */
     struct job stored = stored_part(job, group);
@@ -144,6 +147,10 @@ void groups_admit(struct job *job)
     const struct group_rules *rules = job->scheduler->groups;
     if (membership_choose(job))
         prepare(job);
+    else if (job->decision.group_name)
+        job->decision.denial = access_check_group(job);
+    else /* It has no application id, and its scheduler will make a group from its annotations. */
+        job->decision.denial = access_check_job(job, placement_find(job).queue);
     if (!job->decision.group_name)
         return;
     job_mark(job, rules->by_label ? "labels" : "annotations", rules->key, job->decision.group_name);
@@ -182,8 +189,10 @@ void groups_show(struct job *job, const struct group *wanted)
 
 void groups_preview(struct job *job)
 {
-    if (!membership_choose(job))
+    if (!membership_choose(job)) {
+        job->decision.denial = access_check_group(job);
         return;
+    }
     if (!job->app && job->view->settings->reads_settings && job->incoming == job->driver)
         job->submitted = job->previewed;
     groups_show(job, wanted_for_new_run(job, NULL));
@@ -211,6 +220,8 @@ void groups_align(struct job *job, const struct group *group)
     const struct notice *problem = NULL;
     if (!group || !text_is(wanted->queue, group->queue))
         problem = placement_check(job, job->decision.placement);
+    else if (job->decision.state != JOB_RUNNING || group_lets_nothing_run(group))
+        problem = access_check_job(job, wanted->queue);
     if (!problem) {
         const char *why =
             group && group->held_since ? "its first pod is stored" : "it differed from its job";
@@ -231,7 +242,7 @@ void groups_align(struct job *job, const struct group *group)
 
 static void release(struct job *job, const struct group *group, bool deletes)
 {
-    if (group->min_resources.count || group->sizing.reduction != NOT_REDUCED) {
+    if (group_size(group).count || group->sizing.reduction != NOT_REDUCED) {
         wanted_compare(job, group, wanted_emptied(job, group), job->decision.why);
         job->decision.action = ACTION_EMPTY;
     }

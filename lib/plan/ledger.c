@@ -8,7 +8,7 @@ struct account *ledger_account(const struct ledger *ledger, const char *queue)
     return index < ledger->capacity->queues.count ? &ledger->accounts[index] : NULL;
 }
 
-static bool is_within(const struct account *account, const struct account *ancestor)
+bool ledger_is_within(const struct account *account, const struct account *ancestor)
 {
     while (account && account != ancestor)
         account = account->parent;
@@ -23,8 +23,12 @@ struct ledger ledger_open(struct arena *arena, const struct capacity *capacity)
         struct account *account = &ledger.accounts[i];
         account->queue = capacity->queues.items[i];
         struct account *parent = ledger_account(&ledger, account->queue->parent);
-        account->parent = is_within(parent, account) ? NULL : parent;
+        account->parent = ledger_is_within(parent, account) ? NULL : parent;
+        account->is_usable = !account->queue->closed.cause;
     }
+    for (size_t i = 0; i < capacity->queues.count; i++)
+        if (ledger.accounts[i].parent)
+            ledger.accounts[i].parent->is_usable = false;
     return ledger;
 }
 
@@ -64,24 +68,69 @@ void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum h
     }
 }
 
+void ledger_reserve(const struct ledger *ledger, struct account *account, int32_t times,
+                    struct resources amount, enum holder holder)
+{
+    for (; account; account = account->parent) {
+        account->reserved = resources_add(ledger->arena, account->reserved, times, amount);
+        account->taken_by[holder] =
+            resources_add(ledger->arena, account->taken_by[holder], times, amount);
+    }
+}
+
 quantity ledger_taken(const struct account *account, const char *resource)
 {
     return resources_get(account->allocated, resource) +
            resources_get(account->reserved, resource) - resources_get(account->elastic, resource);
 }
 
+struct known_ceiling {
+    const char *resource;
+    struct ceiling ceiling;
+};
+
+static struct ceiling ceiling_of(const struct ledger *ledger, struct account *account,
+                                 const char *resource)
+{
+    list_each(const struct known_ceiling, known, account->ceilings)
+        if (text_is(known->resource, resource))
+            return known->ceiling;
+    struct ceiling ceiling = capacity_ceiling(ledger->capacity, account->queue->name, resource);
+    list_append(ledger->arena, &account->ceilings,
+                ARENA_MAKE(ledger->arena, struct known_ceiling, resource, ceiling));
+    return ceiling;
+}
+
+quantity ledger_left(const struct ledger *ledger, struct account *account, const char *resource)
+{
+    quantity most = ceiling_of(ledger, account, resource).value;
+    return most == QUANTITY_MAX ? most : most - ledger_taken(account, resource);
+}
+
+struct resources ledger_room(const struct ledger *ledger, struct account *account,
+                             struct resources need)
+{
+    struct resources room = need;
+    for (; account; account = account->parent)
+        resources_each(amount, need) {
+            quantity left = quantity_clamp(ledger_left(ledger, account, amount->name));
+            if (left < resources_get(room, amount->name))
+                room = resources_with(ledger->arena, room, amount->name, left);
+        }
+    return room;
+}
+
 /* A queue inherits its ancestors' limits, so the one to name is the one that sets its own. */
-struct shortage ledger_shortage(const struct ledger *ledger, const struct group *group)
+struct shortage ledger_shortage(const struct ledger *ledger, struct account *account,
+                                struct resources needed)
 {
     struct shortage found = {0};
-    const struct account *account = ledger_account(ledger, group->queue);
     for (; account; account = account->parent) {
-        resources_each(need, group->min_resources) {
-            struct ceiling ceiling =
-                capacity_ceiling(ledger->capacity, account->queue->name, need->name);
-            struct shortage shortage = {
-                account, *need, ceiling, text_is(ceiling.queue, account->queue->name),
-                ledger_taken(account, need->name) + need->value - ceiling.value};
+        resources_each(need, needed) {
+            struct ceiling ceiling = ceiling_of(ledger, account, need->name);
+            struct shortage shortage = {account, *need, ceiling,
+                                        text_is(ceiling.queue, account->queue->name),
+                                        need->value - ledger_left(ledger, account, need->name)};
             if (shortage.missing > 0 && shortage.is_own_limit)
                 return shortage;
             if (shortage.missing > 0 && found.account != account)
@@ -91,7 +140,7 @@ struct shortage ledger_shortage(const struct ledger *ledger, const struct group 
     return found;
 }
 
-static quantity above_share(const struct account *account, const char *resource)
+quantity ledger_above_share(const struct account *account, const char *resource)
 {
     return ledger_taken(account, resource) - resources_get(account->queue->deserved, resource);
 }
@@ -100,17 +149,18 @@ const struct account *ledger_borrower(const struct ledger *ledger, const char *q
                                       struct shortage shortage)
 {
     const char *resource = shortage.need.name;
-    if (above_share(ledger_account(ledger, queue), resource) >= 0)
+    if (ledger_above_share(ledger_account(ledger, queue), resource) >= 0)
         return NULL;
     const struct account *found = NULL;
     for (size_t i = 0; i < ledger->capacity->queues.count; i++) {
         const struct account *account = &ledger->accounts[i];
         const struct queue *other = account->queue;
-        bool can_give = other->reclaimable && reservation_mode_parse(other->mode) != MODE_ELASTIC;
+        bool can_give = other->reclaimable && reservation_mode_parse(other->mode) != MODE_ELASTIC &&
+                        reservation_mode_parse(other->mode) != MODE_AUTO;
         if (can_give &&
-            above_share(account, resource) > (found ? above_share(found, resource) : 0) &&
-            is_within(account->parent, shortage.account) &&
-            !capacity_check_queue(ledger->arena, ledger->capacity, other->name).cause)
+            ledger_above_share(account, resource) >
+                (found ? ledger_above_share(found, resource) : 0) &&
+            ledger_is_within(account->parent, shortage.account) && account->is_usable)
             found = account;
     }
     return found;

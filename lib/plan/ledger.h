@@ -32,6 +32,8 @@ struct account {
     struct account *parent; /* Never in a circle. */
     struct resources allocated, reserved, elastic;
     struct resources taken_by[HOLDERS];
+    bool is_usable;       /* It is an open leaf. */
+    struct list ceilings; /* Those that have been asked for, since each takes a pass over queues. */
 };
 
 struct ledger {
@@ -43,12 +45,26 @@ struct ledger {
 struct ledger ledger_open(struct arena *arena, const struct capacity *capacity);
 void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder);
 
+/* Enters a reservation whose pods are not known, or with `times` -1 takes it out again. */
+void ledger_reserve(const struct ledger *ledger, struct account *account, int32_t times,
+                    struct resources amount, enum holder holder);
+
+bool ledger_is_within(const struct account *account, const struct account *ancestor);
+
 /* NULL if there is no such queue. */
 struct account *ledger_account(const struct ledger *ledger, const char *queue);
 
 /* What counts against a new group: of one entry, and of one resource of an account. */
 struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry);
 quantity ledger_taken(const struct account *account, const char *resource);
+
+/* What one queue has left of a resource, and what it holds beyond its share. May be negative. */
+quantity ledger_left(const struct ledger *ledger, struct account *account, const char *resource);
+quantity ledger_above_share(const struct account *account, const char *resource);
+
+/* As much of `need` as a queue and all its ancestors have left. */
+struct resources ledger_room(const struct ledger *ledger, struct account *account,
+                             struct resources need);
 
 /* One resource of which one queue has too little left for a group. */
 struct shortage {
@@ -59,7 +75,8 @@ struct shortage {
     quantity missing;
 };
 
-struct shortage ledger_shortage(const struct ledger *ledger, const struct group *group);
+struct shortage ledger_shortage(const struct ledger *ledger, struct account *account,
+                                struct resources needed);
 
 /* The leaf queue that reserves furthest above its share, if `queue` is below its own; or NULL. */
 const struct account *ledger_borrower(const struct ledger *ledger, const char *queue,

@@ -1,6 +1,7 @@
 #include "lib/plan/placement.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/access.h"
 
 static const struct notice_code unusable = {"QueueUnusable", SEVERITY_ERROR, CHECK_UNUSABLE_QUEUE,
                                             true};
@@ -92,7 +93,7 @@ const struct notice *placement_check(const struct job *job, struct placement pla
     struct queue_problem problem =
         capacity_check_queue(job->arena, job_capacity(job), placement.queue);
     if (!problem.cause)
-        return NULL;
+        return access_check_job(job, placement.queue);
     const char *field = job_spans_runs(job) ? job->key.launcher->queue_field : NULL;
     const char *setting = text_or(field, annotation_of(job, "driver's"));
     return ARENA_MAKE(job->arena, struct notice, &unusable,

@@ -19,6 +19,7 @@ struct gang {
     struct resources driver, executor;
     struct resources measured; /* `executor`, if it comes from a pod and was not foreseen. */
     int32_t executors;
+    int32_t minimum;
     bool guessed; /* See struct sizing. A guess must never keep a job from running. */
 };
 
@@ -65,6 +66,11 @@ static struct resources executor_size(const struct job *job, struct demand deman
     return executors_run_elsewhere(job) ? (struct resources){0} : demand.executor;
 }
 
+static int32_t fewest_executors(const struct gang *gang)
+{
+    return gang->executors && !gang->guessed ? 1 : 0;
+}
+
 static struct gang find_gang(struct job *job, const char *queue, struct demand demand,
                              struct resources measured)
 {
@@ -83,6 +89,8 @@ static struct gang find_gang(struct job *job, const char *queue, struct demand d
     if (!gang.executor.count)
         gang.executors = 0;
 
+    gang.minimum = demand.minimum > 1 && gang.executors ? demand.minimum : fewest_executors(&gang);
+
     if (!demand.declared && gang.executors && !job->decision.notices.count)
         job_notice(
             job, &executors_unknown,
@@ -91,11 +99,6 @@ static struct gang find_gang(struct job *job, const char *queue, struct demand d
             "only one executor of %s is reserved, because nothing says how many it will have",
             job_describe(job));
     return gang;
-}
-
-static int32_t fewest_executors(const struct gang *gang)
-{
-    return gang->executors && !gang->guessed ? 1 : 0;
 }
 
 static struct resources total_of(const struct gang *gang, int32_t executors)
@@ -179,13 +182,43 @@ static int32_t next_guess(const struct gang *gang, int32_t executors, struct res
     return (int32_t)((int64_t)executors * 3 / 4);
 }
 
+static int32_t executors_within(const struct gang *gang, struct resources room, int32_t executors)
+{
+    resources_each(most, room)
+        executors = capacity_executors_within(*most, gang->driver, gang->executor, executors);
+    return executors;
+}
+
+/* It is never more than the group had, even if the job's minimum has grown since. */
+static struct portion down_to_minimum(const struct gang *gang, int32_t executors, int64_t wanted,
+                                      const char *cause)
+{
+    int64_t allowed = wanted > gang->minimum ? wanted : gang->minimum;
+    return (struct portion){allowed < executors ? (int32_t)allowed : executors, FEWER_EXECUTORS,
+                            cause, "more can start as room appears"};
+}
+
+static struct portion give_way_to_time(const struct gang *gang, int32_t executors,
+                                       const struct group *previous, const struct turn *step)
+{
+    if (step->step == STEP_FOR_UNUSED)
+        return down_to_minimum(
+            gang, executors, previous->running - job_has_member(gang->job, gang->job->driver),
+            "has left part of its reservation unused for --max-wait while another job waited");
+    int32_t fitting = executors_within(gang, step->fits, executors);
+    /* If it fits by our count, then pods that we do not see use the room. */
+    if (fitting == executors)
+        fitting = next_guess(gang, executors, previous->min_resources);
+    return down_to_minimum(gang, executors, fitting,
+                           "has been first in its queue's line for --max-wait");
+}
+
 static struct portion step_down(const struct gang *gang, int32_t executors,
                                 struct resources refused, const struct turn *step)
 {
     struct arena *arena = gang->job->arena;
-    resources_each(room, refused)
-        executors = capacity_executors_within(*room, gang->driver, gang->executor, executors);
-    if (step->shortage == SHORT_OF_NODES)
+    executors = executors_within(gang, refused, executors);
+    if (step->step == STEP_FOR_NODES)
         return (struct portion){
             next_guess(gang, executors, refused), FEWER_EXECUTORS,
             "was refused by its scheduler while no other job holds the room, which the present "
@@ -195,7 +228,7 @@ static struct portion step_down(const struct gang *gang, int32_t executors,
     struct amount room = step->room;
     const char *left = resources_format(arena, room.name, room.value);
     executors = capacity_executors_within(room, gang->driver, gang->executor, executors);
-    if (step->shortage == SHORT_OF_QUEUE)
+    if (step->step == STEP_FOR_QUEUE)
         return (struct portion){
             executors ? executors : fewest_executors(gang), FEWER_EXECUTORS,
             arena_printf(arena,
@@ -242,40 +275,41 @@ static void release_executors(const struct gang *gang, struct group *wanted,
         job_describe(gang->job));
 }
 
-void reservation_decide(struct job *job, struct group *wanted, const struct group *previous,
-                        const struct turn *step)
+/* `auto` starts from the same size as `full`, so a job that changes between them keeps its own. */
+static bool size_alike(enum reservation_mode stored, enum reservation_mode mode)
 {
+    return stored != MODE_UNSET && (stored == MODE_ELASTIC) == (mode == MODE_ELASTIC);
+}
+
+static void choose_size(const struct gang *gang, struct demand demand, struct group *wanted,
+                        const struct group *previous, const struct turn *step)
+{
+    struct job *job = gang->job;
     bool running = previous && job->decision.state == JOB_RUNNING;
     struct sizing sizing = previous ? previous->sizing : (struct sizing){0};
-    struct demand demand = demand_find(job, wanted->queue);
-    struct gang gang =
-        find_gang(job, wanted->queue, demand, running ? sizing.measured : (struct resources){0});
-
-    if (wanted->idle_since && job_has_lasted(job, wanted->idle_since, IDLE_TIME)) {
-        release_executors(&gang, wanted, demand.mode);
-        return;
-    }
-    if (!running && sizing.guessed && !gang.guessed)
+    if (!running && sizing.guessed && !gang->guessed)
         sizing = (struct sizing){0}; /* Its settings came late, but before it started. */
 
     /* A running job keeps what it started with, until the mode is changed. */
     bool was_reduced = sizing.reduction != NOT_REDUCED;
     bool awaited_size = demand.declared && (sizing.guessed || !sizing.executors);
-    bool keeps = running && sizing.mode == demand.mode && (was_reduced || !awaited_size);
+    bool keeps = running && size_alike(sizing.mode, demand.mode) && (was_reduced || !awaited_size);
     if (keeps && sizing.executors == SIZE_DICTATED) {
         wanted->min_resources = previous->min_resources;
         wanted->sizing = sizing;
+        wanted->sizing.mode = demand.mode;
         return;
     }
     /* A waiting one that grew back with each new node might never be enqueued. */
     bool stays_reduced = !running && was_reduced && sizing.executors != SIZE_DICTATED;
 
-    bool may_dictate = demand.mode == MODE_FULL && !keeps && !stays_reduced && !step;
+    bool may_dictate = demand.mode != MODE_ELASTIC && !keeps && !stays_reduced && !step;
     bool dictated = may_dictate && job->app && job->app->resources.count;
-    struct resources total = dictated ? job->app->resources : total_of(&gang, gang.executors);
+    struct resources total = dictated ? job->app->resources : total_of(gang, gang->executors);
 
     /* A node can be away for a moment. Once a waiting job is sized, only its turn lowers it. */
-    const struct capacity *capacity = job_capacity(job);
+    const struct capacity counted_on = capacity_to_count_on(job_capacity(job));
+    const struct capacity *capacity = &counted_on;
     const struct capacity queues = capacity_of_queues(capacity);
     bool ignores_nodes = !running && sizing.mode != MODE_UNSET && !step;
     if (dictated && !capacity_exceeded(ignores_nodes ? &queues : capacity, wanted->queue, total)) {
@@ -284,19 +318,37 @@ void reservation_decide(struct job *job, struct group *wanted, const struct grou
         return;
     }
 
-    struct portion portion = portion_that_fits(&gang, capacity, total);
+    struct portion portion = portion_that_fits(gang, capacity, total);
     bool is_as_stored =
         portion.executors == sizing.executors && portion.reduction == sizing.reduction;
     if (ignores_nodes && !is_as_stored)
-        portion = portion_that_fits(&gang, &queues, total);
+        portion = portion_that_fits(gang, &queues, total);
     if (keeps || (stays_reduced && sizing.executors <= portion.executors))
         portion = settled(portion, sizing);
-    if (step && previous)
-        portion = step_down(&gang, portion.executors, previous->min_resources, step);
-    wanted->sizing = (struct sizing){demand.mode, portion.executors, gang.measured,
-                                     portion.reduction, gang.guessed};
+    if (step && (step->step == STEP_FOR_TIME || step->step == STEP_FOR_UNUSED))
+        portion = give_way_to_time(gang, portion.executors, previous, step);
+    else if (step)
+        portion = step_down(gang, portion.executors, previous->min_resources, step);
+    wanted->sizing = (struct sizing){demand.mode, portion.executors, gang->measured,
+                                     portion.reduction, gang->guessed};
     if (portion.reduction != NOTHING_RESERVED)
-        wanted->min_resources = total_of(&gang, portion.executors);
+        wanted->min_resources = total_of(gang, portion.executors);
     if (portion.cause)
-        report(&gang, portion, wanted->min_resources, step != NULL);
+        report(gang, portion, wanted->min_resources, step != NULL);
+}
+
+void reservation_decide(struct job *job, struct group *wanted, const struct group *previous,
+                        const struct turn *step)
+{
+    bool running = previous && job->decision.state == JOB_RUNNING;
+    struct demand demand = demand_find(job, wanted->queue);
+    struct gang gang = find_gang(job, wanted->queue, demand,
+                                 running ? previous->sizing.measured : (struct resources){0});
+    if (wanted->idle_since && job_has_lasted(job, wanted->idle_since, IDLE_TIME))
+        release_executors(&gang, wanted, demand.mode);
+    else
+        choose_size(&gang, demand, wanted, previous, previous ? step : NULL);
+    if (demand.mode == MODE_AUTO && job->scheduler->groups->reserves)
+        wanted->minimum =
+            resources_min(job->arena, wanted->min_resources, total_of(&gang, gang.minimum));
 }

@@ -1,30 +1,21 @@
 #include "lib/plan/turns.h"
 
-#include "lib/base/json.h"
 #include "lib/plan/launcher.h"
-#include "lib/plan/ledger.h"
+#include "lib/plan/line/line.h"
 #include "lib/plan/scheduler.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A group that is this old, and enqueued with no pod bound, may never start. */
 enum { ABANDONED_SECONDS = 10 * 60 };
-
-struct search {
-    const struct turns_input *input;
-    struct ledger ledger;
-    bool nodes_have_jobs;
-    json_t *namespaces_with_jobs;       /* A set. */
-    json_t *quotas;                     /* Their places in the input, by namespace and name. */
-    const struct group *refused_driver; /* The oldest that the nodes refuse with no step left. */
-};
 
 static bool is_abandoned(const struct group *group, time_t now)
 {
     return group->phase != GROUP_RUNNING && now - group->created >= ABANDONED_SECONDS;
 }
 
-/* Whether an enqueued group holds room that it can be expected to give back. */
+/* Whether a group that holds room can be expected to give it back. */
 static bool is_job(const struct group *group, time_t now)
 {
     bool running = group->phase == GROUP_RUNNING;
@@ -34,171 +25,137 @@ static bool is_job(const struct group *group, time_t now)
     if (!group_is_ours(group))
         return running || (group->min_resources.count && !is_abandoned(group, now));
     /* Ours loses its reservation and its notes when its job ends, whatever pods linger. */
-    return group->min_resources.count || (running && group->sizing.mode != MODE_UNSET);
+    return group_size(group).count || (running && group->sizing.mode != MODE_UNSET);
 }
 
-/* Whatever its pods have taken, an enqueued group counts for just its reservation. */
-static void enter(struct search *search, const struct group *group)
+/* A scheduler enqueues a group that reserves nothing without a look, so it is as good as in. */
+static bool holds_room(const struct group *group)
 {
-    bool job = is_job(group, search->input->now);
-    bool will_end = job && !is_abandoned(group, search->input->now);
-    if (will_end)
-        json_put(search->namespaces_with_jobs, json_true(), group->namespace);
-    if (group->scheduler != search->input->scheduler)
-        return;
-    search->nodes_have_jobs |= will_end;
-    ledger_enter(&search->ledger, (struct ledger_entry){group, .bound = group->min_member},
-                 job ? HELD_BY_JOB : HELD_BY_SERVICE);
+    if (group->gives_way == GIVES_WAY_TO_NODES)
+        return group->phase != GROUP_COMPLETED;
+    return group_is_enqueued(group) && group->gives_way != GIVES_WAY_IN_LINE;
 }
 
-/* What `limit` leaves of the first resource that it has too little of. No name if there is none. */
-static struct amount find_shortfall(struct resources needed, struct resources limit,
-                                    struct resources taken)
+static bool has_turn_noted(const struct group *group)
 {
-    resources_each(most, limit) {
-        quantity room = quantity_clamp(most->value - resources_get(taken, most->name));
-        if (resources_get(needed, most->name) > room)
-            return (struct amount){most->name, room};
-    }
-    return (struct amount){0};
+    return group->stepping_since || group->first_since || group->unused_since ||
+           group->gives_way == GIVES_WAY_TO_SHARE;
 }
 
-static struct turn short_of_quota(const struct search *search, const struct group *group)
+bool turns_are_caused_by(const struct group *group, bool grows)
 {
-    if (!group->scheduler->groups->reserves ||
-        json_at(search->namespaces_with_jobs, group->namespace))
-        return (struct turn){0};
-    json_each_field(name, place, json_at(search->quotas, group->namespace)) {
-        const struct quota *quota = search->input->quotas.items[json_integer_value(place)];
-        struct amount room = find_shortfall(group->min_resources, quota->hard, quota->used);
-        if (room.name)
-            return (struct turn){group, SHORT_OF_QUOTA, quota->name, room};
-    }
-    return (struct turn){0};
+    return has_turn_noted(group) || line_may_step(group) ||
+           (line_waits(group) && (group->refused || grows));
 }
 
-static struct resources driver_of(const struct search *search, const struct group *group)
+struct turn turns_as_stored(const struct group *group)
 {
-    return search->input->driver_size(search->input->context, search->ledger.arena, group);
+    return (struct turn){group,
+                         .keeps_stepping = true,
+                         .is_first = group->first_since != 0,
+                         .leaves_unused = group->unused_since != 0,
+                         .gives_way = group->gives_way,
+                         .lowered_to = group->min_resources};
 }
 
-static struct turn short_of_nodes(struct search *search, const struct group *group)
+static int by_name(const struct group *first, const struct group *second)
 {
-    if (!group->sizing.executors && !search->refused_driver)
-        search->refused_driver = group;
-    if (search->nodes_have_jobs || !group->sizing.executors)
-        return (struct turn){0};
-    /* If a driver alone is refused, so would one as large be, and the whole backlog after it. */
-    if (search->refused_driver &&
-        resources_fit(search->refused_driver->min_resources, driver_of(search, group)))
-        return (struct turn){0};
-    return (struct turn){group, SHORT_OF_NODES};
+    int order = strcmp(first->namespace, second->namespace);
+    order = order ? order : strcmp(first->name, second->name);
+    return order ? order : strcmp(first->scheduler->title, second->scheduler->title);
 }
 
-/* Drivers that were let into a queue alone could fill it, so that is as low as a job goes there. */
-static bool fits_with_one_executor(struct search *search, const struct group *group,
-                                   struct amount room)
+static int turns_by_name(const void *a, const void *b)
 {
-    if (group->sizing.executors < 1)
-        return group->sizing.executors == SIZE_DICTATED;
-    quantity driver = resources_get(driver_of(search, group), room.name);
-    if (group->sizing.guessed)
-        return driver <= room.value;
-    quantity executors = resources_get(group->min_resources, room.name) - driver;
-    return driver + executors / group->sizing.executors <= room.value;
+    return by_name((*(const struct turn *const *)a)->group,
+                   (*(const struct turn *const *)b)->group);
 }
 
-/* What the group would step down for if it were the oldest. No group if it is to wait. */
-static struct turn find_shortage(struct search *search, const struct group *group)
+static int places_by_age(const void *a, const void *b)
 {
-    bool queue_is_full = false;
-    const struct account *account = ledger_account(&search->ledger, group->queue);
-    for (; account; account = account->parent) {
-        struct resources limit = account->queue->capability;
-        struct amount room =
-            find_shortfall(group->min_resources, limit, account->taken_by[HELD_BY_SERVICE]);
-        if (room.name && fits_with_one_executor(search, group, room))
-            return (struct turn){group, SHORT_OF_QUEUE, account->queue->name, room};
-        queue_is_full |=
-            find_shortfall(group->min_resources, limit, account->reserved).name != NULL;
-    }
-    if (queue_is_full)
-        return (struct turn){0};
-    struct turn turn = short_of_quota(search, group);
-    return turn.group ? turn : short_of_nodes(search, group);
+    const struct group *first = (*(const struct place *const *)a)->group;
+    const struct group *second = (*(const struct place *const *)b)->group;
+    if (first->created != second->created)
+        return first->created < second->created ? -1 : 1;
+    return by_name(first, second);
 }
 
-/* Asking for less does not open a closed queue, and a capability is a limit that jobs wait at. */
-static bool is_shut_out(const struct search *search, const struct group *group)
+void turns_sort(struct list turns)
 {
-    struct capacity queues = capacity_of_queues(search->input->capacity);
-    return group->queue &&
-           (capacity_check_queue(search->ledger.arena, &queues, group->queue).cause ||
-            capacity_exceeded(&queues, group->queue, group->min_resources));
-}
-
-/* A name for the room that is short. Groups with the same one take turns. */
-static const char *room_of(struct arena *arena, struct turn turn)
-{
-    if (turn.shortage == SHORT_OF_NODES)
-        return "nodes";
-    if (turn.shortage == SHORT_OF_QUEUE)
-        return arena_printf(arena, "queue/%s", turn.limit);
-    return arena_printf(arena, "namespace/%s", turn.group->namespace);
-}
-
-bool turns_may_come(const struct group *group)
-{
-    bool waits = group->phase == GROUP_UNSEEN || group->phase == GROUP_PENDING;
-    if (!waits || !group_is_ours(group) || group->terminating || !group->min_resources.count)
-        return false;
-    /* A scheduler that only checks for room puts its refusal on the pod, which is not seen here. */
-    return group->refused || group->stepping_since || !group->scheduler->groups->reserves;
+    list_sort(turns, turns_by_name);
 }
 
 const struct turn *turns_of(struct list turns, const struct group *group)
 {
-    list_each(const struct turn, turn, turns)
-        if (turn->group->scheduler == group->scheduler &&
-            !strcmp(turn->group->namespace, group->namespace) &&
-            !strcmp(turn->group->name, group->name))
-            return turn;
-    return NULL;
+    const struct turn *key = &(struct turn){group};
+    const struct turn *const *found =
+        turns.count ? bsearch(&key, turns.items, turns.count, sizeof *turns.items, turns_by_name)
+                    : NULL;
+    return found ? *found : NULL;
 }
 
-static int by_age(const void *a, const void *b)
+/* Whatever its pods have taken, a group that holds room counts for just its size. */
+static void enter(struct line *line, const struct group *group, struct list *all)
 {
-    const struct group *first = *(const void *const *)a;
-    const struct group *second = *(const void *const *)b;
-    if (first->created != second->created)
-        return first->created < second->created ? -1 : 1;
-    int order = strcmp(first->namespace, second->namespace);
-    return order ? order : strcmp(first->name, second->name);
+    bool job = is_job(group, line->input->now);
+    bool will_end = holds_room(group) && job && !is_abandoned(group, line->input->now);
+    if (will_end)
+        json_put(line->namespaces_with_jobs, json_true(), group->namespace);
+    if (group->scheduler != line->input->scheduler)
+        return;
+    line->nodes_have_jobs |= will_end;
+
+    struct place *place =
+        ARENA_MAKE(line->arena, struct place, group, ledger_account(&line->ledger, group->queue),
+                   group_size(group), job ? HELD_BY_JOB : HELD_BY_SERVICE, .turn = {group});
+    if (group->gives_way != GIVES_WAY_TO_SHARE)
+        place->turn.gives_way = group->gives_way;
+    list_append(line->arena, all, place);
+    if (holds_room(group)) {
+        ledger_reserve(&line->ledger, place->account, 1, place->size, place->holder);
+        list_append(line->arena, &line->holding, place);
+    } else if (line_waits(group)) {
+        list_append(line->arena, &line->waiting, place);
+    }
+}
+
+static bool is_worth_telling(const struct turn *turn)
+{
+    return turn->step != NO_STEP || turn->is_first || turn->leaves_unused ||
+           turn->gives_way != turn->group->gives_way || has_turn_noted(turn->group);
 }
 
 void turns_find(struct arena *arena, const struct turns_input *input, struct list *turns)
 {
     ARENA(scratch);
-    struct search search = {input, ledger_open(scratch, input->capacity), input->pods_are_leaving,
-                            arena_json(scratch, json_object()), arena_json(scratch, json_object())};
+    struct capacity capacity = capacity_to_count_on(input->capacity);
+    struct capacity queues = capacity_of_queues(input->capacity);
+    struct line line = {input,
+                        scratch,
+                        ledger_open(scratch, &capacity),
+                        ledger_open(scratch, &queues),
+                        .nodes_have_jobs = input->pods_are_leaving,
+                        arena_json(scratch, json_object()),
+                        arena_json(scratch, json_object())};
     list_each(const struct quota, quota, input->quotas)
-        json_put(search.quotas, json_integer((json_int_t)quota_index), quota->namespace,
-                 quota->name);
-    struct list waiting = {0};
-    list_each(const struct group, group, input->groups) {
-        if (group_is_enqueued(group))
-            enter(&search, group);
-        else if (group->scheduler == input->scheduler && turns_may_come(group))
-            list_append(scratch, &waiting, group);
-    }
-    list_sort(waiting, by_age);
+        json_put(line.quotas, json_integer((json_int_t)quota_index), quota->namespace, quota->name);
+    struct list all = {0};
+    list_each(const struct group, group, input->groups)
+        enter(&line, group, &all);
+    list_sort(line.holding, places_by_age);
+    list_sort(line.waiting, places_by_age);
 
-    json_auto_t *given = json_object();
-    list_each(const struct group, group, waiting) {
-        struct turn turn = find_shortage(&search, group);
-        if (!turn.group || json_at(given, room_of(scratch, turn)) || is_shut_out(&search, group))
+    line_settle_shares(&line);
+    line_call_for_nodes(&line);
+    line_step_down(&line);
+    line_keep_time(&line);
+
+    line_each(place, all) {
+        if (!is_worth_telling(&place->turn))
             continue;
-        json_put(given, json_true(), room_of(scratch, turn));
-        list_append(arena, turns, ARENA_COPY(arena, turn));
+        struct turn *turn = ARENA_COPY(arena, place->turn);
+        turn->fits = resources_copy(arena, turn->fits);
+        turn->lowered_to = resources_copy(arena, turn->lowered_to);
+        list_append(arena, turns, turn);
     }
 }

@@ -5,6 +5,8 @@
 #include "lib/plan/group.h"
 #include "lib/spark/app.h"
 
+struct turn;
+
 enum { MAX_SCHEDULERS = 8 };
 
 struct settings {
@@ -16,6 +18,8 @@ struct settings {
     bool protect_drivers;
     bool reads_settings; /* spark-submit's ConfigMaps are sent to us. */
     millis orphan_age;
+    millis max_wait; /* 0 for ever. */
+    enum { AUTOSCALING_OFF, AUTOSCALING_ON, AUTOSCALING_IF_FOUND } autoscaling;
 
     struct list namespaces; /* Those that we watch and change. Empty for all. */
     bool audit;             /* Write nothing, and report what would have been done. */
@@ -39,5 +43,6 @@ struct plan_view {
                                  const char *namespace, const char *name);
     struct pairs (*namespace_annotations)(struct plan_view *, const char *namespace);
     const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
-    struct list (*turns)(struct plan_view *); /* Those of every scheduler; see turns.h. */
+    /* NULL if nothing is asked of the group; see turns.h. */
+    const struct turn *(*turn)(struct plan_view *, const struct group *);
 };

@@ -1,6 +1,7 @@
 #include "lib/plan/wanted.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/give_way.h"
 #include "lib/plan/placement.h"
 #include "lib/plan/reservation.h"
 #include "lib/plan/state.h"
@@ -14,6 +15,15 @@ static const struct notice_code not_moved = {"QueueNotChanged", SEVERITY_WARNING
                                              true};
 static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
 
+static void reserve_nothing(struct group *group)
+{
+    group->min_resources = group->minimum = group->whole = (struct resources){0};
+    group->sizing = (struct sizing){0};
+    group->gives_way = GIVES_NO_WAY;
+    group->parked = false;
+    group->stepping_since = group->idle_since = group->first_since = group->unused_since = 0;
+}
+
 struct group *wanted_emptied(const struct job *job, const struct group *stored)
 {
     struct group *wanted = ARENA_MAKE(job->arena, struct group, job->scheduler, job->key.namespace,
@@ -21,10 +31,8 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored)
     if (stored)
         *wanted = *stored;
     wanted->min_member = 1;
-    wanted->min_resources = (struct resources){0};
-    wanted->sizing = (struct sizing){0};
-    wanted->held_since = wanted->stepping_since = wanted->idle_since = 0;
-    wanted->parked = false;
+    reserve_nothing(wanted);
+    wanted->held_since = 0;
     wanted->held_for = wanted->prepared_after = NULL;
     return wanted;
 }
@@ -99,33 +107,48 @@ struct group *wanted_for_new_run(struct job *job, const struct group *stored)
     if (wanted->phase == GROUP_COMPLETED && stored && !stored->held_since)
         wanted->phase = GROUP_PENDING;
     reservation_decide(job, wanted, NULL, NULL);
+    give_way_join_line(job, wanted);
     return wanted;
 }
 
+/* A turn was found for the group as the cache had it, and says nothing once that has moved on. */
+static struct turn find_turn(const struct job *job, const struct group *stored)
+{
+    const struct turn *turn = job->view->turn(job->view, stored);
+    bool is_current = turn && turn->group->gives_way == stored->gives_way &&
+                      group_is_pending(turn->group) == group_is_pending(stored) &&
+                      resources_equal(turn->group->min_resources, stored->min_resources) &&
+                      resources_equal(turn->group->whole, stored->whole);
+    return is_current ? *turn : turns_as_stored(stored);
+}
+
 /*
- * Notes on `wanted` if it is the group's turn, and returns the turn if it is to step down now.
+ * Notes on `wanted` if it is the group's turn to step down, and returns whether it is to do so now.
  *
  * A refusal may date from before the last job ended, or be of a larger reservation. So each step
  * needs a new one: we wipe it, and the scheduler writes it again in its next cycle if it still
  * holds. While the scheduler is down, nothing steps down.
  */
-static const struct turn *take_turn(struct job *job, const struct group *stored,
-                                    struct group *wanted)
+static bool takes_step(struct job *job, const struct group *stored, const struct turn *turn,
+                       struct group *wanted)
 {
-    const struct turn *turn =
-        turns_may_come(stored) ? turns_of(job->view->turns(job->view), stored) : NULL;
+    if (turn->step == STEP_FOR_UNUSED)
+        return true;
+    if (job->decision.state == JOB_RUNNING)
+        return false;
+    bool has_turn = turn->step != NO_STEP;
+    wanted->stepping_since = has_turn || turn->keeps_stepping ? stored->stepping_since : 0;
     bool refused = job->scheduler->groups->reserves
-                       ? stored->refused
+                       ? stored->refused || stored->gives_way == GIVES_WAY_IN_LINE
                        : job_pod(job, job_first_role(job))->unschedulable;
-    wanted->stepping_since = turn ? stored->stepping_since : 0;
-    if (!turn || !refused)
-        return NULL;
+    if (!has_turn || !refused)
+        return false;
     if (!stored->stepping_since)
         wanted->stepping_since = job->view->now;
     else if (!job_has_lasted(job, stored->stepping_since, SETTLING_TIME))
-        return NULL;
+        return false;
     wanted->refused = false;
-    return stored->stepping_since ? turn : NULL;
+    return stored->stepping_since != 0;
 }
 
 /* The cache may lack a job's executors for a moment, so the scheduler's count must agree. */
@@ -154,10 +177,19 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
         outnumber_kept_pods(wanted);
     if (previous && !text_is(previous->queue, wanted->queue))
         previous = NULL; /* What held for one queue says nothing about another. */
-    const struct turn *step = previous && !running ? take_turn(job, previous, wanted) : NULL;
+    struct turn turn = previous ? find_turn(job, previous) : (struct turn){0};
+    bool steps = previous && takes_step(job, previous, &turn, wanted);
     wanted->idle_since = previous && running ? idle_since(job, previous) : 0;
-    reservation_decide(job, wanted, previous, step);
-    job->decision.routine = step || (previous && previous->idle_since);
+    reservation_decide(job, wanted, give_way_undone(job, previous), steps ? &turn : NULL);
+    job->decision.routine = steps || (previous && previous->idle_since);
+    if (previous && previous->sizing.mode != MODE_UNSET)
+        give_way(job, wanted, previous, &turn);
+    else if (!running &&
+             !(previous && previous->min_resources.count && group_is_enqueued(previous)))
+        give_way_join_line(job, wanted);
+    /* Such a group was refused only for its minMember. */
+    if (stored && group_lets_nothing_run(stored) && !group_lets_nothing_run(wanted))
+        wanted->refused = false;
 
     /* Such a scheduler checks the whole size again for a replacement executor, so drop it. */
     if (running && !job->scheduler->groups->reserves) {
@@ -192,8 +224,7 @@ static const char *digest_of_request(const struct job *job)
 void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored)
 {
     wanted->min_member = HOLDING_MEMBERS;
-    wanted->min_resources = (struct resources){0};
-    wanted->sizing = (struct sizing){0};
+    reserve_nothing(wanted);
     wanted->held_since = stored && stored->held_since ? stored->held_since : job->view->now;
     wanted->held_for = job->incoming ? digest_of_request(job) : NULL;
     if (job->decision.placement.unverified || !job_spans_runs(job)) {
@@ -219,12 +250,21 @@ static bool must_enqueue_again(const struct job *job, const struct group *stored
 
 static bool sizing_differs(struct sizing stored, struct sizing wanted)
 {
-    /* A group that is right is not written to merely so that it has these notes. */
+    /* A group that is right is not written to merely for these notes, unless it may give way. */
     if (stored.mode == MODE_UNSET)
-        return wanted.reduction != NOT_REDUCED;
+        return wanted.reduction != NOT_REDUCED || wanted.mode == MODE_AUTO;
     return stored.mode != wanted.mode || stored.executors != wanted.executors ||
            stored.reduction != wanted.reduction || stored.guessed != wanted.guessed ||
            !resources_equal(stored.measured, wanted.measured);
+}
+
+static bool turn_differs(const struct group *stored, const struct group *wanted)
+{
+    return stored->stepping_since != wanted->stepping_since ||
+           stored->first_since != wanted->first_since ||
+           stored->unused_since != wanted->unused_since || stored->gives_way != wanted->gives_way ||
+           !resources_equal(stored->whole, wanted->whole) ||
+           !resources_equal(stored->minimum, wanted->minimum);
 }
 
 static bool bookkeeping_differs(const struct group *stored, const struct group *wanted)
@@ -232,7 +272,7 @@ static bool bookkeeping_differs(const struct group *stored, const struct group *
     return stored->owner.kind != wanted->owner.kind ||
            !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
            stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
-           stored->parked != wanted->parked || stored->stepping_since != wanted->stepping_since ||
+           stored->parked != wanted->parked || turn_differs(stored, wanted) ||
            stored->idle_since != wanted->idle_since ||
            !text_is(stored->submitted, wanted->submitted) ||
            !text_is(stored->held_for, wanted->held_for) ||

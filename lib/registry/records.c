@@ -44,8 +44,8 @@ static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
     }
 #define POD_SPEC                                                                                   \
     {"containers", container_shape}, {"initContainers", container_shape}, {"resources"},           \
-        {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"nodeName"}, {"nodeSelector"},    \
-        {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"},                              \
+        {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"priority"}, {"nodeName"},        \
+        {"nodeSelector"}, {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"},            \
     {                                                                                              \
         "schedulingGates"                                                                          \
     }
@@ -137,6 +137,7 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         .owner_uid = json_keep(arena, owner, "uid"),
         .scheduler_name = json_keep(arena, spec, "schedulerName"),
         .priority_class = json_keep(arena, spec, "priorityClassName"),
+        .priority = (int32_t)json_integer_value(json_at(spec, "priority")),
         .gate = arena_strdup(arena, read_gate(spec)),
         .marks = records_read_marks(arena, metadata),
         .requests = spark_pod_requests(arena, spec),

@@ -14,6 +14,11 @@
 #define HELD_FOR_NOTE "spark-gang/held-for"
 #define GATED_NOTE "spark-gang/gated"
 #define STEPPING_NOTE "spark-gang/stepping-since"
+#define MINIMUM_NOTE "spark-gang/minimum"
+#define GIVES_WAY_NOTE "spark-gang/gives-way"
+#define WHOLE_NOTE "spark-gang/whole"
+#define FIRST_NOTE "spark-gang/first-since"
+#define UNUSED_NOTE "spark-gang/unused-since"
 #define GUESSED_NOTE "spark-gang/executor-guessed"
 #define SUBMITTED_NOTE "spark-gang/submitted"
 #define IDLE_NOTE "spark-gang/idle-since"
@@ -22,6 +27,10 @@
 
 static const char *const reductions[] = {
     [FEWER_EXECUTORS] = "fewer-executors", [NOTHING_RESERVED] = "nothing"};
+
+static const char *const ways[] = {[GIVES_WAY_TO_SHARE] = "to-share",
+                                   [GIVES_WAY_TO_NODES] = "to-nodes",
+                                   [GIVES_WAY_IN_LINE] = "in-line"};
 
 const struct shape podgroup_shape[] = {
     {"metadata",
@@ -33,14 +42,19 @@ const struct shape podgroup_shape[] = {
     {0},
 };
 
-static struct sizing read_sizing(struct arena *arena, const json_t *notes)
+static struct resources read_resources(struct arena *arena, const json_t *notes, const char *key)
 {
     ARENA(scratch);
+    return resources_read(arena, json_parse(scratch, json_text(notes, key)));
+}
+
+static struct sizing read_sizing(struct arena *arena, const json_t *notes)
+{
     long executors = SIZE_DICTATED;
     text_to_count(json_text(notes, EXECUTORS_NOTE), INT32_MAX, &executors);
     return (struct sizing){
         reservation_mode_parse(json_text(notes, MODE_NOTE)), (int32_t)executors,
-        resources_read(arena, json_parse(scratch, json_text(notes, MEASURED_NOTE))),
+        read_resources(arena, notes, MEASURED_NOTE),
         (enum reduction)text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions)),
         json_text(notes, GUESSED_NOTE) != NULL};
 }
@@ -65,6 +79,12 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
         .phase =
             text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
         .sizing = read_sizing(arena, notes),
+        .minimum = read_resources(arena, notes, MINIMUM_NOTE),
+        .gives_way =
+            (enum giving_way)text_index(json_text(notes, GIVES_WAY_NOTE), ways, COUNT(ways)),
+        .whole = read_resources(arena, notes, WHOLE_NOTE),
+        .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
+        .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
         .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
         .held_for = json_keep(arena, notes, HELD_FOR_NOTE),
         .parked = json_text(notes, GATED_NOTE) != NULL,
@@ -107,14 +127,19 @@ static void note_flag(json_t *object, const char *key, bool is_set)
     note(object, key, is_set ? "true" : NULL);
 }
 
+static void note_resources(struct arena *arena, json_t *object, const char *key,
+                           struct resources resources)
+{
+    if (resources.count)
+        note(object, key, json_format(arena, arena_json(arena, resources_json(resources))));
+}
+
 static void note_sizing(struct arena *arena, json_t *object, struct sizing sizing)
 {
     note(object, MODE_NOTE, reservation_mode_name(sizing.mode));
     if (sizing.mode != MODE_UNSET && sizing.executors != SIZE_DICTATED)
         note(object, EXECUTORS_NOTE, arena_printf(arena, "%d", sizing.executors));
-    if (sizing.measured.count)
-        note(object, MEASURED_NOTE,
-             json_format(arena, arena_json(arena, resources_json(sizing.measured))));
+    note_resources(arena, object, MEASURED_NOTE, sizing.measured);
     note(object, REDUCED_NOTE, reductions[sizing.reduction]);
     note_flag(object, GUESSED_NOTE, sizing.guessed);
 }
@@ -139,6 +164,11 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
         note(object, HELD_FOR_NOTE, group->held_for);
     }
     note_time(object, STEPPING_NOTE, group->stepping_since);
+    note_resources(arena, object, MINIMUM_NOTE, group->minimum);
+    note(object, GIVES_WAY_NOTE, ways[group->gives_way]);
+    note_resources(arena, object, WHOLE_NOTE, group->whole);
+    note_time(object, FIRST_NOTE, group->first_since);
+    note_time(object, UNUSED_NOTE, group->unused_since);
     note_time(object, IDLE_NOTE, group->idle_since);
     note_flag(object, GATED_NOTE, group->parked);
     note_flag(object, NAMED_NOTE, group->named_by_spark);

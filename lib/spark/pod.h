@@ -47,6 +47,7 @@ struct spark_pod {
 
     const char *owner, *owner_uid; /* The Pod that owns it: an executor's driver. */
     const char *scheduler_name, *priority_class;
+    int32_t priority; /* The value of that class. */
     const char *gate; /* A scheduling gate that keeps it from its scheduler. */
     struct spark_marks marks;
     struct resources requests;

@@ -33,6 +33,16 @@ static json_t *object_of(const json_t *entry)
     return merged(like ? object_of(like) : template, json_at(entry, name));
 }
 
+static const struct settings *settings_of(const json_t *test)
+{
+    struct settings settings = *test_settings(arena);
+    if (json_text(test, "mode"))
+        settings.reservation = reservation_mode_parse(json_text(test, "mode"));
+    if (json_is_true(json_at(test, "autoscaling")))
+        settings.autoscaling = AUTOSCALING_ON;
+    return ARENA_COPY(arena, settings);
+}
+
 static struct decision decide(const json_t *test, struct cluster *cluster)
 {
     struct view view;
@@ -121,7 +131,7 @@ START_TEST(plans_as_the_case_says_and_writes_only_once)
     const json_t *test = source->object;
     const char *name =
         arena_printf(arena, "%s:%zu: %s", source->file, source->line, json_text(test, "case"));
-    AUTO(cluster_free) struct cluster *cluster = cluster_new(test_settings(arena), NULL);
+    AUTO(cluster_free) struct cluster *cluster = cluster_new(settings_of(test), NULL);
     json_auto_t *by_name = json_object();
     json_each(entry, json_at(test, "stored")) {
         json_t *object = object_of(entry);
@@ -135,7 +145,7 @@ START_TEST(plans_as_the_case_says_and_writes_only_once)
 
     if (decision.action != ACTION_NONE && decision.action != ACTION_DELETE) {
         cluster_add(cluster, merged(json_at(by_name, decision.group_name), body_of(&decision)));
-        cluster_turns(cluster, arena, 0);
+        cluster_turns(cluster, arena, clock_parse_time(NOW), 0);
         decision = decide(test, cluster);
         const json_t *then = json_at(test, "then");
         ck_assert_msg(then ? is_as_expected(then, describe(&decision))

@@ -17,6 +17,10 @@ static void on_record(void *context, const struct store_kind *store_kind, const 
     const struct kind *kind = (const struct kind *)store_kind;
     if (kind->type == RECORD_QUEUE || kind->type == RECORD_NODE)
         cluster->capacity_changed = true;
+    if (kind->type == RECORD_GROUP && turns_are_caused_by(record, cluster_grows(cluster)))
+        cluster->turns_may_change = true;
+    if (kind->type == RECORD_AUTOSCALER)
+        cluster->has_autoscaler_status = store_count(cluster_store(cluster, kind)) > 0;
     if (cluster->listener)
         cluster->listener(cluster->context, kind, record);
 }
@@ -58,6 +62,9 @@ void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *co
     list_each(const struct kind, kind, kinds_all()) {
         struct store *store = cluster_store(cluster, kind);
         bool is_namespace = kind->type == RECORD_NAMESPACE;
+        if (kind->type == RECORD_AUTOSCALER &&
+            cluster->settings->autoscaling != AUTOSCALING_IF_FOUND)
+            continue;
         if (!namespaces.count || (kind->kube->cluster_wide && !is_namespace)) {
             store_watch(store, cluster->client, NULL, NULL);
             continue;
@@ -129,11 +136,29 @@ struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum
 
 bool cluster_synced(const struct cluster *cluster)
 {
-    /* Quotas only say sooner why a group is refused, so nothing waits for the right to see them. */
     list_each(const struct kind, kind, kinds_all())
-        if (kind->type != RECORD_QUOTA && !store_synced(cluster_store(cluster, kind)))
+        if (!kinds_is_optional(kind) && !store_synced(cluster_store(cluster, kind)))
             return false;
     return true;
+}
+
+bool cluster_grows(const struct cluster *cluster)
+{
+    if (cluster->settings->autoscaling != AUTOSCALING_IF_FOUND)
+        return cluster->settings->autoscaling == AUTOSCALING_ON;
+    return cluster->has_autoscaler_status || cluster->has_karpenter;
+}
+
+/* Anyone may ask which APIs there are. If the question fails, the last answer stands. */
+void cluster_look_for_karpenter(struct cluster *cluster, millis deadline)
+{
+    if (cluster->settings->autoscaling != AUTOSCALING_IF_FOUND)
+        return;
+    struct error error = {0};
+    struct kube_call call = {.path = "/apis/karpenter.sh", .deadline = deadline};
+    bool is_served = kube_send(cluster->client, &call, NULL, &error);
+    if (is_served || error.status == HTTP_NOT_FOUND)
+        cluster->has_karpenter = is_served;
 }
 
 static void measure_capacity(struct cluster *cluster)
@@ -166,6 +191,7 @@ struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
         measure_capacity(cluster);
     arena_hold(arena, cluster->capacity_arena);
     struct capacity capacity = nodes_listed ? cluster->nodes : (struct capacity){0};
+    capacity.grows = cluster_grows(cluster);
     if (queues)
         capacity.queues = cluster->queues[queues->index];
     /* Files that show no queue say nothing about queues. A watch that shows none does. */
@@ -184,23 +210,30 @@ static bool any_is_leaving(const struct cluster *cluster, enum record_type type,
     return false;
 }
 
-static struct resources driver_size(void *context, struct arena *arena, const struct group *group)
+static const struct spark_pod *driver_in(void *context, struct arena *arena,
+                                         const struct group *group)
 {
     const struct spark_pod *driver =
         kinds_get_pod(cluster_store(context, kinds_of_pods(SPARK_DRIVER)), arena, group->key);
-    return driver ? driver->requests : (struct resources){0};
+    bool is_member = spark_pod_is_live(driver) &&
+                     text_is(scheduler_group_of(group->scheduler, driver->marks), group->name);
+    return is_member ? driver : NULL;
 }
 
-static void find_turns(struct cluster *cluster, const struct scheduler *scheduler)
+static void find_turns(struct cluster *cluster, const struct scheduler *scheduler,
+                       struct list groups, time_t now)
 {
     struct arena *arena = cluster->turns_arena;
-    struct turns_input input = {scheduler, .groups = cluster_all(cluster, arena, RECORD_GROUP),
-                                .now = time(NULL), .driver_size = driver_size, .context = cluster};
+    struct turns_input input = {scheduler,           .groups = groups,
+                                .now = now,          .max_wait = cluster->settings->max_wait,
+                                .driver = driver_in, .context = cluster};
+    bool grows = cluster_grows(cluster);
     bool any_waits = false;
-    list_each(const struct group, group, input.groups)
-        any_waits |= group->scheduler == scheduler && turns_may_come(group);
+    list_each(const struct group, group, groups)
+        any_waits |= group->scheduler == scheduler && turns_are_caused_by(group, grows);
     if (!any_waits)
         return;
+    cluster->turns_may_change = true;
     struct capacity capacity = cluster_capacity(cluster, arena, scheduler);
     input.capacity = &capacity;
     input.quotas = cluster_all(cluster, arena, RECORD_QUOTA);
@@ -209,16 +242,18 @@ static void find_turns(struct cluster *cluster, const struct scheduler *schedule
     turns_find(arena, &input, &cluster->turns);
 }
 
-struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis max_age)
+struct list cluster_turns(struct cluster *cluster, struct arena *arena, time_t now, millis max_age)
 {
     LOCK(&cluster->turns_lock);
     if (!cluster->turns_arena || clock_now() - cluster->turns_taken >= max_age) {
         arena_release(&cluster->turns_arena);
         cluster->turns_arena = arena_new();
         cluster->turns = (struct list){0};
+        struct list groups = cluster_all(cluster, cluster->turns_arena, RECORD_GROUP);
         list_each(const struct kind, kind, kinds_all())
             if (kind->type == RECORD_GROUP)
-                find_turns(cluster, kind->source);
+                find_turns(cluster, kind->source, groups, now);
+        turns_sort(cluster->turns);
         cluster->turns_taken = clock_now();
     }
     arena_hold(arena, cluster->turns_arena);

@@ -21,6 +21,8 @@ struct cluster {
     cluster_listener *listener;
     void *context;
 
+    atomic_bool has_autoscaler_status, has_karpenter;
+
     /* Both of these take a pass over thousands of records, so they are kept for all to use. */
     atomic_bool capacity_changed;
     pthread_mutex_t nodes_lock;
@@ -28,6 +30,7 @@ struct cluster {
     struct capacity nodes;
     struct list queues[MAX_KINDS];
 
+    atomic_bool turns_may_change; /* Some group causes turns. Whoever acts on them clears it. */
     pthread_mutex_t turns_lock;
     struct arena *turns_arena;
     struct list turns;
@@ -63,9 +66,13 @@ struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum
 /* True from the end of the first lists onwards, whatever happens to the API server later. */
 bool cluster_synced(const struct cluster *cluster);
 
+/* Whether nodes are added on demand: as the settings say, or as far as we have seen. */
+bool cluster_grows(const struct cluster *cluster);
+void cluster_look_for_karpenter(struct cluster *cluster, millis deadline);
+
 struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
                                  const struct scheduler *scheduler);
 
-/* Every scheduler's turns to step down, for the cache as it was no more than `max_age` ago. */
-struct list cluster_turns(struct cluster *cluster, struct arena *arena, millis max_age);
+/* Every scheduler's turns, for the cache as it was no more than `max_age` ago. */
+struct list cluster_turns(struct cluster *cluster, struct arena *arena, time_t now, millis max_age);
 #define TURNS_MAX_AGE SECOND /* Good enough to tell whether a job needs a closer look. */

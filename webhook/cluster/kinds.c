@@ -36,6 +36,15 @@ static const struct kube_kind nodes = {"nodes",    "v1", "Node", {"/api/v1", "no
 static const struct kube_kind namespaces = {
     "namespaces", "v1", "Namespace", {"/api/v1", "namespaces"}, namespace_shape, true};
 
+static const struct shape identity_shape[] = {
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})}, {0}};
+
+#define AUTOSCALER_STATUS "cluster-autoscaler-status"
+
+/* It is looked for in all namespaces, whichever of them Spark runs in. */
+static const struct kube_kind autoscalers = {
+    "autoscalers", "v1", "ConfigMap", {"/api/v1", "configmaps"}, identity_shape, true};
+
 const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,
                                const char *name)
 {
@@ -68,6 +77,19 @@ static const void *read_node(struct arena *arena, const json_t *object)
     return ARENA_COPY(arena, allocatable);
 }
 
+/* A tenant could make a ConfigMap of that name, but not in such a namespace. */
+static const void *read_autoscaler(struct arena *arena, const json_t *metadata,
+                                   struct store_keys *keys)
+{
+    const char *namespace = text_or(json_keep(arena, metadata, "namespace"), "");
+    bool is_systems = text_is(namespace, "kube-system") ||
+                      text_is(namespace, "openshift-machine-api") ||
+                      strstr(namespace, "autoscaler");
+    if (is_systems && text_is(json_text(metadata, "name"), AUTOSCALER_STATUS))
+        *keys = (struct store_keys){namespace, .keys = {AUTOSCALER_STATUS}};
+    return namespace;
+}
+
 static const void *read_record(const struct store_kind *store_kind, struct arena *arena,
                                const json_t *object, struct store_keys *keys)
 {
@@ -87,6 +109,8 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
         return app;
     }
+    if (kind->type == RECORD_AUTOSCALER)
+        return read_autoscaler(arena, metadata, keys);
     *keys = (struct store_keys){.keys = {json_keep(arena, metadata, "name")}};
     if (kind->type == RECORD_QUEUE)
         return ((const struct scheduler *)kind->source)->queues->read(arena, object);
@@ -162,6 +186,9 @@ __attribute__((constructor)) static void list_kinds(void)
     add(RECORD_QUOTA, NULL, &quotas);
     add(RECORD_NODE, NULL, &nodes);
     add(RECORD_NAMESPACE, NULL, &namespaces);
+    struct store_kind *statuses = add(RECORD_AUTOSCALER, NULL, &autoscalers);
+    statuses->query.fields = "metadata.name=" AUTOSCALER_STATUS;
+    statuses->query.metadata_only = true;
 }
 
 struct list kinds_all(void)

@@ -5,15 +5,16 @@
 #include "lib/plan/planner.h"
 
 enum record_type {
-    RECORD_GROUP,     /* struct group; a kind for each scheduler that has them */
-    RECORD_QUEUE,     /* struct queue; likewise */
-    RECORD_APP,       /* struct spark_app; a kind for each launcher */
-    RECORD_SCHEDULE,  /* struct spark_app; a kind for each launcher that has schedules */
-    RECORD_DRIVER,    /* struct spark_pod; also any other pod that is put there by hand */
-    RECORD_EXECUTOR,  /* struct spark_pod; one for each run, never one for each executor */
-    RECORD_QUOTA,     /* struct quota */
-    RECORD_NODE,      /* struct resources: its allocatable, or nothing if it takes no pods */
-    RECORD_NAMESPACE, /* struct spark_marks */
+    RECORD_GROUP,      /* struct group; a kind for each scheduler that has them */
+    RECORD_QUEUE,      /* struct queue; likewise */
+    RECORD_APP,        /* struct spark_app; a kind for each launcher */
+    RECORD_SCHEDULE,   /* struct spark_app; a kind for each launcher that has schedules */
+    RECORD_DRIVER,     /* struct spark_pod; also any other pod that is put there by hand */
+    RECORD_EXECUTOR,   /* struct spark_pod; one for each run, never one for each executor */
+    RECORD_QUOTA,      /* struct quota */
+    RECORD_NODE,       /* struct resources: its allocatable, or nothing if it takes no pods */
+    RECORD_NAMESPACE,  /* struct spark_marks */
+    RECORD_AUTOSCALER, /* cluster-autoscaler's status, of which it only matters that it exists */
     RECORD_TYPES,
 };
 
@@ -38,6 +39,12 @@ const struct kind *kinds_find(enum record_type type, const void *source);
 const struct kind *kinds_named(const char *api_version, const char *name);
 
 const struct kind *kinds_of_pods(enum spark_role role);
+
+/* Such a kind only improves decisions, so nothing waits for the right to read it. */
+static inline bool kinds_is_optional(const struct kind *kind)
+{
+    return kind->type == RECORD_QUOTA || kind->type == RECORD_AUTOSCALER;
+}
 
 /* The label selector for an application's pods, which is also their key BY_APP. */
 const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,

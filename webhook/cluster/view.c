@@ -1,6 +1,7 @@
 #include "webhook/cluster/view.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/turns.h"
 
 #include <string.h>
 
@@ -241,10 +242,11 @@ static const struct capacity *find_capacity(struct plan_view *plan,
     return &view->capacity;
 }
 
-static struct list find_turns(struct plan_view *plan)
+static const struct turn *find_turn(struct plan_view *plan, const struct group *group)
 {
     struct view *view = view_of(plan);
-    return cluster_turns(view->cluster, plan->arena, view->mode == VIEW_LIVE ? 0 : TURNS_MAX_AGE);
+    millis max_age = view->mode == VIEW_LIVE ? 0 : TURNS_MAX_AGE;
+    return turns_of(cluster_turns(view->cluster, plan->arena, plan->now, max_age), group);
 }
 
 void view_open(struct view *view, struct cluster *cluster, struct arena *arena, enum view_mode mode,
@@ -253,7 +255,7 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
                  find_owner, find_pod, find_group, find_namespace_annotations, find_capacity,
-                 find_turns},
+                 find_turn},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

@@ -1,3 +1,4 @@
+#include "lib/base/text.h"
 #include "webhook/commands/commands.h"
 
 const struct command_option *flags_for_kubeconfig(struct arena *arena, struct kube_flags *flags)
@@ -17,10 +18,14 @@ struct list flags_parse_with_settings(struct arena *arena, struct command_line l
                                       struct settings *settings, int argc, char **argv)
 {
     const char *mode = NULL;
+    const char *autoscaling = NULL;
     const struct command_option options[] = {
-        {"reservation", 0, "full|elastic", "full",
-         "Reserve all initial executors, or only the minimum so that the rest can be reclaimed.",
+        {"reservation", 0, "auto|full|elastic", "auto",
+         "Reserve the initial executors but give way, keep all of them, or reserve the minimum.",
          .text = &mode},
+        {"autoscaling", 0, "auto|true|false", "auto",
+         "Whether nodes are added on demand. With auto, serve looks for an autoscaler.",
+         .text = &autoscaling},
         {"read-settings", 0, NULL, "true",
          "Size plain spark-submit jobs from their ConfigMap, which a hook must send to the "
          "webhook.",
@@ -31,5 +36,8 @@ struct list flags_parse_with_settings(struct arena *arena, struct command_line l
     line.shared[2] = registry_options(arena, settings);
     struct list operands = options_parse(arena, &line, argc, argv);
     settings->reservation = reservation_mode_parse(mode);
+    settings->autoscaling = text_is(autoscaling, "true") ? AUTOSCALING_ON : AUTOSCALING_OFF;
+    if (text_is(autoscaling, "auto"))
+        settings->autoscaling = AUTOSCALING_IF_FOUND;
     return operands;
 }

@@ -19,6 +19,7 @@
 #define TICK ((millis)250)
 #define RESYNC_PAUSE SECOND
 #define RESYNC_INTERVAL (10 * MINUTE)
+#define DISCOVERY_INTERVAL MINUTE
 
 /* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
 #define DELETION_DELAY ((millis)250)
@@ -30,6 +31,9 @@ static const struct metric reconciles = {
 static const struct metric backlog = {METRIC_GAUGE, "spark_gang_reconcile_queue_depth",
                                       "Jobs waiting for the reconciler."};
 
+static const struct metric grows = {METRIC_GAUGE, "spark_gang_autoscaling",
+                                    "1 if nodes are taken to be added on demand."};
+
 struct reconciler {
     struct cluster *cluster;
     struct memo *reported; /* Events, and the writes that audit mode has logged. */
@@ -39,7 +43,6 @@ struct reconciler {
     struct references references;
 
     atomic_bool started;
-    atomic_bool turns_due;  /* A group may be waiting for its turn to step down, or have lost it. */
     atomic_bool resync_due; /* Something changed that any job might depend on. */
     pthread_t workers[WORKERS], deleters[DELETERS], timer;
 };
@@ -80,8 +83,6 @@ static void on_group(struct reconciler *reconciler, const struct group *group)
 {
     ARENA(arena);
     workqueue_add(reconciler->jobs, group->key, 0);
-    if (turns_may_come(group))
-        reconciler->turns_due = true;
 
     /*
      * The cache keeps one executor of a run, and has none after that one is deleted. So if a job
@@ -98,6 +99,8 @@ static void on_group(struct reconciler *reconciler, const struct group *group)
 static void on_record(void *context, const struct kind *kind, const void *record)
 {
     struct reconciler *reconciler = context;
+    if (kind->type == RECORD_AUTOSCALER)
+        reconciler->cluster->turns_may_change = true;
     if (!reconciler->started)
         return;
     if (kind->type == RECORD_GROUP)
@@ -303,39 +306,50 @@ static void resync(struct reconciler *reconciler)
     }
 }
 
-/* Whose turn it is depends on other jobs, so no change to a job's own objects announces it. */
-static void queue_turns(struct reconciler *reconciler)
+/*
+ * Whose turn it is depends on other jobs, so no change to a job's own objects announces it. Returns
+ * when to look again: soon, since jobs may be waiting for that, but never so as to keep us busy.
+ */
+static millis queue_turns(struct reconciler *reconciler)
 {
+    enum { REST_PER_WORK = 50 };
     ARENA(arena);
-    struct list turns = cluster_turns(reconciler->cluster, arena, 0);
+    millis start = clock_now();
+    struct list turns = cluster_turns(reconciler->cluster, arena, time(NULL), 0);
     list_each(const struct turn, turn, turns)
         workqueue_add(reconciler->jobs, turn->group->key, 0);
-    struct list groups = cluster_all(reconciler->cluster, arena, RECORD_GROUP);
-    list_each(const struct group, group, groups) {
-        if (group->stepping_since)
-            workqueue_add(reconciler->jobs, group->key, 0);
-        if (turns_may_come(group))
-            reconciler->turns_due = true;
-    }
+    return clock_now() + (clock_now() - start) * REST_PER_WORK;
+}
+
+/* Returns when to look again. */
+static millis follow_autoscalers(struct reconciler *reconciler)
+{
+    bool grew = cluster_grows(reconciler->cluster);
+    cluster_look_for_karpenter(reconciler->cluster, clock_now() + 2 * SECOND);
+    if (cluster_grows(reconciler->cluster) != grew)
+        reconciler->cluster->turns_may_change = true;
+    return clock_now() + DISCOVERY_INTERVAL;
 }
 
 static void *keep_time(void *context)
 {
     struct reconciler *reconciler = context;
+    millis next_discovery = follow_autoscalers(reconciler);
     while (!cluster_synced(reconciler->cluster))
         if (!thread_sleep(TICK / 10))
             return NULL;
     reconciler->started = true;
     reconciler->resync_due = true;
     millis last_resync = clock_now() - RESYNC_PAUSE;
-    millis last_turns = 0;
+    millis next_turns = 0;
     bool resyncing = false;
     do {
-        if (clock_now() - last_turns >= TURNS_MAX_AGE &&
-            atomic_exchange(&reconciler->turns_due, false)) {
-            queue_turns(reconciler);
-            last_turns = clock_now();
-        }
+        if (clock_now() >= next_discovery)
+            next_discovery = follow_autoscalers(reconciler);
+        if (clock_now() >= next_turns &&
+            atomic_exchange(&reconciler->cluster->turns_may_change, false))
+            next_turns = queue_turns(reconciler);
+        metric_set(&grows, NULL, NULL, cluster_grows(reconciler->cluster));
         size_t depth = workqueue_depth(reconciler->jobs);
         metric_set(&backlog, NULL, NULL, (double)(depth + workqueue_depth(reconciler->deletions)));
         if (resyncing && !depth)

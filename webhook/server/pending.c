@@ -104,7 +104,7 @@ bool pending_settle_from_cache(struct pending *pending)
             !pending->known_unsafe && memo_get(pending->admission->cluster->recent,
                                                pending->request->arena, write_key(pending), NULL);
     else
-        pending->confirmed = !pending_could_start_wrongly(pending);
+        pending->confirmed = !pending_could_start_wrongly(pending) && !pending->decision.denial;
     return pending->confirmed;
 }
 
@@ -116,7 +116,8 @@ static bool decide_and_write(struct pending *pending, millis deadline)
         decide(pending, VIEW_FILLING, deadline);
         pending->error = pending->view.error;
         if (pending->view.failed ||
-            !(pending_wants_write(pending) || pending_could_start_wrongly(pending)))
+            !(pending_wants_write(pending) || pending_could_start_wrongly(pending) ||
+              pending->decision.denial))
             return !pending->view.failed;
         key = pending_wants_write(pending) ? write_key(pending) : NULL;
     }

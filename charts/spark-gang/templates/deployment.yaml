@@ -95,6 +95,8 @@ spec:
             - --audit
             {{- end }}
             - --reservation={{ .Values.reservation }}
+            - --max-wait={{ .Values.maxWait }}
+            - --autoscaling={{ .Values.autoscaling }}
             - --read-settings={{ include "spark-gang.readsSettings" . }}
             - --protect-drivers={{ .Values.protectDrivers }}
             {{- range $scheduler, $names := .Values.schedulerNames }}

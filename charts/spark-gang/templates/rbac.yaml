@@ -34,6 +34,12 @@
   resourceNames: {{ toJson . }}
   {{- end }}
   verbs: [get, list, watch]
+{{- if eq (toString .Values.autoscaling) "auto" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-autoscaler-status]
+  verbs: [list, watch]
+{{- end }}
 {{- if eq .Values.certificates.mode "selfManaged" }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]

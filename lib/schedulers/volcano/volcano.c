@@ -70,7 +70,8 @@ static const struct group_rules groups = {
 };
 
 static const struct shape queue_shape[] = {
-    {"metadata", SHAPE({"name"}, {"resourceVersion"}, {"annotations", SHAPE({MODE_ANNOTATION})})},
+    {"metadata", SHAPE({"name"}, {"resourceVersion"},
+                       {"annotations", SHAPE({MODE_ANNOTATION}, {NAMESPACES_ANNOTATION})})},
     {"spec", SHAPE({"parent"}, {"capability"}, {"guarantee"}, {"deserved"}, {"reclaimable"})},
     {"status", SHAPE({"state"})},
     {0},
@@ -98,6 +99,10 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
     *queue = (struct queue){
         .name = arena_strdup(arena, name),
         .mode = json_keep(arena, object, "metadata", "annotations", MODE_ANNOTATION),
+        /* An empty list is not an absent one: it lets nobody in. */
+        .namespaces = arena_strdup(
+            arena,
+            json_string_value(json_at(object, "metadata", "annotations", NAMESPACES_ANNOTATION))),
         .capability = resources_read(arena, json_at(spec, "capability")),
         .guarantee = resources_read(arena, json_at(spec, "guarantee", "resource")),
         .deserved = resources_read(arena, json_at(spec, "deserved")),

@@ -1,6 +1,7 @@
 # The objects that the planner's cases are made from. Each document of the other files is a case:
 #
 #   case:       what it shows
+#   mode, autoscaling:  the flags, if they are not full and false
 #   stored:     a list of {template: changes}; null removes a field
 #   admit:      a pod, as {template: changes}, or
 #   reconcile:  {app: NAME} or {run: ID}, and a scheduler if it is not volcano
@@ -150,6 +151,44 @@ service:
         labels: null
         annotations: null
         ownerReferences: [{kind: ReplicaSet, name: web, controller: true}]
+
+# Under `auto`: the job is 5 cpu, and its minimum is 2. Queues q and owed share the 8 of their parent.
+auto_group:
+  like:
+    group:
+      metadata:
+        annotations: {spark-gang/reserved-mode: auto, spark-gang/minimum: '{"cpu":"2","memory":"2Gi"}'}
+running_auto_group:
+  like: {auto_group: {status: {phase: Running, running: 5}}}
+refused_auto_group:
+  like: {auto_group: {status: {phase: Pending, conditions: [{type: Unschedulable, status: "True"}]}}}
+overdue_group:
+  like:
+    refused_auto_group:
+      metadata:
+        annotations: {spark-gang/first-since: "2026-01-01T11:45:00Z", spark-gang/stepping-since: "2026-01-01T11:59:50Z"}
+lent_group:
+  like:
+    running_auto_group:
+      metadata: {annotations: {spark-gang/gives-way: to-share, spark-gang/whole: '{"cpu":"5","memory":"5Gi"}'}}
+      spec: {minResources: {cpu: 3}}
+group_in_line:
+  like:
+    auto_group:
+      metadata:
+        annotations: {spark-gang/gives-way: in-line, spark-gang/gated: "true", spark-gang/whole: '{"cpu":"5","memory":"5Gi"}'}
+      spec: {minMember: 1000000, minResources: null}
+parent_queue:
+  like: {queue: {metadata: {name: parent}, spec: {capability: {cpu: 8}}}}
+child_queue:
+  like: {queue: {spec: {parent: parent, deserved: {cpu: 3}}}}
+owed_queue:
+  like: {queue: {metadata: {name: owed}, spec: {parent: parent, deserved: {cpu: 5}}}}
+claim:
+  like:
+    other_job:
+      spec: {queue: owed}
+      status: {phase: Pending, conditions: [{type: Unschedulable, status: "True"}]}
 
 coscheduled_app:
   like: {running_app: {spec: {batchScheduler: coscheduling, batchSchedulerOptions: null}}}

@@ -10,17 +10,18 @@ struct checkup *exam_checkup(struct exam *exam, const struct scheduler *schedule
     return &exam->checkups[i];
 }
 
-/* Stepping down is the webhook's business, and no fault in a group. */
-static struct list find_no_turns(struct plan_view *view)
+/* Giving way is the webhook's business, and no fault in a group. */
+static const struct turn *find_no_turn(struct plan_view *view, const struct group *group)
 {
     (void)view;
-    return (struct list){0};
+    (void)group;
+    return NULL;
 }
 
 void exam_open_view(struct exam *exam, struct view *view, struct arena *arena)
 {
     view_open(view, exam->snapshot.cluster, arena, VIEW_CACHED, 0);
-    view->plan.turns = find_no_turns;
+    view->plan.turn = find_no_turn;
 }
 
 static void report_notice(struct exam *exam, const struct view *view, const struct notice *notice,

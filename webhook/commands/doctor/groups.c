@@ -2,6 +2,7 @@
 #include "webhook/commands/doctor/exam.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/access.h"
 #include "lib/registry/registry.h"
 
 static const char *resource_of(struct arena *arena, const struct group *group)
@@ -240,6 +241,13 @@ static void check_rest(struct exam *exam, const struct members *members)
     if (problem.cause)
         findings_add(&exam->findings, CHECK_UNUSABLE_QUEUE, SEVERITY_ERROR, members->name,
                      problem.fix, "its queue \"%s\" %s", group->queue, problem.cause);
+    const struct notice *barred =
+        access_check(view_arena, exam_checkup(exam, group->scheduler)->capacity, group->queue,
+                     group->namespace, members->name);
+    /* The reconciler's decision has told of our own, and jobs that are running go on. */
+    if (barred && !group_is_ours(group) && !members->entry.bound)
+        findings_add(&exam->findings, barred->code->check, barred->code->severity, members->name,
+                     barred->fix, "%s", barred->cause);
     if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->held_since || group->parked)
         return;
 

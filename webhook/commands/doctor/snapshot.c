@@ -143,7 +143,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, b
     list_each(const struct kind, kind, kinds_all()) {
         /* The list of drivers is read without its selector, and so has the executors too. */
         bool is_needed = groups_only ? kind->type == RECORD_GROUP || kind->type == RECORD_DRIVER
-                                     : kind->type != RECORD_EXECUTOR && kind->type != RECORD_QUOTA;
+                                     : kind->type != RECORD_EXECUTOR && !kinds_is_optional(kind);
         if (is_needed && !read_kind(snapshot, kind, error))
             return false;
         if (kind->type != RECORD_GROUP)

@@ -72,7 +72,8 @@ static void explain_wait(struct exam *exam, const struct ledger *ledger, const s
     ARENA(arena);
     struct findings *findings = &exam->findings;
     const char *name = group_describe(arena, group);
-    struct shortage shortage = ledger_shortage(ledger, group);
+    struct shortage shortage =
+        ledger_shortage(ledger, ledger_account(ledger, group->queue), group_size(group));
     if (shortage.account) {
         struct queue_problem remedy = find_remedy(exam, ledger, group, shortage);
         bool never_fits = shortage.need.value > shortage.ceiling.value;
@@ -145,7 +146,7 @@ static bool is_waiting(const struct exam *exam, const struct capacity *capacity,
                        const struct members *members)
 {
     const struct group *group = members->entry.group;
-    bool is_pending = group->phase == GROUP_UNSEEN || group->phase == GROUP_PENDING;
+    bool is_pending = group_is_pending(group);
     return is_pending && snapshot_wants_group(&exam->snapshot, members) && !members->entry.bound &&
            !members->left_over && !group->held_since &&
            !capacity_check_queue(exam->arena, capacity, group->queue).cause;
