@@ -74,9 +74,17 @@ static bool is_running(const struct job *job)
     return was_placed(job, job->driver) || was_placed(job, job->executor);
 }
 
+/* Only its group shows where a job runs. What it asks for can be edited after it has started. */
+static bool is_running_in(const struct job *job, const char *queue)
+{
+    const struct group *group =
+        is_running(job) ? job_find_group(job, job->decision.group_name) : NULL;
+    return group && text_is(group->queue, queue);
+}
+
 const struct notice *access_check_job(const struct job *job, const char *queue)
 {
-    if (is_running(job) || !access_barrier(job_capacity(job), queue, job->key.namespace))
+    if (!access_barrier(job_capacity(job), queue, job->key.namespace) || is_running_in(job, queue))
         return NULL;
     return access_check(job->arena, job_capacity(job), queue, job->key.namespace,
                         job_describe(job));

@@ -14,7 +14,7 @@ const struct queue *access_barrier(const struct capacity *capacity, const char *
 const struct notice *access_check(struct arena *arena, const struct capacity *capacity,
                                   const char *queue, const char *namespace, const char *subject);
 
-/* The same for a job, which may go on if it is already running. */
+/* The same for a job, which may go on if it is already running in that queue. */
 const struct notice *access_check_job(const struct job *job, const char *queue);
 
 /* For an incoming pod that will be in the decision's group, whose queue we do not choose. */
