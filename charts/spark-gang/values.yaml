@@ -50,6 +50,11 @@ webhook:
   # Annotations of the MutatingWebhookConfiguration.
   annotations: {}
 
+queuePolicy:
+  # A ValidatingAdmissionPolicy that holds every workload's Volcano PodGroup, in all namespaces, to
+  # its queue's spark-gang/namespaces annotation. Needs Kubernetes 1.30. In audit mode it only warns.
+  enabled: false
+
 flowSchema:
   # A FlowSchema and a priority level, so that spark-gang's API calls do not wait behind the pod
   # creations that are waiting for spark-gang.
