@@ -139,7 +139,7 @@ def test_text_shows_each_term_and_what_set_it():
         "sidecar 100m 64Mi log-shipper",
         "total 4100m 9075Mi and nvidia.com/gpu 1",
         "Queue myqueue (spec.batchSchedulerOptions.queue)",
-        "Reserves cpu 2, memory 2816Mi (full: the driver and 1 executor)",
+        "Reserves cpu 2, memory 2816Mi (auto: the driver and 1 executor)",
     ):
         assert line in shown
 
