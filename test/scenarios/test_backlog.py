@@ -26,7 +26,7 @@ def submit_all(site):
     site.simulator.pulling_images = False
 
 
-@pytest.mark.parametrize(("mode", "at_once"), [("full", 3), ("elastic", 4)])
+@pytest.mark.parametrize(("mode", "at_once"), [("auto", 3), ("full", 3), ("elastic", 4)])
 def test_all_finish(site, mode, at_once):
     prepare(site)
     site.start_spark_gang(f"--reservation={mode}")
@@ -36,7 +36,7 @@ def test_all_finish(site, mode, at_once):
 
     assert site.simulator.most_drivers == at_once
     assert not site.simulator.evictions
-    if mode == "full":
+    if mode != "elastic":
         assert site.simulator.most_executors == dict.fromkeys(JOBS, 2)
 
 

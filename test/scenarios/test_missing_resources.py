@@ -15,7 +15,7 @@ from stage.site import settles, until
 GPU_JOB = Job(2, gpus=1)
 
 
-@pytest.mark.parametrize("mode", ["full", "elastic"])
+@pytest.mark.parametrize("mode", ["auto", "full", "elastic"])
 @pytest.mark.parametrize("cluster", [NO_GPU_YET, NO_BIG_NODE_YET], ids=lambda each: each.name)
 def test_the_driver_alone_is_reserved_until_a_node_can_hold_an_executor(site, cluster, mode):
     cluster._replace(pool=None).set_up(site)

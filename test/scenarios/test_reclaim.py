@@ -1,4 +1,5 @@
-"""Queue B takes its share back from queue A, with spark-gang and the documented configuration."""
+"""Queue B takes its share back from queue A, under the documented configuration and other modes
+than the default, which test_shares.py covers."""
 
 import pytest
 from harness.api import QUEUE
@@ -36,7 +37,7 @@ def reclaim_once(site, a, b):
 
 def test_a_full_reservation_is_kept_until_its_queue_turns_elastic(site):
     siblings.set_up(site)
-    site.start_spark_gang()
+    site.start_spark_gang("--reservation=full")
     siblings.run(site, "a")
     siblings.submit(site, "b")
     settles(lambda: (site.pods("a", "b"), site.phase("b")), ([WHOLE, NOT_STARTED], "Pending"))
@@ -49,7 +50,7 @@ def test_a_full_reservation_is_kept_until_its_queue_turns_elastic(site):
 
 def test_one_application_can_be_elastic(site):
     siblings.set_up(site)
-    site.start_spark_gang()
+    site.start_spark_gang("--reservation=full")
     siblings.run(site, "a", annotations=ELASTIC)
     siblings.submit(site, "b")
     settles(lambda: site.pods("a", "b"), [ONE_SHORT, WHOLE])

@@ -28,6 +28,8 @@ class Job(NamedTuple):
     memory: str = "1024m"
     gpus: int = 0
     driver_cores: int = 1
+    driver_memory: str = "1024m"
+    resources: dict | None = None  # the application's batchSchedulerOptions.resources
     dynamic: bool = False  # dynamic allocation, from no executors up to `executors`
     work: float | None = None  # in executor-seconds; without it, until Simulator.finish()
     priority_class: str | None = None  # the driver's
@@ -45,7 +47,7 @@ class Job(NamedTuple):
         conf = {
             "spark.kubernetes.scheduler.name": self.scheduler.name,
             "spark.driver.cores": str(self.driver_cores),
-            "spark.driver.memory": "1024m",
+            "spark.driver.memory": self.driver_memory,
             "spark.executor.cores": str(self.cores),
             "spark.executor.memory": self.memory,
         }
@@ -76,7 +78,12 @@ class Job(NamedTuple):
             self.name,
             self.queue,
             batchScheduler=self.scheduler.name,
-            driver={"cores": self.driver_cores, "priorityClassName": self.priority_class},
+            batchSchedulerOptions={"queue": self.queue, "resources": self.resources},
+            driver={
+                "cores": self.driver_cores,
+                "memory": self.driver_memory,
+                "priorityClassName": self.priority_class,
+            },
             executor={
                 "cores": self.cores,
                 "memory": self.memory,

@@ -39,6 +39,7 @@ class Volcano:
         executors = app["spec"]["executor"].get("instances", 0)
         # It counts no GPUs, and reads Spark's 1024m of memory as about one byte.
         reserved = {"cpu": str(job.driver_cores + executors * job.cores), "memory": "2048m"}
+        reserved = job.resources or reserved
         group = site.ns.create(jobs.operator_group(app, queue=job.queue, minResources=reserved))
         # spark-submit takes seconds to start, so Volcano sees the group before there is a driver.
         until(lambda: self._has_judged(site, group))

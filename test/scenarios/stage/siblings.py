@@ -2,6 +2,7 @@
 
 from harness import build
 
+from .job import Job
 from .simulator import Pods
 from .site import size, until
 
@@ -16,14 +17,31 @@ ONE_SHORT = Pods(drivers=1, executors=6, pending=1)
 NOT_STARTED = Pods(pending=1)
 
 
+# name: (deserved, capability), in cpu and in Gi.
+QUEUES = {"a": (12, 20), "b": (18, 30)}
+
+
 def set_up(site, nodes="roomy", configuration=None):
+    set_up_queues(site, nodes, configuration)
+    site.start_operator()
+
+
+def set_up_queues(site, nodes="roomy", configuration=None, queues=QUEUES):
+    """With no operator, for jobs that start through a simulated launcher."""
     site.nodes(*NODES[nodes])
     site.start_volcano(configuration or site.volcano.documented_configuration())
     site.queue("parent", capability=size(30, 30), deserved=size(30, 30))
-    for name, deserved, capability in (("a", 12, 20), ("b", 18, 30)):
+    for name, (deserved, capability) in queues.items():
         shares = {"deserved": size(deserved, deserved), "capability": size(capability, capability)}
         site.queue(name, parent="parent", reclaimable=True, **shares)
-    site.start_operator()
+
+
+def job(name, executors=7, **changes):
+    """What submit() creates, for a launcher."""
+    pods, memory = executors + 1, POD_SIZE["memory"]
+    sized = Job(executors, memory=memory, driver_cores=2, driver_memory=memory)
+    whole = size(2 * pods, 2 * pods)
+    return sized._replace(name=name, queue=name[0], resources=whole)._replace(**changes)
 
 
 def submit(site, name, executors=7, **changes):

@@ -72,12 +72,14 @@ class Simulator:
     def __init__(self, ns):
         self.ns, self.api = ns, ns.api
         self.pulling_images = False  # while true, bound pods do not start
+        self.without_image = set()  # the jobs whose bound pods never start
         self.evictions = []
         self.history = {}  # UID: the last state of every pod there has been
         self.most_executors = {}  # job: the most that were ever bound at once
         self.most_drivers = 0
         self.finished = []  # the jobs that did all their work, in order
         self.on_driver_phase = {}  # job: what to call with each new phase of its driver pod
+        self.on_eviction = []  # what to call with each Eviction, before any later change is seen
         self.on_tick = []  # what else to call at each turn of the simulator's thread
         self._pods, self._drivers, self._doomed = {}, {}, {}
         self._started = set()
@@ -168,6 +170,8 @@ class Simulator:
         now = self.pods(job)
         if evicted(pod) and not evicted(before):
             self.evictions.append(Eviction(job, role(pod), now.drivers + now.executors))
+            for call in self.on_eviction:
+                call(self.evictions[-1])
         self.most_executors[job] = max(self.most_executors.get(job, 0), now.executors)
         drivers = sum(role(p) == "driver" and live(p) and bound(p) for p in self._pods.values())
         self.most_drivers = max(self.most_drivers, drivers)
@@ -192,6 +196,8 @@ class Simulator:
             call()
 
     def _start(self, uid, pod):
+        if job_of(pod) in self.without_image:
+            return
         if role(pod) == "driver":
             # spark-submit creates the ConfigMaps after the pod, which cannot start without them.
             sources = [v["configMap"] for v in pod["spec"].get("volumes", []) if "configMap" in v]

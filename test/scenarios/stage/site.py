@@ -164,5 +164,9 @@ class Site(contextlib.ExitStack):
         name = self.simulator.history_of(job)[-1]["metadata"]["annotations"][build.GROUP_NAME]
         return self.ns.get(GROUP, name)
 
+    def messages(self, reason):
+        """Of spark-gang's Events with this reason."""
+        return [event["message"] for event in self.ns.events() if event["reason"] == reason]
+
     def queues_of_groups(self):
         return {name: group["spec"]["queue"] for name, group in self.ns.groups().items()}

@@ -1,11 +1,13 @@
 """Every change to the pods and groups of a namespace, in the order in which they were stored."""
 
 import contextlib
+import itertools
 import json
 import threading
 import time
 from typing import NamedTuple
 
+from harness import expect
 from harness.api import GROUP, POD
 
 
@@ -67,3 +69,8 @@ class Timeline(contextlib.AbstractContextManager):
         earlier = [each for each in self.of(GROUP, name) if each.revision < change.revision]
         assert earlier, f"there was no group {name}"
         return earlier[-1].object
+
+    def reserved_cpu(self, name):
+        """Each amount that a group has reserved, in order, leaving out the times with none."""
+        amounts = (expect.reserved(each.object).get("cpu") for each in self.of(GROUP, name))
+        return [cpu for cpu, _ in itertools.groupby(filter(None, amounts))]
