@@ -121,6 +121,15 @@ def test_with_two_replicas(site, nodes):
 
 @on_both_kinds_of_node
 @each("launcher", kubeflow, spark_submit)
+def test_with_an_autoscaler_that_adds_no_node(site, nodes, launcher):
+    """Here spark-gang keeps the line, so it is not Volcano that refuses B."""
+    siblings.set_up_queues(site, nodes)
+    site.start_spark_gang("--autoscaling=true")
+    reclaim_from_a(site, launcher, [siblings.job("a")], siblings.job("b"))
+
+
+@on_both_kinds_of_node
+@each("launcher", kubeflow, spark_submit)
 def test_with_several_borrowing_jobs(site, nodes, launcher):
     siblings.set_up_queues(site, nodes)
     site.start_spark_gang()
