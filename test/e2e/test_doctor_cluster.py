@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 from harness import build, jobs
-from harness.api import WEBHOOK_CONFIGURATION, Kind
+from harness.api import QUEUE, WEBHOOK_CONFIGURATION, Kind
 from harness.namespace import Namespace
 from harness.process import eventually
 from harness.webhook import BINARY
@@ -21,6 +21,26 @@ GANG = {"name": "gang", "enableJobStarving": False}
 CAPACITY = {"name": "capacity", "enableHierarchy": True}
 FIRST_TIER = [PRIORITY, GANG, CONFORMANCE, CAPACITY]
 ACTIONS = "enqueue, allocate, backfill, reclaim"
+CONFIG_KEY = "volcano-scheduler.conf"
+# It names reclaim and capacity, and yet no executor ever reclaims.
+LOOKS_RIGHT = """\
+actions: enqueue, allocate, preempt, reclaim, backfill
+tiers:
+- plugins:
+  - name: priority
+  - name: gang
+    enablePreemptable: false
+  - name: conformance
+- plugins:
+  - name: overcommit
+  - name: drf
+    enablePreemptable: false
+  - name: predicates
+  - name: capacity
+    enableHierarchy: true
+  - name: nodeorder
+  - name: binpack
+"""
 
 
 @pytest.fixture
@@ -28,22 +48,34 @@ def doctor(ns):
     return Doctor(ns)
 
 
+def store_scheduler(ns, release, text):
+    """Stores a scheduler's Deployment, and the ConfigMap that is returned."""
+    labels = {"app": "volcano-scheduler"}
+    pod = {
+        "containers": [{"name": "main", "image": f"example.com:5000/vc-scheduler:{release}"}],
+        "volumes": [{"name": "conf", "configMap": {"name": "batch-scheduler-configmap"}}],
+    }
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    ns.create(build.resource(DEPLOYMENT, "batch-scheduler", labels, spec=spec))
+    data = {CONFIG_KEY: text, "other": "kept"}
+    return ns.create(build.resource(CONFIG_MAP, "batch-scheduler-configmap", data=data))
+
+
+def scheduler_conf(actions=ACTIONS, tiers=(FIRST_TIER,)):
+    return {"actions": actions, "tiers": [{"plugins": plugins} for plugins in tiers]}
+
+
+def stored_text(ns):
+    return ns.get(CONFIG_MAP, "batch-scheduler-configmap")["data"][CONFIG_KEY]
+
+
 @pytest.fixture
 def volcano(ns):
-    """volcano(...) stores a scheduler's Deployment and ConfigMap, by default ones that work."""
+    """volcano(...) stores a scheduler, by default with a configuration that works."""
 
-    def install(release="v1.12.1", actions=ACTIONS, tiers=(FIRST_TIER,)):
-        conf = {"actions": actions, "tiers": [{"plugins": plugins} for plugins in tiers]}
-        data = {"volcano-scheduler.conf": yaml.safe_dump(conf)}
-        ns.create(build.resource(CONFIG_MAP, "batch-scheduler-configmap", data=data))
-        labels = {"app": "volcano-scheduler"}
-        pod = {
-            "containers": [{"name": "main", "image": f"example.com:5000/vc-scheduler:{release}"}],
-            "volumes": [{"name": "conf", "configMap": {"name": "batch-scheduler-configmap"}}],
-        }
-        template = {"metadata": {"labels": labels}, "spec": pod}
-        spec = {"selector": {"matchLabels": labels}, "template": template}
-        ns.create(build.resource(DEPLOYMENT, "batch-scheduler", labels, spec=spec))
+    def install(release="v1.12.1", text=None, **settings):
+        return store_scheduler(ns, release, text or yaml.safe_dump(scheduler_conf(**settings)))
 
     yield install
     ns.api.delete_all(DEPLOYMENT, ns.name)
@@ -152,28 +184,159 @@ def test_configurations_under_which_reclaim_works(ns, doctor, volcano, settings)
     assert doctor.findings() == []
 
 
+def plugin(name, **switches):
+    return {"name": name, **switches}
+
+
+NEWER = "enqueue, allocate, backfill, gangreclaim, reclaim"
+PREEMPTS = f"{ACTIONS}, preempt"
+DRF, PDB, QUOTA = plugin("drf"), plugin("pdb"), plugin("resourcequota")
+OVERCOMMIT, PROPORTION = plugin("overcommit"), plugin("proportion")
+EXTENDER = plugin("extender", arguments={"extender.reclaimableVerb": "reclaimable"})
+
+
 @pytest.mark.parametrize(
-    ("settings", "words"),
+    ("release", "before", "after", "words"),
     [
-        ({"actions": "enqueue, allocate"}, "add reclaim"),
-        ({"actions": "enqueue, allocate, gangreclaim"}, "lacks before 1.15"),
-        ({"release": "v1.15.1"}, "add gangreclaim"),
-        ({"release": "v1.15.1", "actions": f"{ACTIONS}, gangreclaim"}, "list gangreclaim before"),
-        ({"tiers": [[PRIORITY, {"name": "gang"}, CAPACITY]]}, "enableJobStarving: false"),
-        ({"tiers": [[GANG, CAPACITY]]}, "put the priority plugin"),
-        ({"tiers": [[PRIORITY, GANG, CONFORMANCE], [CAPACITY]]}, "(gang, conformance) overrule"),
+        ("v1.12.1", "enqueue, allocate, backfill", ACTIONS, "lacks reclaim"),
+        ("v1.12.1", "enqueue, allocate, backfill, gangreclaim", ACTIONS, "lacks before 1.15"),
+        ("v1.15.1", "enqueue,allocate,backfill", NEWER, "adds gangreclaim"),
+        ("v1.15.1", ACTIONS, NEWER, "while a pod fits a node"),
+        ("v1.15.1", f"{ACTIONS}, gangreclaim", NEWER, "reclaim comes first"),
+        ("v1.15.1", "enqueue, allocate, backfill, gangreclaim", NEWER, "gangreclaim alone"),
     ],
 )
-def test_configurations_under_which_it_does_not(ns, doctor, volcano, settings, words):
-    volcano(**settings)
+def test_the_fix_for_actions(ns, doctor, volcano, release, before, after, words):
+    volcano(release, actions=before)
     hierarchy(ns)
-    doctor.only("reclaim-config", f"ConfigMap {ns.name}/batch-scheduler-configmap", words)
+    doctor.cure("reclaim-config", f"ConfigMap {ns.name}/batch-scheduler-configmap", words)
+    assert yaml.safe_load(stored_text(ns)) == scheduler_conf(after)
 
 
-def test_shares_without_the_capacity_plugin(ns, doctor, volcano):
-    volcano(tiers=[[PRIORITY, GANG, {"name": "proportion"}]])
+@pytest.mark.parametrize(
+    ("actions", "before", "after", "words"),
+    [
+        (ACTIONS, [[PRIORITY, plugin("gang"), CONFORMANCE, CAPACITY]], [FIRST_TIER], "to gang"),
+        (ACTIONS, [[GANG, CONFORMANCE, CAPACITY]], [FIRST_TIER], "adds priority"),
+        (
+            ACTIONS,
+            [[PRIORITY | {"enableJobStarving": False}, CAPACITY]],
+            [[PRIORITY | {"enableJobStarving": True}, CAPACITY]],
+            "only priority",
+        ),
+        (ACTIONS, [FIRST_TIER[:3], [CAPACITY]], [FIRST_TIER], "(gang, conformance) overrule"),
+        (ACTIONS, [[PRIORITY, GANG, CAPACITY, CONFORMANCE]], [FIRST_TIER], "(conformance)"),
+        (
+            ACTIONS,
+            [FIRST_TIER, [DRF, PDB, EXTENDER]],
+            [[*FIRST_TIER[:3], PDB, EXTENDER, CAPACITY], [DRF]],
+            "(pdb, extender)",
+        ),
+        (
+            ACTIONS,
+            [FIRST_TIER[:3], [OVERCOMMIT, CAPACITY, QUOTA]],
+            [[*FIRST_TIER[:3], QUOTA, CAPACITY], [OVERCOMMIT]],
+            "overcommit is then no longer asked",
+        ),
+        (
+            ACTIONS,
+            [[OVERCOMMIT, *FIRST_TIER]],
+            [[OVERCOMMIT | {"enableJobEnqueued": False}, *FIRST_TIER]],
+            "borrowed room",
+        ),
+        (ACTIONS, [FIRST_TIER, [PROPORTION, DRF]], [FIRST_TIER, [DRF]], "conflicts"),
+        (
+            ACTIONS,
+            [[PRIORITY, CAPACITY | {"enableReclaimable": False}]],
+            [[PRIORITY, CAPACITY | {"enableReclaimable": True}]],
+            "no say",
+        ),
+        (
+            PREEMPTS,
+            [[PRIORITY | {"enablePreemptable": False}, *FIRST_TIER[1:]]],
+            [[PRIORITY | {"enablePreemptable": True}, *FIRST_TIER[1:]]],
+            "of its own job",
+        ),
+        (
+            PREEMPTS,
+            [[PRIORITY], FIRST_TIER[1:]],
+            [[GANG, CONFORMANCE, PRIORITY, CAPACITY]],
+            "of its own job",
+        ),
+    ],
+)
+def test_the_fix_for_plugins(ns, doctor, volcano, actions, before, after, words):
+    volcano(actions=actions, tiers=before)
+    hierarchy(ns)
+    doctor.cure("reclaim-config", words)
+    assert yaml.safe_load(stored_text(ns)) == scheduler_conf(actions, after)
+
+
+def test_the_printed_fix_changes_no_more_than_it_must(ns, doctor, volcano):
+    stored = volcano("v1.15.1", LOOKS_RIGHT)
+    hierarchy(ns)
+    doctor.apply({"fix": doctor.run().stdout.split("fix: ")[1].splitlines()[0]})
+    assert doctor.findings() == []
+    capacity = "  - name: capacity\n    enableHierarchy: true\n"
+    conformance = "  - name: conformance\n"
+    expected = LOOKS_RIGHT.replace(" reclaim", " gangreclaim, reclaim").replace(capacity, "")
+    expected = expected.replace(
+        conformance, f"    enableJobStarving: false\n{conformance}{capacity}"
+    )
+    assert ns.api.reread(stored)["data"] == {CONFIG_KEY: expected, "other": "kept"}
+
+
+def test_the_fix_keeps_every_value_and_its_type(ns, doctor, volcano):
+    texts = ["no", "1", "", "null", "it's $(x) `y`", "a: b #c", "two\nlines", "é\x1b", "2001-01-01"]
+    arguments = {"factor": 1.0, "tenth": 0.1, "weight": 10, "on": True, "none": None, "all": texts}
+    conf = scheduler_conf("enqueue, allocate, backfill", [FIRST_TIER, [plugin("x", arguments={})]])
+    conf["configurations"] = [plugin("allocate", arguments=arguments)]
+    volcano(text=yaml.safe_dump(conf, sort_keys=False))
+    hierarchy(ns)
+    doctor.cure("reclaim-config")
+    assert repr(yaml.safe_load(stored_text(ns))) == repr(conf | {"actions": ACTIONS})
+
+
+def test_the_fix_fails_once_the_configuration_has_changed(ns, doctor, volcano):
+    stored = volcano(text=LOOKS_RIGHT)
+    hierarchy(ns)
+    finding = doctor.only("reclaim-config")
+    ns.api.patch(stored, {"data": {CONFIG_KEY: "# edited\n" + LOOKS_RIGHT}})
+    with pytest.raises(AssertionError, match="has been modified"):
+        doctor.apply(finding)
+
+
+@pytest.mark.parametrize("tiers", [[], [None], [[PRIORITY, GANG, PROPORTION]]])
+def test_shares_without_the_capacity_plugin(ns, doctor, volcano, tiers):
+    volcano(tiers=tiers)
     ns.queue("q", deserved=amount(4))
-    doctor.only("reclaim-config", "only the capacity plugin")
+    doctor.cure("reclaim-config", "only the capacity plugin")
+    assert "enableHierarchy" not in stored_text(ns)
+
+
+def test_the_fix_turns_the_hierarchy_on_only_once_that_is_safe(ns, doctor, volcano):
+    volcano(tiers=[FIRST_TIER[:3], [PROPORTION]])
+    _, a, _ = hierarchy(ns, a={"deserved": amount(13)})
+    assert "correct the queue-hierarchy errors" in doctor.one_of("reclaim-config")["fix"]
+    assert "cpu 31 is more than its own 30" in doctor.run().stdout
+
+    ns.api.patch(ns.api.get(QUEUE, a), {"spec": {"deserved": amount(12)}})
+    doctor.apply(doctor.one_of("reclaim-config"))
+    assert doctor.findings() == []
+    assert yaml.safe_load(stored_text(ns)) == scheduler_conf()
+
+
+@pytest.mark.parametrize(
+    ("release", "check", "words"),
+    [("latest", "skipped", "on Volcano 1.15 or later"), ("v1.14.0", "reclaim-config", "upgrade")],
+)
+def test_no_gangreclaim_for_a_release_that_may_lack_it(ns, doctor, volcano, release, check, words):
+    volcano(release, actions="enqueue, allocate, backfill")
+    hierarchy(ns)
+    (command,) = (finding for finding in doctor.findings() if finding["fix"].startswith("kubectl"))
+    doctor.apply(command)
+    assert yaml.safe_load(stored_text(ns)) == scheduler_conf()
+    doctor.only(check, words)
 
 
 def test_a_share_that_lacks_memory(ns, doctor, volcano):

@@ -43,6 +43,11 @@ class Doctor:
         assert all(word in text for word in words), f"{text!r} lacks one of {words}"
         return findings[0]
 
+    def one_of(self, check):
+        """The only finding of this check, whatever others there are."""
+        (finding,) = (finding for finding in self.findings() if finding["check"] == check)
+        return finding
+
     def apply(self, finding):
         require("kubectl")
         fix = subprocess.run(

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define CONFIG_SUFFIX "-scheduler-configmap"
-#define CONFIG_KEY "volcano-scheduler.conf"
 #define SKIPPED "reclaim-config and queue-hierarchy"
 
 static const struct kube_resource deployments = {"/apis/apps/v1", "deployments"};
@@ -78,6 +77,7 @@ static void fetch(struct config *config)
     struct kube_call call = {.path = kube_path(arena, &config_maps, found.namespace, found.name),
                              .deadline = clock_now() + MINUTE};
     const json_t *object = kube_send_json(config->findings->client, arena, &call, &error);
+    config->config_map = object;
     if (object)
         parse(config, text_or(json_text(object, "data", CONFIG_KEY), ""));
     else if (error.status != HTTP_NOT_FOUND)
@@ -121,7 +121,7 @@ struct config_plugin config_plugin(const struct config *config, const char *name
     json_each(tier, json_at(config->conf, "tiers"))
         json_each(plugin, json_at(tier, "plugins"))
             if (text_is(json_text(plugin, "name"), name))
-                return (struct config_plugin){plugin, tier_index};
+                return (struct config_plugin){plugin, tier_index, plugin_index};
     return (struct config_plugin){0};
 }
 

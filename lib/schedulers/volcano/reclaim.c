@@ -2,14 +2,7 @@
 #include "lib/schedulers/volcano/config.h"
 
 #include "lib/base/text.h"
-
-enum { FITS_NODE_SINCE = 14, GANGRECLAIM_SINCE = 15 }; /* Minor releases of Volcano 1. */
-
-static void report(const struct config *config, const char *cause, const char *fix)
-{
-    findings_add(config->findings, CHECK_RECLAIM, SEVERITY_WARNING, config->object, fix, "%s",
-                 cause);
-}
+#include "lib/schedulers/volcano/repair.h"
 
 /* A parent that fills up while the nodes still have room, or NULL. */
 static const char *find_tight_parent(const struct capacity *capacity)
@@ -27,87 +20,52 @@ static const char *find_tight_parent(const struct capacity *capacity)
     return NULL;
 }
 
-static bool runs_before(const struct config *config, const char *first, const char *second)
+/* Faults in the queues' tree that do no harm today would stop Volcano once it heeds the tree. */
+static bool would_stop_volcano(const struct repair *repair)
 {
-    struct list earlier = {config->actions.items};
-    while (earlier.count < config->actions.count && !text_is(earlier.items[earlier.count], second))
-        earlier.count++;
-    return text_among(first, earlier);
+    struct config after = repair->config;
+    struct checkup checkup = *after.checkup;
+    if (!checkup.ignores_hierarchy ||
+        !config_enables(config_plugin(&after, "capacity"), "enableHierarchy"))
+        return false;
+    checkup.ignores_hierarchy = false;
+    after.checkup = &checkup;
+    config_check_hierarchy(&after);
+    list_each(const struct finding, finding, after.findings->by_check[CHECK_QUEUE_HIERARCHY])
+        if (finding->severity == SEVERITY_ERROR)
+            return true;
+    return false;
 }
 
-static void check_actions(const struct config *config)
+static void report_repair(const struct repair *repair)
 {
-    bool by_gang = config_runs(config, "gangreclaim");
-    const char *parent = find_tight_parent(config->checkup->capacity);
-    if (by_gang && config->minor && config->minor < GANGRECLAIM_SINCE)
-        report(config, "actions has gangreclaim, which Volcano lacks before 1.15",
-               "list reclaim instead, or upgrade Volcano");
-    else if (!by_gang && !config_runs(config, "reclaim"))
-        report(config,
-               "queues have deserved shares, but actions lacks reclaim, so none is taken back",
-               config->minor >= GANGRECLAIM_SINCE ? "add gangreclaim and reclaim to actions"
-                                                  : "add reclaim to actions");
-    else if (!by_gang && config->minor >= FITS_NODE_SINCE && parent)
-        report(config,
-               arena_printf(config->arena,
-                            "from Volcano 1.14, reclaim evicts nothing while a pod fits a node, so "
-                            "it does nothing when it is queue \"%s\" that is full",
-                            parent),
-               "add gangreclaim to actions, before reclaim; it needs Volcano 1.15");
-    else if (by_gang && parent && runs_before(config, "reclaim", "gangreclaim"))
-        report(
-            config,
-            "reclaim comes first in actions, and hides from gangreclaim the pods that fit a node",
-            "list gangreclaim before reclaim");
+    const struct config *config = &repair->config;
+    const char *text = "queues cannot take their shares back as they should.";
+    list_each(const struct repair_change, change, repair->changes)
+        text = arena_printf(config->arena, "%s (%zu) %s: the fix %s.", text, change_index + 1,
+                            change->cause, change->edit);
+    const char *fix = would_stop_volcano(repair)
+                          ? "correct the queue-hierarchy errors, and doctor will print the command"
+                          : text_or(config_patch_command(config), "make those changes by hand");
+    findings_add(config->findings, CHECK_RECLAIM, SEVERITY_WARNING, config->object, fix, "%s",
+                 text);
 }
 
-/* The first tier with an opinion decides whether a job starves, and its plugins must all agree. */
-static void check_starving(const struct config *config)
+/* What no configuration mends on this release, or none that is safe on every release. */
+static void check_release(const struct config *repaired, const char *tight_parent)
 {
-    struct config_plugin priority = config_plugin(config, "priority");
-    struct config_plugin gang = config_plugin(config, "gang");
-    if (!config_enables(priority, "enableJobStarving"))
-        report(config,
-               "only a starving job reclaims, and only the priority plugin calls a job starving "
-               "for its executors",
-               "put the priority plugin in the first tier, and leave its enableJobStarving on");
-    if (config_enables(gang, "enableJobStarving") && gang.tier <= priority.tier)
-        report(config,
-               "only a starving job reclaims, and to the gang plugin a job whose driver runs is "
-               "not starving, so executors never reclaim",
-               "set enableJobStarving: false on the gang plugin");
-}
-
-/* Victims come from the first tier that names any, so a plugin in another overrules capacity. */
-static void check_victims(const struct config *config, size_t capacity_tier)
-{
-    static const struct {
-        const char *name, *option;
-        bool in_gangreclaim; /* Which ignores enableReclaimable. */
-    } voters[] = {
-        {"gang", "enableReclaimable", true},
-        {"conformance", "enableReclaimable", true},
-        {"priority", NULL, true},
-        {"pdb", "enableReclaimable"},
-        {"cdp", "enableReclaimable"},
-        {"drf", "enableHierarchy"},
-    };
-    const char *names = NULL;
-    for (size_t i = 0; i < COUNT(voters); i++) {
-        struct config_plugin plugin = config_plugin(config, voters[i].name);
-        bool votes = (voters[i].option && config_enables(plugin, voters[i].option)) ||
-                     (voters[i].in_gangreclaim && config_runs(config, "gangreclaim"));
-        if (plugin.options && votes && plugin.tier != capacity_tier)
-            names = names ? arena_printf(config->arena, "%s, %s", names, voters[i].name)
-                          : voters[i].name;
-    }
-    if (names)
-        report(config,
-               arena_printf(config->arena,
-                            "plugins in another tier than capacity (%s) overrule it, so a queue "
-                            "can be taken below its deserved share",
-                            names),
-               "move them into one tier, with capacity last");
+    if (!tight_parent || config_runs(repaired, "gangreclaim"))
+        return;
+    const char *cause = repair_idle_reclaim(repaired->arena, tight_parent);
+    if (!repaired->minor)
+        findings_add(repaired->findings, CHECK_SKIPPED, SEVERITY_INFO, repaired->object,
+                     "on Volcano 1.15 or later, add gangreclaim to actions, before reclaim",
+                     "not checked: whether gangreclaim is needed (no scheduler's image names the "
+                     "release); %s",
+                     cause);
+    else if (repaired->minor >= FITS_NODE_SINCE)
+        findings_add(repaired->findings, CHECK_RECLAIM, SEVERITY_WARNING, repaired->object,
+                     "upgrade to Volcano 1.15, which has gangreclaim", "%s", cause);
 }
 
 /* Before 1.15, a resource that `deserved` leaves out counts as a share of nothing. */
@@ -129,14 +87,11 @@ void config_check_reclaim(const struct config *config)
 {
     if (!config_has_shares(config))
         return;
-    check_actions(config);
-    check_starving(config);
-    struct config_plugin capacity = config_plugin(config, "capacity");
-    if (capacity.options)
-        check_victims(config, capacity.tier);
-    else
-        report(config, "queues have deserved shares, which only the capacity plugin reads",
-               "replace the proportion plugin with capacity, as the last of the first tier");
+    const char *tight_parent = find_tight_parent(config->checkup->capacity);
+    struct repair repair = repair_plan(config, tight_parent);
+    if (repair.changes.count)
+        report_repair(&repair);
+    check_release(&repair.config, tight_parent);
     if (config->minor && config->minor < GANGRECLAIM_SINCE)
         check_shares(config);
 }
