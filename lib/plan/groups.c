@@ -7,6 +7,7 @@
 #include "lib/plan/placement.h"
 #include "lib/plan/state.h"
 #include "lib/plan/submitted.h"
+#include "lib/plan/turns.h"
 #include "lib/plan/wanted.h"
 
 static const struct notice_code not_ours = {"GroupNotOurs", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
@@ -112,6 +113,10 @@ static void prepare(struct job *job)
     job->decision.group_is_unsafe =
         may_open &&
         (is_driver ? has_driver : has_executor && is_of_another_run(job, stored.executor));
+    /* It would join the group as it is, and only the job that runs there may go on. */
+    if (is_driver && has_driver && group)
+        job->decision.denial = access_check(job->arena, job_capacity(job), group->queue,
+                                            job->key.namespace, job_describe(job));
     if (has_executor || (has_driver && text_is(stored.driver->run, job->run)))
         return;
 
@@ -228,6 +233,7 @@ void groups_align(struct job *job, const struct group *group)
         wanted_compare(job, group, wanted, group ? why : "a live pod names it, and it is missing");
         return;
     }
+    job->decision.notices = (struct list){0}; /* They were about a size that it does not get. */
     list_append(job->arena, &job->decision.notices, problem);
     if (!group)
         return;
@@ -252,6 +258,20 @@ static void release(struct job *job, const struct group *group, bool deletes)
     }
 }
 
+/*
+ * A driver outside the group may go on for long with no executor. The group has nothing to step
+ * down then, so if others need its room it gives up all of it, until the next executor comes.
+ */
+static bool is_idle_and_in_the_way(const struct job *job, const struct group *group)
+{
+    bool is_driven = spark_pod_is_live(job->driver) ||
+                     (job->app && job->app->client_mode && job->app->phase == APP_ACTIVE);
+    if (job->decision.state != JOB_SUBMITTING || !is_driven || group->sizing.mode != MODE_AUTO)
+        return false;
+    const struct turn *turn = job->view->turn(job->view, group);
+    return turn && (turn->is_first || turn->leaves_unused || turn->gives_way == GIVES_WAY_TO_SHARE);
+}
+
 void groups_reconcile(struct job *job)
 {
     const char *name = job->decision.group_name = group_name(job->arena, job->scheduler, job->key);
@@ -269,6 +289,11 @@ void groups_reconcile(struct job *job)
                    "application's spec",
                    "%s %s does not belong to %s, so its queue and size are left as they are",
                    job->scheduler->groups->kind.kind, name, job_describe(job));
-    else if (by_state[state].reconciler != KEEP && group && is_ours)
+    if (!group || !is_ours || by_state[state].reconciler == ALIGN)
+        return;
+    bool is_in_the_way = is_idle_and_in_the_way(job, group);
+    if (is_in_the_way)
+        job->decision.why = "its job has no executor, and another job waits for the room";
+    if (is_in_the_way || by_state[state].reconciler != KEEP)
         release(job, group, by_state[state].reconciler == DELETE);
 }

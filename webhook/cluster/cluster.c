@@ -17,8 +17,11 @@ static void on_record(void *context, const struct store_kind *store_kind, const 
     const struct kind *kind = (const struct kind *)store_kind;
     if (kind->type == RECORD_QUEUE || kind->type == RECORD_NODE)
         cluster->capacity_changed = true;
-    if (kind->type == RECORD_GROUP && turns_are_caused_by(record, cluster_grows(cluster)))
-        cluster->turns_may_change = true;
+    if (kind->type == RECORD_GROUP) {
+        cluster->groups_changed = true;
+        if (turns_are_caused_by(record, cluster_grows(cluster)))
+            cluster->turns_may_change = true;
+    }
     if (kind->type == RECORD_AUTOSCALER)
         cluster->has_autoscaler_status = store_count(cluster_store(cluster, kind)) > 0;
     if (cluster->listener)
@@ -150,15 +153,17 @@ bool cluster_grows(const struct cluster *cluster)
 }
 
 /* Anyone may ask which APIs there are. If the question fails, the last answer stands. */
-void cluster_look_for_karpenter(struct cluster *cluster, millis deadline)
+bool cluster_look_for_karpenter(struct cluster *cluster, millis deadline)
 {
     if (cluster->settings->autoscaling != AUTOSCALING_IF_FOUND)
-        return;
+        return true;
     struct error error = {0};
     struct kube_call call = {.path = "/apis/karpenter.sh", .deadline = deadline};
     bool is_served = kube_send(cluster->client, &call, NULL, &error);
-    if (is_served || error.status == HTTP_NOT_FOUND)
-        cluster->has_karpenter = is_served;
+    if (!is_served && error.status != HTTP_NOT_FOUND)
+        return false;
+    cluster->has_karpenter = is_served;
+    return true;
 }
 
 static void measure_capacity(struct cluster *cluster)
@@ -246,6 +251,7 @@ struct list cluster_turns(struct cluster *cluster, struct arena *arena, time_t n
 {
     LOCK(&cluster->turns_lock);
     if (!cluster->turns_arena || clock_now() - cluster->turns_taken >= max_age) {
+        millis start = clock_now();
         arena_release(&cluster->turns_arena);
         cluster->turns_arena = arena_new();
         cluster->turns = (struct list){0};
@@ -255,6 +261,7 @@ struct list cluster_turns(struct cluster *cluster, struct arena *arena, time_t n
                 find_turns(cluster, kind->source, groups, now);
         turns_sort(cluster->turns);
         cluster->turns_taken = clock_now();
+        cluster->turns_cost = cluster->turns_taken - start;
     }
     arena_hold(arena, cluster->turns_arena);
     return cluster->turns;

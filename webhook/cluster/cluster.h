@@ -31,6 +31,8 @@ struct cluster {
     struct list queues[MAX_KINDS];
 
     atomic_bool turns_may_change; /* Some group causes turns. Whoever acts on them clears it. */
+    atomic_bool groups_changed;   /* Likewise cleared. */
+    _Atomic millis turns_cost;    /* How long it last took to find them. */
     pthread_mutex_t turns_lock;
     struct arena *turns_arena;
     struct list turns;
@@ -68,7 +70,8 @@ bool cluster_synced(const struct cluster *cluster);
 
 /* Whether nodes are added on demand: as the settings say, or as far as we have seen. */
 bool cluster_grows(const struct cluster *cluster);
-void cluster_look_for_karpenter(struct cluster *cluster, millis deadline);
+bool cluster_look_for_karpenter(struct cluster *cluster,
+                                millis deadline); /* False if unanswered. */
 
 struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
                                  const struct scheduler *scheduler);

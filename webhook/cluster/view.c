@@ -245,7 +245,8 @@ static const struct capacity *find_capacity(struct plan_view *plan,
 static const struct turn *find_turn(struct plan_view *plan, const struct group *group)
 {
     struct view *view = view_of(plan);
-    millis max_age = view->mode == VIEW_LIVE ? 0 : TURNS_MAX_AGE;
+    /* A write gets new turns, as far as that leaves a large cluster time for anything else. */
+    millis max_age = view->mode == VIEW_LIVE ? 10 * view->cluster->turns_cost : TURNS_MAX_AGE;
     return turns_of(cluster_turns(view->cluster, plan->arena, plan->now, max_age), group);
 }
 

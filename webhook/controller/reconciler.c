@@ -306,29 +306,31 @@ static void resync(struct reconciler *reconciler)
     }
 }
 
-/*
- * Whose turn it is depends on other jobs, so no change to a job's own objects announces it. Returns
- * when to look again: soon, since jobs may be waiting for that, but never so as to keep us busy.
- */
-static millis queue_turns(struct reconciler *reconciler)
+/* Whose turn it is depends on other jobs, so no change to a job's own objects announces it. */
+static void queue_turns(struct reconciler *reconciler, millis *last_time)
 {
     enum { REST_PER_WORK = 50 };
+    struct cluster *cluster = reconciler->cluster;
+    millis pause =
+        (cluster->groups_changed ? 0 : TURNS_MAX_AGE / 2) + REST_PER_WORK * cluster->turns_cost;
+    if (clock_now() - *last_time < pause || !atomic_exchange(&cluster->turns_may_change, false))
+        return;
+    cluster->groups_changed = false;
     ARENA(arena);
-    millis start = clock_now();
-    struct list turns = cluster_turns(reconciler->cluster, arena, time(NULL), 0);
+    struct list turns = cluster_turns(cluster, arena, time(NULL), 0);
     list_each(const struct turn, turn, turns)
         workqueue_add(reconciler->jobs, turn->group->key, 0);
-    return clock_now() + (clock_now() - start) * REST_PER_WORK;
+    *last_time = clock_now();
 }
 
 /* Returns when to look again. */
 static millis follow_autoscalers(struct reconciler *reconciler)
 {
     bool grew = cluster_grows(reconciler->cluster);
-    cluster_look_for_karpenter(reconciler->cluster, clock_now() + 2 * SECOND);
+    bool answered = cluster_look_for_karpenter(reconciler->cluster, clock_now() + 2 * SECOND);
     if (cluster_grows(reconciler->cluster) != grew)
         reconciler->cluster->turns_may_change = true;
-    return clock_now() + DISCOVERY_INTERVAL;
+    return clock_now() + (answered ? DISCOVERY_INTERVAL : 5 * SECOND);
 }
 
 static void *keep_time(void *context)
@@ -341,14 +343,12 @@ static void *keep_time(void *context)
     reconciler->started = true;
     reconciler->resync_due = true;
     millis last_resync = clock_now() - RESYNC_PAUSE;
-    millis next_turns = 0;
+    millis last_turns = 0;
     bool resyncing = false;
     do {
         if (clock_now() >= next_discovery)
             next_discovery = follow_autoscalers(reconciler);
-        if (clock_now() >= next_turns &&
-            atomic_exchange(&reconciler->cluster->turns_may_change, false))
-            next_turns = queue_turns(reconciler);
+        queue_turns(reconciler, &last_turns);
         metric_set(&grows, NULL, NULL, cluster_grows(reconciler->cluster));
         size_t depth = workqueue_depth(reconciler->jobs);
         metric_set(&backlog, NULL, NULL, (double)(depth + workqueue_depth(reconciler->deletions)));
@@ -362,7 +362,8 @@ static void *keep_time(void *context)
             last_resync = clock_now();
             resyncing = true;
         }
-    } while (thread_sleep(TICK));
+        /* Where we keep the line, every job waits for this loop. */
+    } while (thread_sleep(cluster_grows(reconciler->cluster) ? TICK / 10 : TICK));
     return NULL;
 }
 

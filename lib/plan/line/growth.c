@@ -37,8 +37,11 @@ static int64_t rank_of(const struct line *line, const struct place *place)
 static struct list in_order(const struct line *line)
 {
     struct list candidates = {0};
+    /* If nodes are no longer added, the line that is left still moves only as there is room. */
+    bool grows = line->input->capacity->grows;
     line_each(place, line->waiting)
-        if (group_is_ours(place->group) && !line_is_shut_out(line, place))
+        if ((grows || place->group->gives_way == GIVES_WAY_IN_LINE) &&
+            group_is_ours(place->group) && !line_is_shut_out(line, place))
             list_append(line->arena, &candidates,
                         ARENA_MAKE(line->arena, struct candidate, place, rank_of(line, place),
                                    place_index));
@@ -55,19 +58,34 @@ static bool lacks_nodes(const struct line *line, const struct place *place, stru
         if (resources_get(total, need->name) > capacity_ceiling(&nodes, NULL, need->name).value)
             return true;
     /* Other pods may use the nodes. Under a full ResourceQuota, though, no node would help. */
-    return place->group->gives_way == GIVES_NO_WAY && place->group->refused &&
-           line_short_of_quota(line, place).step == NO_STEP;
+    return place->group->refused && line_short_of_quota(line, place).step == NO_STEP;
+}
+
+static bool queue_has_room(const struct line *line, const struct place *place)
+{
+    if (line->input->capacity->grows)
+        return !ledger_shortage(&line->ledger, place->account, place->size).account;
+    for (const struct account *account = place->account; account; account = account->parent)
+        if (line_shortfall(place->size, account->queue->capability, account->reserved).name)
+            return false;
+    return true;
+}
+
+/*
+ * A group leaves the line with its whole reservation, and only a later look lets it reserve
+ * nothing. So if two replicas let two groups out for one place, each then sees both.
+ */
+static enum giving_way way_in(const struct line *line, const struct place *place,
+                              struct resources taken)
+{
+    bool calls = place->group->gives_way == GIVES_NO_WAY && lacks_nodes(line, place, taken);
+    return calls ? GIVES_WAY_TO_NODES : GIVES_NO_WAY;
 }
 
 void line_call_for_nodes(struct line *line)
 {
-    if (!line->input->capacity->grows || !line->input->scheduler->groups->reserves) {
-        line_each(place, line->waiting) {
-            place->goes_next = place->turn.gives_way == GIVES_WAY_IN_LINE;
-            place->turn.gives_way = GIVES_NO_WAY;
-        }
+    if (!line->input->scheduler->groups->reserves)
         return;
-    }
     struct resources taken = {0};
     line_each(place, line->holding)
         taken = resources_add(line->arena, taken, 1, place->size);
@@ -75,11 +93,11 @@ void line_call_for_nodes(struct line *line)
     struct list candidates = in_order(line);
     list_each(const struct candidate, candidate, candidates) {
         struct place *place = candidate->place;
-        if (ledger_shortage(&line->ledger, place->account, place->size).account) {
+        if (!queue_has_room(line, place)) {
             place->turn.gives_way = GIVES_WAY_IN_LINE;
             continue;
         }
-        place->turn.gives_way = lacks_nodes(line, place, taken) ? GIVES_WAY_TO_NODES : GIVES_NO_WAY;
+        place->turn.gives_way = way_in(line, place, taken);
         /* One that stays refused, for a quota, takes no room and is left to the other rules. */
         place->goes_next =
             place->turn.gives_way != place->group->gives_way || !line_is_refused(place->group);

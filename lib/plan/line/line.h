@@ -23,6 +23,8 @@ struct line {
     struct ledger limits;         /* An empty one, of the queues without the nodes. */
     struct list holding, waiting; /* Of struct place, oldest first. */
 
+    bool has_borrowers; /* Some reservation could be lowered for a queue that is owed its share. */
+    bool is_lending;    /* One is about to be. */
     bool nodes_have_jobs;
     json_t *namespaces_with_jobs; /* A set. */
     json_t *quotas;               /* Their places in the input, by namespace and name. */

@@ -123,8 +123,9 @@ static void meet_claims(struct line *line, struct list lenders)
         arena_alloc(line->arena, line->ledger.capacity->queues.count, sizeof(void *));
     struct list met = {0};
     line_each(place, line->waiting) {
-        if (!line_is_refused(place->group) || !place->account || !place->account->is_usable ||
-            !fits_share(place))
+        /* One that we have just let out of the line still needs the room that was made for it. */
+        bool may_claim = line_is_refused(place->group) || line->input->capacity->grows;
+        if (!may_claim || !place->account || !place->account->is_usable || !fits_share(place))
             continue;
         const struct place **earlier = &failed[place->account - line->ledger.accounts];
         if (*earlier && resources_fit((*earlier)->size, place->size))
@@ -146,6 +147,7 @@ void line_settle_shares(struct line *line)
     for (size_t i = line->holding.count; i-- > 0;)
         if (borrows(line->holding.items[i]))
             list_append(line->arena, &lenders, line->holding.items[i]);
+    line->has_borrowers = lenders.count > 0;
     if (!lenders.count)
         return;
     line_each(lender, lenders)
@@ -160,5 +162,6 @@ void line_settle_shares(struct line *line)
             continue;
         lender->turn.gives_way = GIVES_WAY_TO_SHARE;
         lender->turn.lowered_to = lender->size;
+        line->is_lending |= !resources_equal(lender->size, lender->group->min_resources);
     }
 }

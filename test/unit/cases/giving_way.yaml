@@ -284,7 +284,70 @@ stored:
   - running_app: {}
   - driver: {}
   - queue: {spec: {capability: {cpu: 8}}}
-  - other_job: {}
   - group_in_line: {}
 reconcile: {app: pi}
 expect: {update: {spec: {minMember: 1, minResources: {cpu: "5"}}, status: {phase: Pending}}}
+---
+case: but only as its queue has room
+mode: auto
+stored:
+  - running_app: {}
+  - driver: {}
+  - queue: {spec: {capability: {cpu: 8}}}
+  - other_job: {}
+  - group_in_line: {metadata: {annotations: {spark-gang/first-since: "2026-01-01T11:59:00Z"}}}
+reconcile: {app: pi}
+expect: {}
+---
+case: a lender stays lowered for a job that has just left our line
+mode: auto
+autoscaling: true
+stored:
+  - running_app: {}
+  - bound_driver: {}
+  - parent_queue: {}
+  - child_queue: {}
+  - owed_queue: {}
+  - lent_group: {}
+  - claim: {status: {conditions: null}}
+reconcile: {app: pi}
+expect: {}
+---
+case: the room of a lender's evicted executors does not count as unused
+mode: auto
+stored:
+  - running_app: {}
+  - bound_driver: {}
+  - parent_queue: {}
+  - child_queue: {}
+  - owed_queue: {}
+  - lent_group: {status: {running: 3}}
+  - claim: {status: {phase: Running}}
+  - claim: {metadata: {name: backlog-podgroup}, spec: {queue: q}}
+reconcile: {app: pi}
+expect: {}
+---
+case: a job above its share steps down to that share, which it can then claim
+mode: auto
+stored:
+  - running_app: {}
+  - driver: {}
+  - parent_queue: {}
+  - child_queue: {}
+  - owed_queue: {spec: {deserved: {cpu: 2}}}
+  - running_auto_group: {metadata: {name: other-podgroup}, spec: {queue: owed, minResources: {cpu: 8}}, status: {running: 8}}
+  - overdue_group: {}
+reconcile: {app: pi}
+expect:
+  update: {spec: {minResources: {cpu: "3"}}}
+  ReservationReduced: ... first in its queue's line
+---
+case: a job with no executor and no driver in its group gives its room up
+mode: auto
+stored:
+  - running_app: {spec: {mode: client}}
+  - queue: {spec: {capability: {cpu: 8}}}
+  - auto_group: {}
+  - claim: {spec: {queue: q}}
+reconcile: {app: pi}
+expect: {state: submitting, update: {spec: {minResources: null}}}
