@@ -341,6 +341,7 @@ reconcile: {app: pi}
 expect:
   update: {spec: {minResources: {cpu: "3"}}}
   ReservationReduced: ... first in its queue's line
+then: {update: {spec: untouched}}
 ---
 case: a job with no executor and no driver in its group gives its room up
 mode: auto
