@@ -65,6 +65,7 @@ may_include webhook/server lib certs webhook/cluster webhook/controller
 
 named_only_in lib/schedulers/volcano volcano
 named_only_in lib/schedulers/yunikorn yunikorn
+named_only_in lib/schedulers/kueue kueue
 named_only_in lib/schedulers/coscheduling.c 'coscheduling|scheduling\.x-k8s'
 named_only_in lib/launchers/kubeflow 'kubeflow|sparkoperator'
 named_only_in lib/launchers/apache.c 'apache_|spark\.apache|spark\.operator'

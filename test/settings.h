@@ -14,8 +14,9 @@ static inline const struct settings *test_settings(struct arena *arena)
     for (size_t i = 0; registry_schedulers[i]; i++) {
         const char *option = registry_schedulers[i]->names_option;
         settings.schedulers[i].scheduler = registry_schedulers[i];
-        list_append(arena, &settings.schedulers[i].names,
-                    arena_strndup(arena, option, strcspn(option, "-")));
+        if (option)
+            list_append(arena, &settings.schedulers[i].names,
+                        arena_strndup(arena, option, strcspn(option, "-")));
     }
     return ARENA_COPY(arena, settings);
 }

@@ -33,6 +33,10 @@ schedulerNames:
   volcano: [volcano]
   yunikorn: [yunikorn]
   coscheduling: [scheduler-plugins-scheduler]
+kueue:
+  # Admit the jobs that have Kueue's queue label through Kueue. Needs Kubernetes 1.27 and Kueue's
+  # v1beta2, and gives spark-gang the right to patch and delete pods.
+  enabled: false
 # How long a group with no owner and no pods is kept.
 orphanAge: 10m
 # debug, info, warn or error.

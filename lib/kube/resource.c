@@ -29,3 +29,5 @@ bool kube_is_label_value(const char *text)
             return false;
     return length <= 63;
 }
+
+const struct kube_kind kube_pods = {"pods", "v1", "Pod", {"/api/v1", "pods"}};

@@ -21,6 +21,8 @@ struct kube_kind {
     bool cluster_wide;
 };
 
+extern const struct kube_kind kube_pods; /* With no shape. */
+
 /* For a kind outside the core group. What follows `plural` are the remaining fields. */
 #define KUBE_KIND(name, api_version, kind, plural, ...)                                            \
     {                                                                                              \

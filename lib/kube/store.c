@@ -14,7 +14,7 @@ struct reflector {
     struct store *store;
     struct kube_watch *watch;
     unsigned lists; /* How many it has begun. */
-    bool synced, absent;
+    bool is_listing, synced, absent;
 };
 
 /* Lives in its own arena, with its record. */
@@ -185,6 +185,8 @@ static void put(struct store *store, const struct reflector *reflector, const js
         return;
     draft->reflector = reflector;
     draft->digest = digest(TEXT_HASH_SEED, object);
+    if (draft->keys.keeps_version)
+        draft->digest = text_hash(draft->digest, json_text(object, "metadata", "resourceVersion"));
     if (!is_worth_storing(store, draft))
         return;
 
@@ -236,6 +238,7 @@ static void on_list_begun(void *context)
     struct reflector *reflector = context;
     LOCK(&reflector->store->lock);
     reflector->lists++;
+    reflector->is_listing = true;
 }
 
 static struct list end_list(struct reflector *reflector, struct arena *arena, bool installed)
@@ -251,6 +254,7 @@ static struct list end_list(struct reflector *reflector, struct arena *arena, bo
             evict(reflector->store, entry);
         }
     }
+    reflector->is_listing = false;
     reflector->synced = true;
     reflector->absent = !installed;
     return gone;
@@ -329,6 +333,24 @@ const void *store_get(struct store *store, struct arena *arena, int index, const
         return NULL;
     arena_hold(arena, entry->arena);
     return entry->record;
+}
+
+bool store_select(struct store *store, struct arena *arena, int index, const char *namespace,
+                  const char *key, struct list *records)
+{
+    struct store_keys keys = {namespace};
+    keys.keys[index] = key;
+    LOCK(&store->lock);
+    const struct index *all = &store->indexes[index];
+    for (size_t at = place_of(all, &keys, index);
+         at < all->count && compare(&all->entries[at]->keys, &keys, index) == 0; at++) {
+        arena_hold(arena, all->entries[at]->arena);
+        list_append(arena, records, all->entries[at]->record);
+    }
+    for (struct reflector *reflector = store->reflectors; reflector; reflector = reflector->next)
+        if (reflector->is_listing)
+            return false;
+    return true;
 }
 
 struct list store_all(struct store *store, struct arena *arena)

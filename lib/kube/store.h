@@ -14,6 +14,7 @@ enum { STORE_KEYS = 3 };
 struct store_keys {
     const char *namespace, *uid;
     const char *keys[STORE_KEYS];
+    bool keeps_version; /* The record must be renewed even if only its resourceVersion changes. */
 };
 
 struct store_kind {
@@ -61,6 +62,13 @@ bool store_absent(struct store *store);
 /* The best record whose keys[index] is `key`, or NULL. */
 const void *store_get(struct store *store, struct arena *arena, int index, const char *namespace,
                       const char *key);
+
+/*
+ * Appends every record whose keys[index] is `key`, as they all were at one moment. There is no such
+ * moment while a list is under way, and it then fails.
+ */
+bool store_select(struct store *store, struct arena *arena, int index, const char *namespace,
+                  const char *key, struct list *records);
 
 /* Every record, sorted with strcmp by namespace and then by keys[0]. No namespace comes first. */
 struct list store_all(struct store *store, struct arena *arena);

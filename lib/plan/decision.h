@@ -57,6 +57,11 @@ struct decision {
     const char *why;
     bool routine; /* The write needs no Event: it is expected, or a notice covers it. */
 
+    /* The scheduler whose gate it is behind, its queue there, and the writes to make for it. */
+    const struct scheduler *gatekeeper;
+    const char *gate_queue;
+    struct list writes; /* Of struct write, in order. */
+
     const struct notice *denial;
     struct list notices;
 
@@ -70,5 +75,7 @@ struct decision {
     /* For `explain`: what would be written, in the scheduler's words. */
     const char *written_name;
     const json_t *written;
+    const char *gate_written_name;
+    const json_t *gate_written;
     struct list written_lines; /* Of struct pair. */
 };

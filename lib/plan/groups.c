@@ -217,7 +217,9 @@ void groups_align(struct job *job, const struct group *group)
         !job_schedules(job, job->executor))
         return;
     submitted_find(job, group ? group->submitted : NULL);
-    if ((!group || group->sizing.mode == MODE_UNSET) && submitted_is_due(job)) {
+    bool is_unsized = !group || group->sizing.mode == MODE_UNSET;
+    if (is_unsized && job->decision.state == JOB_WAITING && job_schedules(job, job->driver) &&
+        submitted_is_due(job)) {
         keep_settings(job, group);
         return;
     }

@@ -59,8 +59,11 @@ struct list job_asking_keys(const struct job *job)
     static const char *const ours[] = {EXECUTORS_HINT, CPU_HINT, MEMORY_HINT, RESOURCES_HINT,
                                        MODE_ANNOTATION};
     struct list keys = {0};
-    if (job->scheduler->queues)
-        list_append(job->arena, &keys, job->scheduler->queues->annotation);
+    /* A job behind a gate may go on to any of them. */
+    for (const struct scheduler_names *entry = job->view->settings->schedulers; entry->scheduler;
+         entry++)
+        if (entry->scheduler->queues)
+            list_append(job->arena, &keys, entry->scheduler->queues->annotation);
     for (size_t i = 0; i < COUNT(ours); i++)
         list_append(job->arena, &keys, ours[i]);
     return keys;
@@ -102,10 +105,30 @@ void job_mark(struct job *job, const char *map, const char *key, const char *val
     json_put(job->decision.patch, json_string_or_null(value), "metadata", map, key);
 }
 
+struct write *job_write(struct job *job, struct write write)
+{
+    struct write *added = ARENA_COPY(job->arena, write);
+    added->namespace = job->key.namespace;
+    list_append(job->arena, &job->decision.writes, added);
+    return added;
+}
+
+static time_t whole_seconds(millis duration)
+{
+    return (time_t)((duration + SECOND - 1) / SECOND);
+}
+
+void job_look_again(struct job *job, millis delay)
+{
+    time_t due = job->view->now + whole_seconds(delay);
+    if (!job->decision.again_at || due < job->decision.again_at)
+        job->decision.again_at = due;
+}
+
 bool job_has_lasted(struct job *job, time_t since, millis duration)
 {
-    time_t due = since + (time_t)((duration + SECOND - 1) / SECOND);
-    if (job->view->now < due)
-        job->decision.again_at = due;
-    return job->view->now >= due;
+    time_t left = since + whole_seconds(duration) - job->view->now;
+    if (left > 0)
+        job_look_again(job, left * SECOND);
+    return left <= 0;
 }

@@ -101,5 +101,11 @@ struct notice *job_notice(struct job *job, const struct notice_code *code, const
 /* Sets a label or annotation of the incoming pod, or with NULL removes it. */
 void job_mark(struct job *job, const char *map, const char *key, const char *value);
 
+/* Adds a write to the decision. */
+struct write *job_write(struct job *job, struct write write);
+
+/* Asks for the decision to be made again no later than `delay` from now. */
+void job_look_again(struct job *job, millis delay);
+
 /* If not, the decision asks to be made again when it has. */
 bool job_has_lasted(struct job *job, time_t since, millis duration);

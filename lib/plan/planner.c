@@ -123,11 +123,25 @@ static const struct spark_pod *driver_of(struct plan_view *view, const struct sp
     return spark_pod_is_live(driver) ? driver : NULL;
 }
 
+/* Lets the gatekeeper, if one is on, add to what has been decided for the scheduler. */
+static void ask_gatekeeper(struct job *job, bool previews)
+{
+    const struct scheduler *gatekeeper = settings_gatekeeper(job->view->settings);
+    if (!gatekeeper || job->decision.denial)
+        return;
+    job->scheduler = gatekeeper;
+    job->scheduler_names = (struct list){0};
+    (previews ? gatekeeper->preview : gatekeeper->admit)(job);
+    if (job->decision.denial)
+        job->decision.action = ACTION_NONE;
+}
+
 struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod *pod,
                                   const json_t *json)
 {
     bool app_may_ask = planner_app_key(pod).name != NULL;
-    if (pod->role == SPARK_NO_ROLE || !(app_may_ask || asked_by_pod(view, pod)))
+    if (pod->role == SPARK_NO_ROLE ||
+        !(app_may_ask || asked_by_pod(view, pod) || settings_gatekeeper(view->settings)))
         return (struct decision){0};
     /* Any other application only passes settings through, so without it the job is a plain one. */
     const struct spark_app *app = app_of(view, pod);
@@ -135,12 +149,16 @@ struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod
         return (struct decision){0};
 
     struct job job = job_of_pod(view, pod, driver_of(view, pod), app);
-    if (!job.scheduler || is_left_out(&job))
-        return (struct decision){.app = app};
     job.unverified = pod;
     job.incoming_json = json;
-    job.scheduler->admit(&job);
-    json_put(job.decision.patch, json_string(job.decision.scheduler_name), "spec", "schedulerName");
+    if (job.scheduler && !is_left_out(&job)) {
+        job.scheduler->admit(&job);
+        json_put(job.decision.patch, json_string(job.decision.scheduler_name), "spec",
+                 "schedulerName");
+    } else {
+        set_scheduler(&job, NULL, NULL);
+    }
+    ask_gatekeeper(&job, false);
     return job.decision;
 }
 
@@ -173,7 +191,9 @@ static void find_stored(struct job *job)
 
 static struct decision reconcile(struct job *job)
 {
-    if (job->scheduler_names.count) {
+    if (job->scheduler->gate && job->key.scope == SCOPE_RUN && job->key.name) {
+        job->scheduler->reconcile(job);
+    } else if (job->scheduler_names.count) {
         /* Read first, so that a write fails if the group has changed since the pods were read. */
         if (job->scheduler->groups)
             job_find_group(job, group_name(job->arena, job->scheduler, job->key));
@@ -197,9 +217,18 @@ struct decision planner_admit_settings(struct plan_view *view, const struct sett
     if (!view->settings->reads_settings || !map->owner)
         return (struct decision){0};
     const struct spark_pod *driver = view->owner(view, &owned);
-    const struct scheduler *scheduler =
-        submitted_is_genuine(map, driver) ? asked_by_pod(view, driver) : NULL;
-    if (!scheduler || !scheduler->groups || app_of(view, driver))
+    if (!submitted_is_genuine(map, driver) || app_of(view, driver))
+        return (struct decision){0};
+    if (settings_gatekeeper(view->settings) && pairs_get(driver->marks.labels, GATED_JOB_LABEL)) {
+        struct job gated =
+            new_job(view, settings_gatekeeper(view->settings), planner_run_key(driver));
+        gated.driver = driver;
+        gated.settings_map = map;
+        submitted_note_on_driver(&gated);
+        return gated.decision;
+    }
+    const struct scheduler *scheduler = asked_by_pod(view, driver);
+    if (!scheduler || !scheduler->groups)
         return (struct decision){0};
     struct job job = new_job(view, scheduler, planner_run_key(driver));
     job.settings_map = map;
@@ -246,24 +275,33 @@ static const struct spark_pod *imagine_pod(struct arena *arena, const struct spa
     return pod;
 }
 
+static void imagine_json(struct job *job)
+{
+    const struct spark_app_role *role = &job->previewed->roles[job->incoming->role];
+    job->incoming_json = arena_json(
+        job->arena, json_pack("{s:O*, s:{s:O*}}", "spec", json_parse(job->arena, role->placement),
+                              "metadata", "labels", json_parse(job->arena, role->labels)));
+}
+
 struct decision planner_preview(struct plan_view *view, const struct spark_app *app)
 {
     /* The webhook sees only the pods of a launcher that stores no application. */
     const struct spark_app *seen = app->launcher->kind.api_version ? app : NULL;
+    const struct spark_pod *executor = imagine_pod(view->arena, app, SPARK_EXECUTOR);
     const struct spark_pod *driver =
         app->client_mode ? NULL : imagine_pod(view->arena, app, SPARK_DRIVER);
-    struct job job = driver ? job_of_pod(view, driver, driver, seen) : (struct job){0};
+    struct job job = job_of_pod(view, driver ? driver : executor, driver, seen);
     if (!job.scheduler || is_left_out(&job))
-        job = job_of_pod(view, imagine_pod(view->arena, app, SPARK_EXECUTOR), driver, seen);
-    if (!job.scheduler)
-        return (struct decision){0};
-    const struct spark_app_role *role = &app->roles[job.incoming->role];
-    job.incoming_json = arena_json(
-        job.arena, json_pack("{s:O*, s:{s:O*}}", "spec", json_parse(job.arena, role->placement),
-                             "metadata", "labels", json_parse(job.arena, role->labels)));
+        job = job_of_pod(view, executor, driver, seen);
     job.previewed = app;
-    job.scheduler->preview(&job);
-    return job.decision;
+    if (job.scheduler) {
+        imagine_json(&job);
+        job.scheduler->preview(&job);
+    }
+    job.incoming = driver ? driver : executor;
+    job.executor = driver ? NULL : executor;
+    ask_gatekeeper(&job, true);
+    return job.decision.scheduler || job.decision.gatekeeper ? job.decision : (struct decision){0};
 }
 
 struct decision planner_restore_group(struct plan_view *view, const struct scheduler *scheduler,
@@ -280,5 +318,13 @@ struct decision planner_release_group(struct plan_view *view, const struct group
     struct job job = new_job(view, listed->scheduler, listed->key);
     find_stored(&job);
     hand_back_release(&job, job_find_group(&job, listed->name));
+    return job.decision;
+}
+
+struct decision planner_open_gate(struct plan_view *view, const struct scheduler *scheduler,
+                                  struct job_key key)
+{
+    struct job job = new_job(view, scheduler, key);
+    scheduler->gate->hand_back(&job);
     return job.decision;
 }

@@ -31,6 +31,10 @@ struct decision planner_restore_group(struct plan_view *view, const struct sched
                                       const struct spark_pod *pod);
 struct decision planner_release_group(struct plan_view *view, const struct group *listed);
 
+/* The same for a job that is behind a scheduler's gate. */
+struct decision planner_open_gate(struct plan_view *view, const struct scheduler *scheduler,
+                                  struct job_key key);
+
 /* The scheduler that pods call `name`, or NULL. */
 const struct scheduler *planner_scheduler_called(const struct settings *settings, const char *name);
 

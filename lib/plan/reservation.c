@@ -4,13 +4,10 @@
 
 const struct notice_code reservation_reduced = {"ReservationReduced", SEVERITY_WARNING,
                                                 CHECK_JOB_SETTINGS, true};
-static const struct notice_code too_large = {"TooLargeToRun", SEVERITY_ERROR, CHECK_JOB_SETTINGS,
-                                             true};
+const struct notice_code reservation_too_large = {"TooLargeToRun", SEVERITY_ERROR,
+                                                  CHECK_JOB_SETTINGS, true};
 static const struct notice_code executors_unknown = {"ExecutorsUnknown", SEVERITY_INFO};
 static const struct notice_code released = {"ExecutorsReleased", SEVERITY_INFO};
-
-/* How long a server keeps room for executors that it does not have. */
-#define IDLE_TIME MINUTE
 
 /* The pods to reserve for. A role that does not run in the group has an empty size. */
 struct gang {
@@ -66,6 +63,18 @@ static struct resources executor_size(const struct job *job, struct demand deman
     return executors_run_elsewhere(job) ? (struct resources){0} : demand.executor;
 }
 
+void reservation_report_guess(struct job *job)
+{
+    /* An earlier notice is about a hint or a setting that could not be read, and says more. */
+    if (!job->decision.notices.count)
+        job_notice(
+            job, &executors_unknown,
+            "add the annotations " EXECUTORS_HINT ", " CPU_HINT " and " MEMORY_HINT
+            ", which `spark-gang explain --read-settings=false --conf ...` prints",
+            "only one executor of %s is reserved, because nothing says how many it will have",
+            job_describe(job));
+}
+
 static int32_t fewest_executors(const struct gang *gang)
 {
     return gang->executors && !gang->guessed ? 1 : 0;
@@ -91,13 +100,8 @@ static struct gang find_gang(struct job *job, const char *queue, struct demand d
 
     gang.minimum = demand.minimum > 1 && gang.executors ? demand.minimum : fewest_executors(&gang);
 
-    if (!demand.declared && gang.executors && !job->decision.notices.count)
-        job_notice(
-            job, &executors_unknown,
-            "add the annotations " EXECUTORS_HINT ", " CPU_HINT " and " MEMORY_HINT
-            ", which `spark-gang explain --read-settings=false --conf ...` prints",
-            "only one executor of %s is reserved, because nothing says how many it will have",
-            job_describe(job));
+    if (!demand.declared && gang.executors)
+        reservation_report_guess(job);
     return gang;
 }
 
@@ -250,7 +254,7 @@ static void report(const struct gang *gang, struct portion portion, struct resou
 {
     struct job *job = gang->job;
     if (portion.cannot_run) {
-        job_notice(job, &too_large, "make its pods smaller or raise that limit",
+        job_notice(job, &reservation_too_large, "make its pods smaller or raise that limit",
                    "%s does not fit even with its fewest executors: it %s", job_describe(job),
                    portion.cause);
         return;

@@ -11,5 +11,9 @@
 void reservation_decide(struct job *job, struct group *wanted, const struct group *previous,
                         const struct turn *step);
 
-/* For a scheduler that sizes its own gang, and finds that it cannot be whole. */
-extern const struct notice_code reservation_reduced;
+/* For a scheduler that sizes its own gang, and finds that it cannot be whole, or not be told. */
+extern const struct notice_code reservation_reduced, reservation_too_large;
+void reservation_report_guess(struct job *job);
+
+/* How long a server keeps room for executors that it does not have. */
+#define IDLE_TIME MINUTE

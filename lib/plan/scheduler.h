@@ -3,6 +3,7 @@
 
 #include "lib/kube/resource.h"
 #include "lib/plan/decision.h"
+#include "lib/plan/gate.h"
 
 struct checkup;
 struct job;
@@ -54,6 +55,7 @@ struct scheduler {
 
     const struct group_rules *groups; /* NULL if it has none. */
     const struct queue_rules *queues; /* Likewise. */
+    const struct gate_rules *gate;    /* Likewise. With one it has no names, groups or queues. */
 
     const struct shape *pod_keys; /* The labels and annotations of a pod that it needs kept. */
     const char *own_gate; /* A scheduling gate that it lifts itself, and so makes no job GATED. */

@@ -175,6 +175,7 @@ void submitted_find(struct job *job, const char *stored)
 {
     if (job->app || !job->driver)
         return;
+    stored = text_or(pairs_get(job->driver->marks.annotations, SUBMITTED_NOTE), stored);
     const json_t *note = json_parse(job->arena, stored);
     /* With a fixed application id, the group may be left from another driver. */
     if (!text_is(json_text(note, "driver"), job->driver->uid))
@@ -196,7 +197,19 @@ void submitted_find(struct job *job, const char *stored)
 
 bool submitted_is_due(struct job *job)
 {
-    return job->view->settings->reads_settings && job->decision.state == JOB_WAITING &&
-           !job_description(job) && job_schedules(job, job->driver) &&
+    return job->view->settings->reads_settings && !job_description(job) && job->driver &&
            job->driver->properties_map && !job_has_lasted(job, job->driver->created, SETTINGS_TIME);
+}
+
+void submitted_note_on_driver(struct job *job)
+{
+    const char *before = pairs_get(job->driver->marks.annotations, SUBMITTED_NOTE);
+    submitted_find(job, NULL);
+    if (!job->submitted_note || text_is(job->submitted_note, before))
+        return;
+    const json_t *body =
+        arena_json(job->arena, json_pack("{s:{s:s, s:{s:s}}}", "metadata", "uid", job->driver->uid,
+                                         "annotations", SUBMITTED_NOTE, job->submitted_note));
+    job_write(job, (struct write){"note", "PATCH", &kube_pods, .name = job->driver->name,
+                                  .body = body, .why = "spark-submit stored its settings"});
 }

@@ -3,8 +3,9 @@
  *
  * Just after the driver, spark-submit creates a ConfigMap with the executors' pod template, if
  * there is one, and then another with all settings. We see them only as they are admitted, perhaps
- * on different replicas, so what is needed of them is noted on the group. They hold secrets:
- * nothing but the executors' number, size and placement may reach that note, and no error is kept.
+ * on different replicas, so what is needed of them is noted on the group, or on a driver that is
+ * behind our gate. They hold secrets: nothing but the executors' number, size and placement may
+ * reach that note, and no error is kept.
  */
 #pragma once
 
@@ -28,3 +29,7 @@ void submitted_find(struct job *job, const char *stored);
 
 /* Whether the settings are still to come, and worth waiting for. */
 bool submitted_is_due(struct job *job);
+
+/* Decides to note job->settings_map on the driver, which is behind our gate and may have no group.
+ */
+void submitted_note_on_driver(struct job *job);

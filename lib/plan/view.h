@@ -5,6 +5,7 @@
 #include "lib/plan/group.h"
 #include "lib/spark/app.h"
 
+struct own_kind;
 struct turn;
 
 enum { MAX_SCHEDULERS = 8 };
@@ -13,6 +14,7 @@ struct settings {
     struct scheduler_names {
         const struct scheduler *scheduler; /* NULL after the last. */
         struct list names; /* What pods call it. We set the first. None turns it off. */
+        bool gates;        /* For one that has a gate instead: it is turned on. */
     } schedulers[MAX_SCHEDULERS + 1];
     enum reservation_mode reservation;
     bool protect_drivers;
@@ -24,6 +26,21 @@ struct settings {
     struct list namespaces; /* Those that we watch and change. Empty for all. */
     bool audit;             /* Write nothing, and report what would have been done. */
 };
+
+/* The scheduler that is turned on to gate pods, or NULL. */
+static inline const struct scheduler *settings_gatekeeper(const struct settings *settings)
+{
+    const struct scheduler_names *entry = settings->schedulers;
+    while (entry->scheduler && !entry->gates)
+        entry++;
+    return entry->scheduler;
+}
+
+/* Whether an answer may come from the cache even when the decision is to be written. */
+enum freshness { FROM_CACHE, FRESH_IF_WRITING };
+
+/* Whether an object that the view lacks really does not exist, or the whole kind does not. */
+enum knowledge { KIND_UNKNOWN, KIND_KNOWN, KIND_NOT_INSTALLED };
 
 /* Each function answers NULL for an object that does not exist. */
 struct plan_view {
@@ -45,4 +62,11 @@ struct plan_view {
     const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
     /* NULL if nothing is asked of the group; see turns.h. */
     const struct turn *(*turn)(struct plan_view *, const struct group *);
+
+    /* A scheduler's own kinds; see gate.h. The second fails while there is no consistent answer. */
+    const void *(*own)(struct plan_view *, const struct own_kind *, int index,
+                       const char *namespace, const char *key, enum freshness);
+    bool (*own_of_job)(struct plan_view *, const struct own_kind *, struct job_key, enum freshness,
+                       struct list *records);
+    enum knowledge (*knows)(struct plan_view *, const struct own_kind *);
 };

@@ -51,7 +51,7 @@ static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
     }
 
 const struct shape records_new_pod_shape[] = {
-    {"metadata", SHAPE(POD_METADATA)}, {"spec", SHAPE(POD_SPEC)}, {0}};
+    {"metadata", SHAPE(POD_METADATA, {"finalizers"})}, {"spec", SHAPE(POD_SPEC)}, {0}};
 
 const struct shape records_pod_shape[] = {
     {"metadata", SHAPE(POD_METADATA, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
@@ -295,6 +295,7 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
     struct spark_conf *conf = submission->conf;
     const struct spark_setting *steps =
         spark_conf_find(conf, "spark.kubernetes.driver.pod.featureSteps");
+    struct spark_marks marks = records_read_marks(arena, metadata);
     struct spark_app *app = ARENA_NEW(arena, struct spark_app);
     *app = (struct spark_app){
         .launcher = launcher,
@@ -302,7 +303,8 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
         .name = read_name(arena, metadata),
         .uid = json_keep(arena, metadata, "uid"),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
-        .annotations = records_read_marks(arena, metadata).annotations,
+        .labels = marks.labels,
+        .annotations = marks.annotations,
         .roles = {role_of(arena, prediction, SPARK_DRIVER),
                   role_of(arena, prediction, SPARK_EXECUTOR)},
         .initial_executors = prediction->executors.initial,

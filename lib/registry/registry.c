@@ -1,8 +1,9 @@
 #include "lib/registry/registry.h"
 
-extern const struct scheduler volcano_scheduler, coscheduling_scheduler, yunikorn_scheduler;
+extern const struct scheduler volcano_scheduler, coscheduling_scheduler, yunikorn_scheduler,
+    kueue_scheduler;
 const struct scheduler *const registry_schedulers[] = {&volcano_scheduler, &coscheduling_scheduler,
-                                                       &yunikorn_scheduler, NULL};
+                                                       &yunikorn_scheduler, &kueue_scheduler, NULL};
 
 extern const struct launcher kubeflow_launcher, apache_launcher, kubeflow_connect_launcher,
     submit_launcher;
@@ -28,6 +29,14 @@ const struct command_option *registry_options(struct arena *arena, struct settin
     for (size_t i = 0; registry_schedulers[i]; i++) {
         const struct scheduler *scheduler = registry_schedulers[i];
         settings->schedulers[i].scheduler = scheduler;
+        if (scheduler->gate) {
+            options[i] = (struct command_option){
+                scheduler->gate->option,
+                .help = arena_printf(arena, "Admit the jobs that ask for %s through it.",
+                                     scheduler->title),
+                .flag = &settings->schedulers[i].gates};
+            continue;
+        }
         options[i] = (struct command_option){
             scheduler->names_option,
             0,

@@ -20,7 +20,6 @@
 #define FIRST_NOTE "spark-gang/first-since"
 #define UNUSED_NOTE "spark-gang/unused-since"
 #define GUESSED_NOTE "spark-gang/executor-guessed"
-#define SUBMITTED_NOTE "spark-gang/submitted"
 #define IDLE_NOTE "spark-gang/idle-since"
 #define NAMED_NOTE "spark-gang/named-by-spark"
 #define PREPARED_NOTE "spark-gang/prepared-after"

@@ -28,8 +28,8 @@ struct spark_app {
     const struct launcher *launcher;
     const char *namespace, *name, *uid;
     time_t created;
-    struct pairs annotations; /* Its own, filtered like a pod's. */
-    const char *schedule;     /* The name of the schedule that it is a run of, or NULL. */
+    struct pairs labels, annotations; /* Its own, filtered like a pod's. */
+    const char *schedule;             /* The name of the schedule that it is a run of, or NULL. */
 
     const char *batch_scheduler, *queue, *priority_class;
     struct resources resources; /* The reservation, if it gives one itself. */

@@ -117,7 +117,15 @@ def test_volcano_gets_one_group_in_the_asked_queue():
 
 def test_the_examples_are_clean():
     results = {result["name"]: result for result in explain("--strict", "examples")}
-    assert set(results) == {"spark-pi", "pyspark-pi", "train", "nightly", "apache-pi", "notebooks"}
+    assert set(results) == {
+        "spark-pi",
+        "pyspark-pi",
+        "train",
+        "nightly",
+        "apache-pi",
+        "notebooks",
+        "report",
+    }
     assert reserved(results["train"]) == {
         "cpu": "9200m",
         "memory": "20582Mi",

@@ -57,6 +57,13 @@ void cluster_free(struct cluster **cluster)
     *cluster = NULL;
 }
 
+static bool is_needed(const struct settings *settings, const struct kind *kind)
+{
+    if (kind->type == RECORD_AUTOSCALER)
+        return settings->autoscaling == AUTOSCALING_IF_FOUND;
+    return !kind->gatekeeper || kind->gatekeeper == settings_gatekeeper(settings);
+}
+
 void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *context)
 {
     struct list namespaces = cluster->settings->namespaces;
@@ -65,8 +72,7 @@ void cluster_watch(struct cluster *cluster, cluster_listener *listener, void *co
     list_each(const struct kind, kind, kinds_all()) {
         struct store *store = cluster_store(cluster, kind);
         bool is_namespace = kind->type == RECORD_NAMESPACE;
-        if (kind->type == RECORD_AUTOSCALER &&
-            cluster->settings->autoscaling != AUTOSCALING_IF_FOUND)
+        if (!is_needed(cluster->settings, kind))
             continue;
         if (!namespaces.count || (kind->kube->cluster_wide && !is_namespace)) {
             store_watch(store, cluster->client, NULL, NULL);
@@ -98,7 +104,12 @@ void cluster_add(struct cluster *cluster, const json_t *object)
         placed = json_deep_copy(object);
         json_put(placed, json_string("default"), "metadata", "namespace");
     }
-    store_put(cluster_store(cluster, kind), placed ? placed : object);
+    object = placed ? placed : object;
+    store_put(cluster_store(cluster, kind), object);
+    /* A gated pod is of a second kind too. */
+    list_each(const struct kind, own, kinds_all())
+        if (own != kind && own->type == RECORD_OWN && text_is(own->kube->kind, kind->kube->kind))
+            store_put(cluster_store(cluster, own), object);
 }
 
 void cluster_resample(struct cluster *cluster, const struct spark_pod *executor, millis deadline)

@@ -16,6 +16,7 @@ struct cluster {
     struct kube_client *client; /* NULL if the cache is all there is. */
     struct store *stores[MAX_KINDS];
     bool forbidden[MAX_KINDS]; /* We were not allowed to list it, so its store proves nothing. */
+    bool listed[MAX_KINDS];    /* Without a watch: a list has filled its store. */
     struct memo *recent;       /* What was just read or written, until the watch has caught up. */
     struct memo *owners;       /* Drivers that are not labelled as such, and so are not watched. */
     cluster_listener *listener;

@@ -90,6 +90,17 @@ static const void *read_autoscaler(struct arena *arena, const json_t *metadata,
     return namespace;
 }
 
+const void *kinds_read_for_write(const struct kind *kind, struct arena *arena, const json_t *object)
+{
+    struct store_keys keys = {0};
+    if (kind->type != RECORD_OWN)
+        return kind->store.read(&kind->store, arena, object, &keys);
+    const struct own_kind *own = kind->source;
+    const void *record =
+        own->read((struct own_reading){arena, object, &keys, true, records_read_pod});
+    return keys.keys[OWN_BY_NAME] ? record : NULL;
+}
+
 static const void *read_record(const struct store_kind *store_kind, struct arena *arena,
                                const json_t *object, struct store_keys *keys)
 {
@@ -97,6 +108,9 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
     const json_t *metadata = json_at(object, "metadata");
     if (kind->type == RECORD_DRIVER || kind->type == RECORD_EXECUTOR)
         return read_pod(kind, arena, object, keys);
+    if (kind->type == RECORD_OWN)
+        return ((const struct own_kind *)kind->source)
+            ->read((struct own_reading){arena, object, keys, false, records_read_pod});
     if (kind->type == RECORD_GROUP) {
         const struct group *group = records_read_group(arena, kind->source, object);
         *keys = (struct store_keys){group->namespace, group->uid, {group->name}};
@@ -144,7 +158,7 @@ static struct store_kind *add(enum record_type type, const void *source,
                           type,
                           source,
                           kube,
-                          all.count};
+                          .index = all.count};
     items[all.count++] = kind;
     return &kind->store;
 }
@@ -160,6 +174,19 @@ static const char *driver_selector(void)
             roles = arena_printf(arena, "%s,%s", roles, launcher->server_role);
     snprintf(selector, sizeof selector, SPARK_ROLE_LABEL " in (%s)", roles);
     return selector;
+}
+
+static void add_own_kinds(const struct scheduler *scheduler)
+{
+    for (const struct own_kind *const *own = scheduler->gate->kinds; *own; own++) {
+        struct store_kind *store = add(RECORD_OWN, *own, &(*own)->kind);
+        ((struct kind *)store)->gatekeeper = scheduler;
+        store->better = (*own)->is_ahead;
+        if (!store->query.shape) {
+            store->query.shape = records_pod_shape;
+            store->query.labels = GATED_JOB_LABEL;
+        }
+    }
 }
 
 /* Runs before main(). */
@@ -189,6 +216,9 @@ __attribute__((constructor)) static void list_kinds(void)
     struct store_kind *statuses = add(RECORD_AUTOSCALER, NULL, &autoscalers);
     statuses->query.fields = "metadata.name=" AUTOSCALER_STATUS;
     statuses->query.metadata_only = true;
+    registry_each_scheduler(scheduler)
+        if (scheduler->gate)
+            add_own_kinds(scheduler);
 }
 
 struct list kinds_all(void)

@@ -15,6 +15,7 @@ enum record_type {
     RECORD_NODE,       /* struct resources: its allocatable, or nothing if it takes no pods */
     RECORD_NAMESPACE,  /* struct spark_marks */
     RECORD_AUTOSCALER, /* cluster-autoscaler's status, of which it only matters that it exists */
+    RECORD_OWN,        /* One of a scheduler's own kinds, which is its `source` */
     RECORD_TYPES,
 };
 
@@ -28,7 +29,8 @@ struct kind {
     enum record_type type;
     const void *source; /* The scheduler or launcher that it belongs to, or NULL. */
     const struct kube_kind *kube;
-    size_t index; /* In kinds_all(). */
+    const struct scheduler *gatekeeper; /* Whose own kind it is, or NULL. */
+    size_t index;                       /* In kinds_all(). */
 };
 
 /* Of struct kind. Groups come before pods and applications. */
@@ -45,6 +47,16 @@ static inline bool kinds_is_optional(const struct kind *kind)
 {
     return kind->type == RECORD_QUOTA || kind->type == RECORD_AUTOSCALER;
 }
+
+/* Whether each of its records is part of one gated job. */
+static inline bool kinds_is_of_gated_jobs(const struct kind *kind)
+{
+    return kind->type == RECORD_OWN && ((const struct own_kind *)kind->source)->place;
+}
+
+/* Reads an object of a scheduler's own kind, keeping what a write needs. */
+const void *kinds_read_for_write(const struct kind *kind, struct arena *arena,
+                                 const json_t *object);
 
 /* The label selector for an application's pods, which is also their key BY_APP. */
 const char *kinds_app_selector(struct arena *arena, const struct launcher *launcher,

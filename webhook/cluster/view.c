@@ -73,7 +73,7 @@ static const struct answer *fetch(struct view *view, const struct kind *kind, co
     arena_hold(arena, own);
     struct answer *answer = ARENA_MAKE(arena, struct answer, path, own);
     if (object)
-        answer->record = how->read(how, own, object, &(struct store_keys){0});
+        answer->record = kinds_read_for_write(kind, own, object);
     list_append(arena, &view->answers, answer);
     return answer;
 }
@@ -250,13 +250,56 @@ static const struct turn *find_turn(struct plan_view *plan, const struct group *
     return turns_of(cluster_turns(view->cluster, plan->arena, plan->now, max_age), group);
 }
 
+static const void *find_own(struct plan_view *plan, const struct own_kind *own, int index,
+                            const char *namespace, const char *key, enum freshness freshness)
+{
+    struct view *view = view_of(plan);
+    const struct kind *kind = kinds_find(RECORD_OWN, own);
+    if (freshness == FRESH_IF_WRITING && index == OWN_BY_NAME)
+        return read_object(view, kind, namespace, key);
+    return store_get(cluster_store(view->cluster, kind), plan->arena, index, namespace, key);
+}
+
+static bool find_own_of_job(struct plan_view *plan, const struct own_kind *own, struct job_key key,
+                            enum freshness freshness, struct list *records)
+{
+    struct view *view = view_of(plan);
+    const struct kind *kind = kinds_find(RECORD_OWN, own);
+    if (freshness == FROM_CACHE || view->mode != VIEW_LIVE || !view->cluster->client)
+        return store_select(cluster_store(view->cluster, kind), plan->arena, OWN_BY_JOB,
+                            key.namespace, key.name, records);
+    struct kube_query query = kind->store.query;
+    query.namespace = key.namespace;
+    query.labels = arena_printf(plan->arena, GATED_JOB_LABEL "=%s", key.name);
+    struct store *live = can_read(view) ? list_live(view, kind, &query) : NULL;
+    if (!live)
+        return false;
+    *records = store_all(live, plan->arena);
+    store_free(live);
+    return true;
+}
+
+static enum knowledge find_knowledge(struct plan_view *plan, const struct own_kind *own)
+{
+    const struct cluster *cluster = view_of(plan)->cluster;
+    const struct kind *kind = kinds_find(RECORD_OWN, own);
+    struct store *store = cluster_store(cluster, kind);
+    if (store_absent(store))
+        return KIND_NOT_INSTALLED;
+    /* Files that show no such object say nothing about them. A watch or a list that shows none
+     * does. */
+    bool is_known = cluster->listener ? store_synced(store)
+                                      : cluster->listed[kind->index] || store_count(store);
+    return is_known ? KIND_KNOWN : KIND_UNKNOWN;
+}
+
 void view_open(struct view *view, struct cluster *cluster, struct arena *arena, enum view_mode mode,
                millis deadline)
 {
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
                  find_owner, find_pod, find_group, find_namespace_annotations, find_capacity,
-                 find_turn},
+                 find_turn, find_own, find_own_of_job, find_knowledge},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

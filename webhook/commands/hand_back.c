@@ -3,7 +3,7 @@
 #include "lib/base/terminal.h"
 #include "webhook/cluster/view.h"
 #include "webhook/commands/commands.h"
-#include "webhook/controller/writer.h"
+#include "webhook/controller/gate.h"
 
 #include <stdio.h>
 
@@ -27,13 +27,16 @@ struct subject {
 static bool list_jobs(const struct cluster *cluster, const char *namespace, struct error *error)
 {
     list_each(const struct kind, kind, kinds_all()) {
-        if (kind->kube->cluster_wide || kind->type == RECORD_QUOTA || kind->type == RECORD_SCHEDULE)
+        if ((kind->type == RECORD_OWN && !kinds_is_of_gated_jobs(kind)) ||
+            kind->kube->cluster_wide || kind->type == RECORD_QUOTA || kind->type == RECORD_SCHEDULE)
             continue;
         struct kube_query query = kind->store.query;
         query.namespace = namespace;
         bool listed = kube_list(cluster->client, &query, clock_now() + LIST_TIME, store_put,
                                 cluster_store(cluster, kind), error);
-        if (!listed && error->status != HTTP_NOT_FOUND)
+        /* Only an installation that gates pods gives the right to read what stands for them. */
+        bool is_unused = kind->type == RECORD_OWN && error->status == HTTP_FORBIDDEN;
+        if (!listed && error->status != HTTP_NOT_FOUND && !is_unused)
             return fail_in(error, "reading %s", query.resource->plural);
     }
     return true;
@@ -45,12 +48,16 @@ static struct decision decide(struct view *view, struct subject subject)
                          : planner_restore_group(&view->plan, subject.scheduler, subject.pod);
 }
 
-static void report(struct hand_back *self, struct arena *arena, const struct decision *decision)
+static void print_change(struct hand_back *self, const char *object, const char *what)
 {
-    terminal_print(STYLE_PLAIN, "%s: %s%s", group_describe(arena, decision->wanted), decision->why,
-                   self->dry_run ? " (dry run)" : "");
+    terminal_print(STYLE_PLAIN, "%s: %s%s", object, what, self->dry_run ? " (dry run)" : "");
     putchar('\n');
     self->changed++;
+}
+
+static void report(struct hand_back *self, struct arena *arena, const struct decision *decision)
+{
+    print_change(self, group_describe(arena, decision->wanted), decision->why);
     /* A driver and its executor both ask for the same group, which is to be reported once. */
     if (decision->action == ACTION_CREATE)
         cluster_add(self->cluster, group_request_body(arena, NULL, decision->wanted));
@@ -91,6 +98,54 @@ static void hand_back_one(struct hand_back *self, struct subject subject)
     }
 }
 
+static bool open_gate(struct hand_back *self, const struct scheduler *scheduler, struct job_key key,
+                      struct error *error)
+{
+    json_auto_t *done = json_object();
+    enum write_result result = WRITE_STALE;
+    for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
+        ARENA(arena);
+        struct view view;
+        view_open(&view, self->cluster, arena, VIEW_LIVE, clock_now() + LIST_TIME);
+        struct decision decision = planner_open_gate(&view.plan, scheduler, key);
+        if (view.failed)
+            return fail(error, "%s", view.error.message);
+        result = WRITE_DONE;
+        list_each(const struct write, write, decision.writes) {
+            if (result != WRITE_DONE || json_at(done, write->kind->kind, write->name))
+                continue;
+            if (!self->dry_run)
+                result = gate_write(self->cluster, write, clock_now() + WRITE_TIME, error);
+            if (result != WRITE_DONE)
+                continue;
+            json_put(done, json_true(), write->kind->kind, write->name);
+            print_change(
+                self,
+                arena_printf(arena, "%s %s/%s", write->kind->kind, write->namespace, write->name),
+                write->why);
+        }
+    }
+    return result == WRITE_DONE;
+}
+
+static void open_gates(struct hand_back *self, const struct kind *kind, json_t *seen)
+{
+    ARENA(arena);
+    struct list records = store_all(cluster_store(self->cluster, kind), arena);
+    list_each(const void, record, records) {
+        struct own_place place = ((const struct own_kind *)kind->source)->place(record);
+        if (!place.job || json_at(seen, place.namespace, place.job))
+            continue;
+        json_put(seen, json_true(), place.namespace, place.job);
+        struct error error = {0};
+        if (!open_gate(self, kind->gatekeeper,
+                       (struct job_key){SCOPE_RUN, place.namespace, place.job}, &error)) {
+            cannot_run("%s", error.message);
+            self->failed++;
+        }
+    }
+}
+
 static int run(struct hand_back *self)
 {
     ARENA(arena);
@@ -111,6 +166,10 @@ static int run(struct hand_back *self)
     struct list groups = cluster_all(self->cluster, arena, RECORD_GROUP);
     list_each(const struct group, group, groups)
         hand_back_one(self, (struct subject){group});
+    json_auto_t *seen = json_object();
+    list_each(const struct kind, kind, kinds_all())
+        if (kinds_is_of_gated_jobs(kind))
+            open_gates(self, kind, seen);
     if (!self->changed && !self->failed)
         puts("There is nothing to hand back.");
     return self->failed ? EXIT_FINDINGS : EXIT_FINE;

@@ -7,6 +7,7 @@
 #include "lib/registry/registry.h"
 #include "webhook/cluster/view.h"
 #include "webhook/controller/events.h"
+#include "webhook/controller/gate.h"
 #include "webhook/controller/references.h"
 #include "webhook/controller/workqueue.h"
 #include "webhook/controller/writer.h"
@@ -61,6 +62,9 @@ static void on_pod(struct reconciler *reconciler, const struct spark_pod *pod)
         return;
     workqueue_add(reconciler->jobs, planner_app_key(pod), 0);
     workqueue_add(reconciler->jobs, planner_run_key(pod), 0);
+    const char *gated_job = pairs_get(pod->marks.labels, GATED_JOB_LABEL);
+    if (gated_job && !pod->run)
+        workqueue_add(reconciler->jobs, (struct job_key){SCOPE_RUN, pod->namespace, gated_job}, 0);
 }
 
 static const struct spark_pod *cached_driver(struct reconciler *reconciler, struct arena *arena,
@@ -96,6 +100,28 @@ static void on_group(struct reconciler *reconciler, const struct group *group)
         workqueue_add(reconciler->deletions, group->key, DELETION_DELAY);
 }
 
+static void queue_gated_job(struct reconciler *reconciler, struct own_place place)
+{
+    workqueue_add(reconciler->jobs, (struct job_key){SCOPE_RUN, place.namespace, place.job}, 0);
+}
+
+static void on_own(struct reconciler *reconciler, const struct kind *kind, const void *record)
+{
+    const struct own_kind *own = kind->source;
+    if (!own->place) {
+        if (!own->is_quiet)
+            reconciler->resync_due = true;
+        return;
+    }
+    ARENA(arena);
+    struct own_place place = own->place(record);
+    queue_gated_job(reconciler, place);
+    const void *first = store_get(cluster_store(reconciler->cluster, kind), arena, OWN_BY_LINE,
+                                  place.namespace, place.line);
+    if (first)
+        queue_gated_job(reconciler, own->place(first));
+}
+
 static void on_record(void *context, const struct kind *kind, const void *record)
 {
     struct reconciler *reconciler = context;
@@ -109,6 +135,8 @@ static void on_record(void *context, const struct kind *kind, const void *record
         on_pod(reconciler, record);
     else if (kind->type == RECORD_APP)
         on_app(reconciler, record);
+    else if (kind->type == RECORD_OWN)
+        on_own(reconciler, kind, record);
     else if (kind->type != RECORD_QUOTA)
         reconciler->resync_due = true;
 }
@@ -218,6 +246,34 @@ static bool may_have_unseen_pods(const struct task *task)
     return task->work->key.scope == SCOPE_RUN || (decision->app && decision->app->client_mode);
 }
 
+/* Asks for the next look, and tells the job's owner. */
+static bool follow_up(struct task *task, struct error *error)
+{
+    struct reconciler *reconciler = task->reconciler;
+    const struct decision *decision = &task->decision;
+    if (decision->again_at)
+        workqueue_add(reconciler->jobs, task->work->key,
+                      (decision->again_at - time(NULL)) * SECOND);
+    list_each(const struct notice, notice, decision->notices)
+        if (!events_emit(reconciler->cluster, reconciler->reported, decision, notice,
+                         clock_now() + WORK_TIME, error))
+            return false;
+    return true;
+}
+
+static enum outcome run_gate_task(struct task *task, struct error *error)
+{
+    struct cluster *cluster = task->reconciler->cluster;
+    /* The deleters' queue may have the same key at the same time. */
+    if (task->may_delete || task->scheduler != settings_gatekeeper(cluster->settings))
+        return FINISHED;
+    enum write_result result = gate_reconcile(cluster, task->arena, task->scheduler,
+                                              task->work->key, &task->decision, error);
+    if (result == WRITE_FAILED || !follow_up(task, error))
+        return FAILED;
+    return result == WRITE_DONE ? FINISHED : CONTENDED;
+}
+
 static enum outcome run_task(struct task *task, struct error *error)
 {
     struct reconciler *reconciler = task->reconciler;
@@ -246,14 +302,7 @@ static enum outcome run_task(struct task *task, struct error *error)
 
     if (!audit && decision->action == ACTION_DELETE && !task->may_delete)
         workqueue_add(reconciler->deletions, task->work->key, DELETION_DELAY);
-    if (decision->again_at)
-        workqueue_add(reconciler->jobs, task->work->key,
-                      (decision->again_at - task->view.plan.now) * SECOND);
-    list_each(const struct notice, notice, decision->notices)
-        if (!events_emit(reconciler->cluster, reconciler->reported, decision, notice,
-                         clock_now() + WORK_TIME, error))
-            return FAILED;
-    return outcome;
+    return follow_up(task, error) ? outcome : FAILED;
 }
 
 static bool reconcile(struct reconciler *reconciler, const struct work *work, bool may_delete)
@@ -264,7 +313,8 @@ static bool reconcile(struct reconciler *reconciler, const struct work *work, bo
         ARENA(arena);
         struct error error;
         struct task task = {reconciler, work, scheduler, may_delete, arena};
-        enum outcome outcome = run_task(&task, &error);
+        enum outcome outcome =
+            scheduler->gate ? run_gate_task(&task, &error) : run_task(&task, &error);
         finished &= outcome == FINISHED;
         failed |= outcome == FAILED;
         if (outcome == FAILED && !threads_stopping())
@@ -296,13 +346,17 @@ static void *work_on_deletions(void *context)
 static void resync(struct reconciler *reconciler)
 {
     list_each(const struct kind, kind, kinds_all()) {
-        if (kind->type != RECORD_GROUP && kind->type != RECORD_DRIVER &&
-            kind->type != RECORD_EXECUTOR)
+        bool is_of_jobs = kind->type == RECORD_GROUP || kind->type == RECORD_DRIVER ||
+                          kind->type == RECORD_EXECUTOR || kinds_is_of_gated_jobs(kind);
+        if (!is_of_jobs)
             continue;
         ARENA(arena);
         struct list records = store_all(cluster_store(reconciler->cluster, kind), arena);
         list_each(const void, record, records)
-            on_record(reconciler, kind, record);
+            if (kind->type == RECORD_OWN)
+                queue_gated_job(reconciler, ((const struct own_kind *)kind->source)->place(record));
+            else
+                on_record(reconciler, kind, record);
     }
 }
 

@@ -24,7 +24,7 @@ static const struct {
 };
 
 /* A decision's write, as the API server is to get it. */
-struct write {
+struct group_write {
     struct kube_client *client;
     const struct group *group;
     const struct kube_resource *resource;
@@ -36,8 +36,8 @@ void writer_count_audit(const char *action)
     metric_add(&audited, action, NULL, 1);
 }
 
-static struct write render(struct arena *arena, const struct cluster *cluster,
-                           const struct decision *decision, millis deadline)
+static struct group_write render(struct arena *arena, const struct cluster *cluster,
+                                 const struct decision *decision, millis deadline)
 {
     const struct group_rules *rules = decision->scheduler->groups;
     const struct group *stored = decision->stored;
@@ -50,14 +50,15 @@ static struct write render(struct arena *arena, const struct cluster *cluster,
         body = group_request_body(arena, stored, decision->wanted);
     const char *path =
         kube_path(arena, &rules->kind.resource, group->namespace, stored ? group->name : NULL);
-    return (struct write){cluster->client,
-                          group,
-                          &rules->kind.resource,
-                          {actions[decision->action].method, path, body, .deadline = deadline}};
+    return (struct group_write){
+        cluster->client,
+        group,
+        &rules->kind.resource,
+        {actions[decision->action].method, path, body, .deadline = deadline}};
 }
 
 static void log_write_of(struct arena *arena, const char *message, const struct decision *decision,
-                         const struct write *write)
+                         const struct group_write *write)
 {
     log_info(message, "action", actions[decision->action].name, "namespace",
              write->group->namespace, "group", write->group->name, "why", decision->why, "object",
@@ -70,7 +71,7 @@ static void count_one(void *count, const json_t *object)
     ++*(int *)count;
 }
 
-static bool has_room_to_hold(const struct write *write, int unlisted, struct error *error)
+static bool has_room_to_hold(const struct group_write *write, int unlisted, struct error *error)
 {
     struct kube_query query = {write->resource,       write->group->namespace,
                                HOLDING_LABEL "=true", .shape = SHAPE({"kind"}),
@@ -90,7 +91,7 @@ static bool has_room_to_hold(const struct write *write, int unlisted, struct err
                 HOLDING_GROUPS_PER_NAMESPACE);
 }
 
-static bool create_holding(const struct write *write, struct error *error)
+static bool create_holding(const struct group_write *write, struct error *error)
 {
     static struct flights under_way = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     struct flight flight = {.key = write->group->namespace};
@@ -105,7 +106,7 @@ enum write_result writer_apply(const struct cluster *cluster, const struct decis
                                millis deadline, struct error *error)
 {
     ARENA(arena);
-    struct write write = render(arena, cluster, decision, deadline);
+    struct group_write write = render(arena, cluster, decision, deadline);
     const char *action = actions[decision->action].name;
     bool audit = cluster->settings->audit;
     if (audit)

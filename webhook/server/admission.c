@@ -39,7 +39,8 @@ static void log_decision(const struct pending *pending, const char *message)
 {
     log_info(message, "hook", review_hook_name(pending->review.hook), "namespace",
              pending->review.namespace, "name", pending->review.name, "scheduler",
-             pending->decision.scheduler_name, "group", pending->decision.group_name, "denial",
+             pending->decision.scheduler_name, "group", pending->decision.group_name, "gate",
+             pending->decision.gatekeeper ? pending->decision.gatekeeper->title : NULL, "denial",
              denial_of(pending), "dryRun", pending->review.dry_run ? "true" : NULL);
 }
 
@@ -77,7 +78,8 @@ static bool accept_doubts(struct pending *pending)
                      review->name, "error", cause);
         return true;
     }
-    bool has_group = review->hook == HOOK_EXECUTOR && registry_is_in_group(review->pod);
+    bool has_group = review->hook == HOOK_EXECUTOR && registry_is_in_group(review->pod) &&
+                     !settings_gatekeeper(pending->admission->cluster->settings);
     if (pending_could_start_wrongly(pending) && !audit) {
         give_up(pending,
                 arena_printf(

@@ -1,7 +1,7 @@
 #include "webhook/server/pending.h"
 
 #include "lib/base/text.h"
-#include "webhook/controller/writer.h"
+#include "webhook/controller/gate.h"
 #include "webhook/server/clients.h"
 
 #define WATCH_LAG ((millis)50)
@@ -60,7 +60,8 @@ static void decide(struct pending *pending, enum view_mode mode, millis deadline
 
 bool pending_wants_write(const struct pending *pending)
 {
-    return pending->decision.action != ACTION_NONE && !pending->review.dry_run;
+    return (pending->decision.action != ACTION_NONE || pending->decision.writes.count) &&
+           !pending->review.dry_run;
 }
 
 /* Marks a group as just written, so that executors do not repeat that before the watch shows it. */
@@ -72,10 +73,16 @@ static const char *write_key(const struct pending *pending)
                         text_or(pending->decision.wanted->held_for, ""));
 }
 
-/* An application is needed, and so is its driver. Any other executor can do without its owner. */
+/*
+ * An application is needed, and so is its driver. Any other executor can do without its owner,
+ * unless that may be behind our gate: the executor would then not be counted.
+ */
 bool pending_lacks_facts(const struct pending *pending)
 {
-    return pending->view.app_unknown || (pending->view.owner_unknown && pending->decision.app);
+    bool needs_owner =
+        pending->decision.app || settings_gatekeeper(pending->admission->cluster->settings);
+    return pending->view.app_unknown ||
+           (pending->view.owner_unknown && needs_owner && pending->review.pod);
 }
 
 bool pending_could_start_wrongly(const struct pending *pending)
@@ -130,7 +137,10 @@ static bool decide_and_write(struct pending *pending, millis deadline)
             pending->known_unsafe =
                 pending->decision.group_is_unsafe && pending_wants_write(pending);
         if (result == WRITE_DONE && pending_wants_write(pending))
-            result = writer_apply(cluster, &pending->decision, deadline, &pending->error);
+            result = pending->decision.writes.count
+                         ? gate_write(cluster, pending->decision.writes.items[0], deadline,
+                                      &pending->error)
+                         : writer_apply(cluster, &pending->decision, deadline, &pending->error);
     }
     /* Even after a failure that is safe, the executors right behind need not try it too. */
     if (key && (result == WRITE_DONE || !pending->decision.group_is_unsafe))

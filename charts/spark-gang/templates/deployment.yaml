@@ -8,6 +8,9 @@
 {{- if eq (int .Values.ports.webhook) (int .Values.ports.health) }}
 {{- fail "ports.webhook and ports.health are the same; change one" }}
 {{- end }}
+{{- if and .Values.kueue.enabled (semverCompare "<1.27.0-0" .Capabilities.KubeVersion.Version) }}
+{{- fail "kueue.enabled needs scheduling gates, which Kubernetes has from 1.27" }}
+{{- end }}
 {{- if hasKey .Values.podLabels "spark-role" }}
 {{- fail "podLabels has spark-role, so the webhook's pods could not start without the webhook; remove it" }}
 {{- end -}}
@@ -93,6 +96,9 @@ spec:
             {{- end }}
             {{- if .Values.audit }}
             - --audit
+            {{- end }}
+            {{- if .Values.kueue.enabled }}
+            - --kueue
             {{- end }}
             - --reservation={{ .Values.reservation }}
             - --max-wait={{ .Values.maxWait }}

@@ -13,6 +13,14 @@ rights and NetworkPolicy are gone by then, so it has its own, which last only as
 - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
   resources: [podgroups]
   verbs: [get, list, create, patch]
+{{- if .Values.kueue.enabled }}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [list, delete]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [patch]
+{{- end }}
 {{- end }}
 
 {{- $name := printf "%s-handback" (include "spark-gang.name" .) }}

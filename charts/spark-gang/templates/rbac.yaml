@@ -19,6 +19,22 @@
   resources: [events]
   verbs: [get, create]
 {{- end }}
+{{- if .Values.kueue.enabled }}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads, localqueues]
+  verbs: [get, list, watch]
+{{- if not .Values.audit }}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [create, patch, delete]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [patch, delete]
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "spark-gang.clusterRules" -}}
@@ -34,6 +50,11 @@
   resourceNames: {{ toJson . }}
   {{- end }}
   verbs: [get, list, watch]
+{{- if .Values.kueue.enabled }}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues, resourceflavors, workloadpriorityclasses]
+  verbs: [get, list, watch]
+{{- end }}
 {{- if eq (toString .Values.autoscaling) "auto" }}
 - apiGroups: [""]
   resources: [configmaps]

@@ -64,6 +64,7 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: spark-role, operator: In, values: [driver, executor, connect-server]}
+    {{- /* With Kueue nothing on an executor shows whether its driver is gated, so all are sent. */}}
     {{- if $hasMatchConditions }}
     {{- /* A pod that shows no sign of a batch scheduler is never changed, so our outage must not
     block it. An application's label counts: only the application says what it asked for. */}}
@@ -71,6 +72,10 @@ webhooks:
       - name: may-want-a-batch-scheduler
         expression: >-
           has(object.spec.schedulerName) && object.spec.schedulerName in {{ toJson $schedulers }}
+          {{- if .Values.kueue.enabled }}
+          || object.metadata.labels["spark-role"] == "executor"
+          || "kueue.x-k8s.io/queue-name" in object.metadata.labels
+          {{- end }}
           || {{ include "spark-gang.isMarked" . | nindent 10 | trim }}
     {{- end }}
 
@@ -150,7 +155,7 @@ webhooks:
         resources: [sparkapplications, sparkconnects]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-  {{- if $hasMatchConditions }}
+  {{- if and $hasMatchConditions (not .Values.kueue.enabled) }}
 
   {{- /* YuniKorn's admission controller names its scheduler after our turn, and a hook that was
   skipped is not reinvoked. So this one takes the executors that the pods hook skips, and fails

@@ -81,7 +81,8 @@ static bool check_snapshot(const struct snapshot *snapshot, const char *scope, s
 {
     bool examined = false;
     list_each(const struct kind, kind, kinds_all()) {
-        bool tells_of_jobs = kind->source || kind->type == RECORD_DRIVER;
+        bool tells_of_jobs =
+            (kind->source && kind->type != RECORD_OWN) || kind->type == RECORD_DRIVER;
         examined |= tells_of_jobs && !snapshot->absent[kind->index] &&
                     !snapshot->cluster->forbidden[kind->index];
     }
@@ -103,6 +104,7 @@ static void report_forbidden(struct exam *exam)
         [RECORD_APP] = "whether that operator's jobs got what they ask for",
         [RECORD_SCHEDULE] = "what schedules ask for their runs",
         [RECORD_DRIVER] = "pods, and whether groups match their jobs",
+        [RECORD_OWN] = "jobs that wait behind our gate",
         [RECORD_NODE] = "whether jobs and queues fit the nodes",
         [RECORD_NAMESPACE] = "the queue of jobs that name none",
     };

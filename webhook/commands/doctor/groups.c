@@ -132,6 +132,24 @@ static void report_action(struct exam *exam, const struct view *view,
     }
 }
 
+/* A gated pod waits for ever unless the webhook runs, and gates pods for that scheduler. */
+static void report_gate(struct exam *exam, const struct decision *decision)
+{
+    const struct spark_pod *pod = decision->pod;
+    const struct write *write = decision->writes.count ? decision->writes.items[0] : NULL;
+    if (!write || !pod || !pod->gate || (time(NULL) - pod->created) * SECOND < MINUTE ||
+        !text_is(write->method, "POST") ||
+        !snapshot_knows(&exam->snapshot, RECORD_OWN, decision->gatekeeper->gate->kinds[0]))
+        return;
+    ARENA(arena);
+    findings_add(
+        &exam->findings, CHECK_MISSING_GROUP, SEVERITY_ERROR, exam_job_of(arena, pod),
+        arena_printf(arena, "run spark-gang with --%s, or let the job go with spark-gang hand-back",
+                     decision->gatekeeper->gate->option),
+        "pod %s waits behind scheduling gate %s, but %s has no %s for it", pod->name, pod->gate,
+        decision->gatekeeper->title, write->kind->kind);
+}
+
 /* A group records the mode that it was sized in, which saves asking how spark-gang was started. */
 static bool adopt_mode(struct view *view, const struct group *group)
 {
@@ -159,6 +177,7 @@ static void check_job(struct exam *exam, const struct scheduler *scheduler, stru
     if (decision.pod)
         exam_report(exam, &view, &decision, exam_job_of(view_arena, decision.pod));
     report_action(exam, &view, &decision);
+    report_gate(exam, &decision);
 }
 
 /* `checked` holds the keys that have been dealt with. */
@@ -226,6 +245,9 @@ static void check_decisions(struct exam *exam)
             continue;
         check_key(exam, checked, planner_app_key(pod));
         check_key(exam, checked, planner_run_key(pod));
+        check_key(exam, checked,
+                  (struct job_key){SCOPE_RUN, pod->namespace,
+                                   pairs_get(pod->marks.labels, GATED_JOB_LABEL)});
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/state.h"
+#include "lib/registry/registry.h"
 
 /* A stored pod, and the decision that it would get if it were created now. */
 struct replay {
@@ -120,6 +121,11 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
         check_group_exists(&replay);
     if (replay.group && pod->role == SPARK_EXECUTOR)
         check_split(&replay);
+    registry_each_scheduler(scheduler) {
+        replay.pod.setup = exam_checkup(exam, scheduler);
+        if (scheduler->gate && scheduler->check_driver && pod->role == SPARK_DRIVER)
+            scheduler->check_driver(&replay.pod);
+    }
     if (view.forbidden[RECORD_APP] || !decision.scheduler)
         return;
     check_bypass(&replay);

@@ -105,7 +105,9 @@ static bool list(struct reading *reading)
             keep(reading, object);
         return object != NULL;
     }
-    query.labels = NULL; /* For each selector, the API server may decode every pod again. */
+    /* For each selector, the API server may decode every pod again. */
+    if (reading->kind->type == RECORD_DRIVER)
+        query.labels = NULL;
     if (!reading->kind->kube->cluster_wide) {
         query.namespace = snapshot->namespace;
         query.source = is_long(reading, &query) ? KUBE_MEMORY_PAGED : KUBE_ETCD;
@@ -117,7 +119,8 @@ static bool list(struct reading *reading)
 static bool read_kind(struct snapshot *snapshot, const struct kind *kind, struct error *error)
 {
     struct reading reading = {snapshot, kind, clock_now() + SNAPSHOT_TIME};
-    if (list(&reading))
+    snapshot->cluster->listed[kind->index] = list(&reading);
+    if (snapshot->cluster->listed[kind->index])
         return true;
     int status = reading.error.status;
     /* Rights are checked before existence, but anyone may ask whether an API is there at all. */
@@ -144,7 +147,11 @@ bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, b
         /* The list of drivers is read without its selector, and so has the executors too. */
         bool is_needed = groups_only ? kind->type == RECORD_GROUP || kind->type == RECORD_DRIVER
                                      : kind->type != RECORD_EXECUTOR && !kinds_is_optional(kind);
-        if (is_needed && !read_kind(snapshot, kind, error))
+        /* A scheduler that is not installed has no other kind either. */
+        const struct kind *first =
+            kind->gatekeeper ? kinds_find(RECORD_OWN, kind->gatekeeper->gate->kinds[0]) : kind;
+        snapshot->absent[kind->index] = snapshot->absent[first->index];
+        if (is_needed && !snapshot->absent[kind->index] && !read_kind(snapshot, kind, error))
             return false;
         if (kind->type != RECORD_GROUP)
             continue;

@@ -51,6 +51,8 @@ static struct pairs with_hints(struct arena *arena, struct pairs annotations, st
 
 static bool reserve_alike(struct decision a, struct decision b)
 {
+    if (a.gate_written && !json_equal(a.gate_written, b.gate_written))
+        return false;
     if (a.wanted && b.wanted)
         return resources_equal(a.wanted->min_resources, b.wanted->min_resources);
     return a.written == b.written || json_equal(a.written, b.written);
@@ -67,7 +69,8 @@ struct list explain_add_hints(struct plan_view *view, struct spark_app *app)
 
     /* A count cannot tell dynamic allocation's minimum, so it is no gain over the settings. */
     struct decision unaided = planner_preview(view, app);
-    bool settings_suffice = unaided.wanted && view->settings->reads_settings && !app->client_mode;
+    bool settings_suffice = (unaided.wanted || unaided.gatekeeper) &&
+                            view->settings->reads_settings && !app->client_mode;
     struct list settings = {0};
     if (settings_suffice || reserve_alike(unaided, planner_preview(view, &hinted)))
         return settings;

@@ -89,14 +89,37 @@ static struct spark_app *size_job(struct explanation *self, const json_t *object
     return app;
 }
 
+/* Says so if the job asks for a gatekeeper that the flags leave off. */
+static void check_gatekeepers(struct explanation *self, struct plan_view *view,
+                              const struct spark_app *app)
+{
+    const struct settings *given = view->settings;
+    for (size_t i = 0; given->schedulers[i].scheduler && !settings_gatekeeper(given); i++) {
+        const struct scheduler *scheduler = given->schedulers[i].scheduler;
+        struct settings turned_on = *given;
+        turned_on.schedulers[i].gates = true;
+        view->settings = &turned_on;
+        if (scheduler->gate && planner_preview(view, app).gatekeeper)
+            list_append(
+                view->arena, &self->warnings,
+                arena_printf(view->arena,
+                             "the job asks for %s, which counts its executors only if spark-gang "
+                             "runs with --%s; if it does, give explain that flag too",
+                             scheduler->title, scheduler->gate->option));
+        view->settings = given;
+    }
+}
+
 static void plan_job(struct explanation *self, struct plan_view *view, const struct spark_app *app)
 {
     self->decision = planner_preview(view, app);
+    check_gatekeepers(self, view, app);
     if (app->batch_scheduler && !self->decision.scheduler) {
         const char *options = NULL;
         registry_each_scheduler(scheduler)
-            options = arena_printf(view->arena, "%s%s--%s", text_or(options, ""),
-                                   options ? " or " : "", scheduler->names_option);
+            if (scheduler->names_option)
+                options = arena_printf(view->arena, "%s%s--%s", text_or(options, ""),
+                                       options ? " or " : "", scheduler->names_option);
         list_append(view->arena, &self->warnings,
                     arena_printf(view->arena,
                                  "%s \"%s\" is not a name that spark-gang knows; "

@@ -25,6 +25,10 @@ static void put_decision(json_t *json, const struct decision *decision)
         json_put(json, text_json(decision->group_name), "group");
     if (decision->written)
         json_put(json, json_incref((json_t *)decision->written), decision->written_name);
+    if (decision->gate_written)
+        json_put(json, json_incref((json_t *)decision->gate_written), decision->gate_written_name);
+    if (decision->gate_queue && !decision->placement.queue)
+        json_put(json, text_json(decision->gate_queue), "queue");
     if (decision->denial)
         json_put(json, text_json(notice_text(arena, decision->denial)), "denial");
 }
@@ -39,7 +43,10 @@ static json_t *explanation_json(const struct explanation *explanation)
         json_put(json, texts_json(explanation->errors), "errors");
     } else {
         const struct spark_prediction *prediction = &explanation->prediction;
-        json_put(json, json_string_or_null(explanation->decision.scheduler_name), "scheduler");
+        json_put(json,
+                 json_string_or_null(
+                     explanation->decision.scheduler ? explanation->decision.scheduler_name : NULL),
+                 "scheduler");
         for (enum spark_role role = SPARK_DRIVER; role < SPARK_ROLES; role++)
             json_put(json, resources_json(prediction->pods[role].requests), spark_role_name(role),
                      "requests");

@@ -111,11 +111,14 @@ static void print_decision(struct arena *arena, const struct explanation *explan
     print_fact("Executors", arena_printf(arena, "%d at the start", executors->initial),
                text_or(executors->rule,
                        text_or(explanation->launcher->default_executors, "Spark's default")));
-    if (!decision->scheduler) {
+    if (decision->gatekeeper)
+        print_fact(decision->gatekeeper->title,
+                   arena_printf(arena, "queue %s", decision->gate_queue), NULL);
+    if (!decision->scheduler && !decision->gatekeeper) {
         print_fact("Scheduler", "no batch scheduler, so the job is left as it is", NULL);
         return;
     }
-    print_fact("Scheduler", decision->scheduler_name, NULL);
+    print_fact("Scheduler", decision->scheduler ? decision->scheduler_name : NULL, NULL);
     print_fact("Queue", decision->placement.queue,
                text_or(decision->placement.source, "the default"));
     print_fact("PodGroup", decision->group_name,

@@ -1,0 +1,216 @@
+/*
+ * Kueue. By itself it counts a labelled driver and none of its executors. So both roles get our
+ * scheduling gate in place of its marks, and we make the Workloads that stand for them; see run.h.
+ */
+#include "lib/base/text.h"
+#include "lib/plan/findings.h"
+#include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/request.h"
+#include "lib/schedulers/kueue/run.h"
+
+#include <inttypes.h>
+
+#define KUEUE_PREFIX "kueue.x-k8s.io/"
+#define MANAGED KUEUE_PREFIX "managed" /* A label, and a finalizer. */
+
+/* Kueue already counts such a pod as part of something larger. */
+static bool is_claimed(const struct job *job)
+{
+    struct spark_marks marks = job->incoming->marks;
+    return pairs_get(marks.annotations, KUEUE_PREFIX "pod-suspending-parent") ||
+           pairs_get(marks.labels, KUEUE_PREFIX "pod-group-name") ||
+           pairs_get(marks.annotations, KUEUE_PREFIX "pod-group-name") ||
+           pairs_get(marks.labels, KUEUE_PREFIX "prebuilt-workload-name") ||
+           workload_is_made_for(job, job->app);
+}
+
+static bool follows_driver(const struct job *job)
+{
+    return job->incoming->role == SPARK_EXECUTOR && job->driver &&
+           job->driver->role == SPARK_DRIVER &&
+           pairs_get(job->driver->marks.labels, GATED_JOB_LABEL);
+}
+
+static bool asks_for_kueue(const struct job *job)
+{
+    const struct spark_pod *pod = job->incoming;
+    /* An application's label does not gate the executors of a driver that started without us. */
+    bool app_speaks =
+        pod->role == SPARK_DRIVER || !job->driver || job->driver->role != SPARK_DRIVER;
+    if (!(app_speaks ? queues_asked(job, pod) : pairs_get(pod->marks.labels, QUEUE_LABEL)))
+        return false;
+    return job->view->knows(job->view, &kueue_workloads) != KIND_NOT_INSTALLED && !is_claimed(job);
+}
+
+/* The value of GATED_JOB_LABEL. A server has no application id, but its name is as good. */
+static const char *job_label(const struct job *job)
+{
+    if (follows_driver(job))
+        return pairs_get(job->driver->marks.labels, GATED_JOB_LABEL);
+    if (job->incoming->run || !job->incoming->app)
+        return job->incoming->run;
+    return arena_printf(job->arena, "server-%016" PRIx64,
+                        text_hash(TEXT_HASH_SEED, job->incoming->app));
+}
+
+static void take_from_kueue(struct job *job)
+{
+    json_t *gates = json_array();
+    json_each(gate, json_at(job->incoming_json, "spec", "schedulingGates"))
+        if (!text_is(json_text(gate, "name"), KUEUE_PREFIX "admission") &&
+            !text_is(json_text(gate, "name"), KUEUE_PREFIX "topology"))
+            json_array_append(gates, gate);
+    if (!json_find(gates, "name", KUEUE_GATE))
+        json_array_append_new(gates, json_pack("{s:s}", "name", KUEUE_GATE));
+    json_put(job->decision.patch, gates, "spec", "schedulingGates");
+
+    const json_t *finalizers = json_at(job->incoming_json, "metadata", "finalizers");
+    json_auto_t *kept = json_array();
+    json_each(finalizer, finalizers)
+        if (!text_is(json_string_value(finalizer), MANAGED))
+            json_array_append(kept, finalizer);
+    if (json_array_size(kept) != json_array_size(finalizers))
+        json_put(job->decision.patch, json_incref(kept), "metadata", "finalizers");
+    job_mark(job, "labels", MANAGED, NULL);
+}
+
+/* Returns whether the job is ours to gate. A pod that names its node can have no gate. */
+static bool choose(struct job *job)
+{
+    const struct spark_pod *pod = job->incoming;
+    if (pod->bound || !(follows_driver(job) || asks_for_kueue(job)) || !job_label(job))
+        return false;
+    job->decision.gatekeeper = job->scheduler;
+    if (!follows_driver(job))
+        job->decision.gate_queue = queues_asked(job, pod);
+    return true;
+}
+
+static void admit(struct job *job)
+{
+    if (!choose(job))
+        return;
+    if (job->incoming->role == SPARK_DRIVER)
+        job->decision.denial = queues_check(job, job->incoming);
+    take_from_kueue(job);
+    job_mark(job, "labels", GATED_JOB_LABEL, job_label(job));
+    job_mark(job, "annotations", DRIVER_NOTE, follows_driver(job) ? job->driver->uid : NULL);
+    job_mark(job, "annotations", PLACE_NOTE, NULL);
+}
+
+static void reconcile(struct job *job)
+{
+    struct list runs = {0};
+    if (!run_find_all(job, &runs))
+        return;
+    job->decision.gatekeeper = runs.count ? job->scheduler : NULL;
+    list_each(const struct run, run, runs) {
+        job->driver = job->executor = NULL;
+        job->app = job->submitted = NULL;
+        run_reconcile((struct run *)run);
+    }
+}
+
+static void describe_sets(struct job *job, const json_t *workload)
+{
+    json_each(set, json_at(workload, "spec", "podSets")) {
+        struct resources each = spark_pod_requests(job->arena, json_at(set, "template", "spec"));
+        list_append(job->arena, &job->decision.written_lines,
+                    ARENA_MAKE(job->arena, struct pair, "Pod set",
+                               arena_printf(job->arena, "%s: %lld x %s", json_text(set, "name"),
+                                            json_integer_value(json_at(set, "count")),
+                                            resources_describe(job->arena, each))));
+    }
+}
+
+static void preview(struct job *job)
+{
+    const struct spark_pod *first = job->incoming;
+    if (!asks_for_kueue(job))
+        return;
+    job->decision.gatekeeper = job->scheduler;
+    job->decision.gate_queue = queues_asked(job, first);
+    job->decision.denial = queues_check(job, first);
+    job->submitted = !job->app && job->view->settings->reads_settings && first->role == SPARK_DRIVER
+                         ? job->previewed
+                         : NULL;
+    job->key.name = first->run;
+    /* The scheduler's own preview has already said whatever is wrong with the job's settings. */
+    struct list said = job->decision.notices;
+    job->decision.notices = (struct list){0};
+    json_t *workload = request_for_job(job, first, job->previewed->roles[first->role].placement);
+    list_each(const struct notice, notice, job->decision.notices) {
+        bool is_new = true;
+        list_each(const struct notice, earlier, said)
+            is_new &= !text_is(earlier->cause, notice->cause);
+        if (is_new)
+            list_append(job->arena, &said, notice);
+    }
+    job->decision.notices = said;
+    job->decision.gate_written_name = "workload";
+    job->decision.gate_written = json_at(workload, "spec");
+    describe_sets(job, workload);
+}
+
+/* Nobody would be left to end a Workload, so it would hold its quota for ever. */
+static void hand_back(struct job *job)
+{
+    struct list runs = {0};
+    run_find_all(job, &runs);
+    list_each(const struct run, run, runs) {
+        struct list pods = {0};
+        if (run->driver)
+            list_append(job->arena, &pods, run->driver);
+        list_each(const struct gated_pod, executor, run->executors)
+            list_append(job->arena, &pods, executor);
+        list_each(const struct gated_pod, cached, pods) {
+            const struct gated_pod *pod =
+                cached->is_gated ? job->view->own(job->view, &kueue_pods, OWN_BY_NAME,
+                                                  cached->namespace, cached->name, FRESH_IF_WRITING)
+                                 : NULL;
+            if (pods_is_live(pod) && pod->is_gated)
+                pods_let_go(job, pod, PLACE_NONE, NULL,
+                            "let go, since nobody else would lift its gate");
+        }
+        struct list workloads = run->surplus;
+        if (run->workload)
+            list_append(job->arena, &workloads, run->workload);
+        list_each(const struct workload, workload, workloads)
+            workload_discard(job, workload, "deleted, since nobody else would end it");
+    }
+}
+
+/* `doctor`: a driver that Kueue manages by itself. */
+static void check_driver(const struct pod_checkup *checkup)
+{
+    const struct spark_pod *pod = checkup->pod;
+    if (pairs_get(pod->marks.labels, MANAGED) &&
+        !pairs_get(pod->marks.labels, KUEUE_PREFIX "pod-group-name"))
+        findings_add(
+            checkup->setup->findings, CHECK_BYPASSED, SEVERITY_WARNING, checkup->job,
+            "run spark-gang with kueue.enabled; it takes effect from the job's next run",
+            "Kueue counts pod %s by itself, so the job does not wait for its executors' quota",
+            pod->name);
+}
+
+static const struct own_kind *const kinds[] = {&kueue_workloads,
+                                               &kueue_pods,
+                                               &kueue_local_queues,
+                                               &kueue_cluster_queues,
+                                               &kueue_flavors,
+                                               &kueue_priority_classes,
+                                               NULL};
+
+static const struct gate_rules gate = {"kueue", kinds, hand_back};
+
+static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {0}};
+
+const struct scheduler kueue_scheduler = {
+    .title = "Kueue",
+    .gate = &gate,
+    .pod_keys = pod_keys,
+    .admit = admit,
+    .reconcile = reconcile,
+    .preview = preview,
+    .check_driver = check_driver,
+};

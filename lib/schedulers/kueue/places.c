@@ -1,0 +1,240 @@
+/*
+ * Which executors the job's own Workload counts.
+ *
+ * Those that want a place are ranked by the version of their last change, and one gets it if there
+ * is room for it, for all that have one, and for all ranked before it. The write is conditional on
+ * that version. Of any executors that end up with a place, the one with the highest version saw
+ * all the others, so together they fit, whichever replicas let them in.
+ */
+#include "lib/schedulers/kueue/run.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/reservation.h"
+#include "lib/schedulers/kueue/queues.h"
+
+/* How often a job with room to spare looks whether another waits, at the least. */
+#define LOOK_INTERVAL (30 * SECOND)
+
+/* Executors may be larger or smaller than was foreseen, so room is counted in resources too. */
+struct room {
+    int32_t pods;
+    struct resources resources;
+};
+
+static struct room room_of(const struct run *run, int32_t places)
+{
+    const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
+    return (struct room){places, resources_add(run->job->arena, (struct resources){0}, places,
+                                               set ? set->requests : (struct resources){0})};
+}
+
+static int32_t count_places(const struct run *run)
+{
+    const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
+    int32_t counted = set ? set->counted : 0;
+    return run->driver && run->driver->places < counted ? run->driver->places : counted;
+}
+
+static struct room with_pod(struct arena *arena, struct room taken, const struct gated_pod *pod)
+{
+    return (struct room){taken.pods + 1, resources_add(arena, taken.resources, 1, pod->requests)};
+}
+
+static bool fits(struct room taken, struct room room)
+{
+    return taken.pods <= room.pods && resources_fit(taken.resources, room.resources);
+}
+
+static struct room find_taken(const struct run *run)
+{
+    struct room taken = {0};
+    list_each(const struct gated_pod, executor, run->executors)
+        if (pods_takes_room(run->job, executor) && executor->place != PLACE_OWN &&
+            executor->place != PLACE_OWN_FIXED)
+            taken = with_pod(run->job->arena, taken, executor);
+    return taken;
+}
+
+static bool wants_place(const struct gated_pod *executor)
+{
+    return pods_is_live(executor) && (executor->is_gated || executor->place == PLACE_OWN);
+}
+
+static bool could_ever_fit(const struct run *run, const struct gated_pod *executor,
+                           struct room room, const json_t *additions)
+{
+    return fits((struct room){1, executor->requests}, room) &&
+           pods_can_take(run->job->arena, executor, additions);
+}
+
+/* Its own Workload must go first if it waits, and only afterwards if it runs. */
+static void give_place(struct run *run, const struct gated_pod *executor, const json_t *additions)
+{
+    struct job *job = run->job;
+    const struct workload *own = run_surplus_of(run, executor);
+    if (own && executor->is_gated && own->has_quota) {
+        run_add_surplus(run, executor, false);
+        return;
+    }
+    /* With a live driver among the pods, the Workload cannot have given its quota back. */
+    if (!run->driver) {
+        const struct workload *now = workload_reread(job, run->workload);
+        if (!workload_lets_pods_go(now) || !text_is(now->uid, run->workload->uid) ||
+            now->sets[SPARK_EXECUTOR]->counted != run->workload->sets[SPARK_EXECUTOR]->counted ||
+            !text_is(now->sets[SPARK_EXECUTOR]->flavors,
+                     run->workload->sets[SPARK_EXECUTOR]->flavors))
+            return;
+    }
+    bool leaves_queue = own && executor->is_gated;
+    if (leaves_queue && (own = workload_reread(job, own))) {
+        if (own->has_quota)
+            return;
+        workload_delete(job, own, "its executor gets a place in the job's Workload");
+    }
+    struct write *write =
+        pods_let_go(job, executor, PLACE_RESERVED, additions, "its job's Workload has room for it");
+    write->needs_earlier = leaves_queue;
+    write->cache_suffices = run->driver && !leaves_queue;
+}
+
+void run_fill_places(struct run *run)
+{
+    struct job *job = run->job;
+    const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
+    bool any_wants = false;
+    list_each(const struct gated_pod, executor, run->executors)
+        any_wants |= wants_place(executor);
+    const json_t *additions = any_wants && set ? workload_additions(job, set) : NULL;
+    if (!any_wants || (set && !additions))
+        return;
+    struct room room = room_of(run, count_places(run));
+    struct room taken = find_taken(run);
+    bool has_executor = taken.pods > 0;
+    list_each(const struct gated_pod, executor, run->executors)
+        has_executor |= !executor->is_gated && pods_is_live(executor);
+
+    list_each(const struct gated_pod, executor, run->executors) {
+        if (!wants_place(executor))
+            continue;
+        bool could_fit = could_ever_fit(run, executor, room, additions);
+        if (could_fit)
+            taken = with_pod(job->arena, taken, executor);
+        if (could_fit && fits(taken, room))
+            give_place(run, executor, additions);
+        else if (executor->is_gated)
+            run_add_surplus(run, executor, !has_executor);
+        has_executor = true;
+    }
+}
+
+static int32_t places_needed(const struct run *run, struct room taken, int32_t most)
+{
+    int32_t places = taken.pods;
+    while (places < most && !fits(taken, room_of(run, places)))
+        places++;
+    return places;
+}
+
+/* Whether its usual executors are of another kind than was foreseen, and so can use no place. */
+static bool places_are_useless(const struct run *run, struct room taken)
+{
+    const json_t *additions = NULL;
+    list_each(const struct gated_pod, executor, run->executors) {
+        if (taken.pods || !pods_is_live(executor) || !executor->is_gated ||
+            !executor->default_profile)
+            continue;
+        additions = additions ? additions
+                              : workload_additions(run->job, run->workload->sets[SPARK_EXECUTOR]);
+        if (!could_ever_fit(run, executor, room_of(run, count_places(run)), additions))
+            return true;
+    }
+    return false;
+}
+
+/* How many places the job is to keep once they have been unused for `*patience`. */
+static int32_t places_to_keep(const struct run *run, int32_t needed, millis *patience)
+{
+    struct job *job = run->job;
+    const struct gated_pod *driver = run->driver;
+    *patience = IDLE_TIME;
+    if (driver->launcher && driver->launcher->server_role && driver->started &&
+        !run->executors.count)
+        return 0;
+    *patience = job->view->settings->max_wait;
+    int32_t minimum = run->workload->minimum;
+    if (minimum < 0 || !*patience || needed >= count_places(run) || minimum >= count_places(run))
+        return count_places(run);
+    job_look_again(job, *patience / 4 < LOOK_INTERVAL ? *patience / 4 : LOOK_INTERVAL);
+    const struct cluster_queue *queue = queues_behind(job, run->workload->queue);
+    if (!queue || !queue->has_waiting)
+        return count_places(run);
+    return needed > minimum ? needed : minimum;
+}
+
+/* The driver is told first. Every replica that sees a later executor then sees that too. */
+static void limit_places(struct run *run, int32_t places, const char *cause)
+{
+    struct job *job = run->job;
+    const struct gated_pod *driver =
+        job->view->own(job->view, &kueue_pods, OWN_BY_NAME, job->key.namespace, run->driver->name,
+                       FRESH_IF_WRITING);
+    if (!pods_is_live(driver) || !text_is(driver->uid, run->driver_uid) || driver->places <= places)
+        return;
+    run_introduce(run);
+    struct write *write =
+        pods_note(job, driver, PLACES_NOTE, arena_printf(job->arena, "%d", places), cause);
+    write->notice = ARENA_MAKE(job->arena, struct notice, &reservation_reduced,
+                               arena_printf(job->arena, "%s %s, so it reserves %d of %d executors",
+                                            job_describe(job), cause, places,
+                                            run->workload->sets[SPARK_EXECUTOR]->count),
+                               "more can start as its ClusterQueue has room", (int64_t)places + 2);
+}
+
+/* An executor that is older than the driver's note may yet be given a place beyond it. */
+static void return_quota(struct run *run, int32_t needed)
+{
+    const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
+    int32_t kept = needed > run->driver->places ? needed : run->driver->places;
+    if (kept >= set->counted)
+        return;
+    struct room before = room_of(run, set->counted);
+    list_each(const struct gated_pod, executor, run->executors)
+        if (wants_place(executor) && pods_changed_before(executor, run->driver) &&
+            fits((struct room){1, executor->requests}, before))
+            run_fence(run, executor, run->workload);
+    const struct workload *workload = workload_reread(run->job, run->workload);
+    if (workload_lets_pods_go(workload) && kept < workload->sets[SPARK_EXECUTOR]->counted)
+        workload_count_fewer(run->job, workload, kept)->needs_earlier = true;
+}
+
+static void keep_clock(struct run *run, bool runs)
+{
+    struct job *job = run->job;
+    const struct workload *workload =
+        runs != (run->workload->unused_since != 0) ? workload_reread(job, run->workload) : NULL;
+    if (workload && runs != (workload->unused_since != 0))
+        workload_note(job, workload, UNUSED_NOTE,
+                      runs ? clock_format_time(job->view->now).text : NULL,
+                      runs ? "it leaves places unused" : "its places are used again");
+}
+
+void run_give_back_places(struct run *run)
+{
+    const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
+    if (!run->driver || !set)
+        return;
+    struct room taken = find_taken(run);
+    int32_t needed = places_needed(run, taken, set->counted);
+    return_quota(run, needed);
+    if (count_places(run) && places_are_useless(run, taken)) {
+        limit_places(run, 0, "has executors that do not fit what was reserved for them");
+        return;
+    }
+    millis patience;
+    int32_t kept = places_to_keep(run, needed, &patience);
+    bool has_spare = kept < count_places(run);
+    keep_clock(run, has_spare);
+    if (has_spare && run->workload->unused_since &&
+        job_has_lasted(run->job, run->workload->unused_since, patience))
+        limit_places(run, kept, "has left part of its reservation unused");
+}

@@ -1,0 +1,191 @@
+#include "lib/schedulers/kueue/queues.h"
+
+#include "lib/base/text.h"
+
+#define PRIORITY_LABEL "kueue.x-k8s.io/priority-class"
+
+static const struct notice_code unusable = {"QueueUnusable", SEVERITY_ERROR, CHECK_UNUSABLE_QUEUE};
+static const struct notice_code no_class = {"InvalidPriorityClass", SEVERITY_ERROR,
+                                            CHECK_JOB_SETTINGS};
+
+static const struct shape identity[] = {{"namespace"}, {"name"}, {"resourceVersion"}, {0}};
+
+static const void *named(struct own_reading reading, const void *record)
+{
+    const json_t *metadata = json_at(reading.object, "metadata");
+    *reading.keys = (struct store_keys){json_keep(reading.arena, metadata, "namespace"),
+                                        .keys = {json_keep(reading.arena, metadata, "name")}};
+    return record;
+}
+
+struct local_queue {
+    const char *cluster_queue;
+    bool is_stopped;
+};
+
+static const void *read_local_queue(struct own_reading reading)
+{
+    const json_t *spec = json_at(reading.object, "spec");
+    return named(reading, ARENA_MAKE(reading.arena, struct local_queue,
+                                     json_keep(reading.arena, spec, "clusterQueue"),
+                                     text_starts(json_text(spec, "stopPolicy"), "Hold")));
+}
+
+static const struct shape local_queue_shape[] = {
+    {"metadata", identity}, {"spec", SHAPE({"clusterQueue"}, {"stopPolicy"})}, {0}};
+
+const struct own_kind kueue_local_queues = {
+    KUBE_KIND("kueue_localqueues", KUEUE_API, "LocalQueue", "localqueues", local_queue_shape),
+    read_local_queue};
+
+/* What one flavor could give of a resource. What a cohort would lend is not worked out. */
+static quantity most_of(const json_t *quota, bool can_borrow)
+{
+    quantity nominal = 0;
+    quantity borrowed = 0;
+    quantity_from_json(json_at(quota, "nominalQuota"), &nominal);
+    if (can_borrow && !quantity_from_json(json_at(quota, "borrowingLimit"), &borrowed))
+        return QUANTITY_MAX;
+    return quantity_clamp(nominal + borrowed);
+}
+
+static const void *read_cluster_queue(struct own_reading reading)
+{
+    ARENA(scratch);
+    const json_t *spec = json_at(reading.object, "spec");
+    const json_t *status = json_at(reading.object, "status");
+    struct resources most = {0};
+    json_each(group, json_at(spec, "resourceGroups"))
+        json_each(flavor, json_at(group, "flavors"))
+            json_each(quota, json_at(flavor, "resources")) {
+                const char *name = text_or(json_text(quota, "name"), "");
+                quantity value = most_of(quota, json_text(spec, "cohortName") != NULL);
+                if (value > resources_get(most, name))
+                    most = resources_with(scratch, most, name, value);
+            }
+    const json_t *active = json_find(json_at(status, "conditions"), "type", "Active");
+    return named(reading, ARENA_MAKE(reading.arena, struct cluster_queue,
+                                     json_keep(reading.arena, reading.object, "metadata", "name"),
+                                     resources_copy(reading.arena, most),
+                                     text_is(json_text(active, "status"), "True") &&
+                                         !json_integer_value(json_at(status, "reservingWorkloads")),
+                                     json_integer_value(json_at(status, "pendingWorkloads")) > 0));
+}
+
+static const struct shape cluster_queue_shape[] = {
+    {"metadata", identity},
+    {"spec", SHAPE({"resourceGroups"}, {"cohortName"})},
+    {"status", SHAPE({"reservingWorkloads"}, {"pendingWorkloads"},
+                     {"conditions", SHAPE({"type"}, {"status"})})},
+    {0},
+};
+
+const struct own_kind kueue_cluster_queues = {KUBE_KIND("kueue_clusterqueues", KUEUE_API,
+                                                        "ClusterQueue", "clusterqueues",
+                                                        cluster_queue_shape, .cluster_wide = true),
+                                              read_cluster_queue, .is_quiet = true};
+
+/* Its record is the JSON text of what it adds to a pod. */
+static const void *read_flavor(struct own_reading reading)
+{
+    const json_t *spec = json_at(reading.object, "spec");
+    json_auto_t *additions = json_pack("{s:O*, s:O*}", "nodeSelector", json_at(spec, "nodeLabels"),
+                                       "tolerations", json_at(spec, "tolerations"));
+    return named(reading, json_format(reading.arena, additions));
+}
+
+static const struct shape flavor_shape[] = {
+    {"metadata", identity}, {"spec", SHAPE({"nodeLabels"}, {"tolerations"})}, {0}};
+
+const struct own_kind kueue_flavors = {KUBE_KIND("kueue_resourceflavors", KUEUE_API,
+                                                 "ResourceFlavor", "resourceflavors", flavor_shape,
+                                                 .cluster_wide = true),
+                                       read_flavor};
+
+static const void *read_priority_class(struct own_reading reading)
+{
+    return named(reading, ARENA_MAKE(reading.arena, json_int_t,
+                                     json_integer_value(json_at(reading.object, "value"))));
+}
+
+static const struct shape priority_class_shape[] = {{"metadata", identity}, {"value"}, {0}};
+
+const struct own_kind kueue_priority_classes = {
+    KUBE_KIND("kueue_workloadpriorityclasses", KUEUE_API, "WorkloadPriorityClass",
+              "workloadpriorityclasses", priority_class_shape, .cluster_wide = true),
+    read_priority_class};
+
+/* The application's comes first: Kueue may have given the pod its namespace's default. */
+static const char *label_of(const struct job *job, const struct spark_pod *pod, const char *key)
+{
+    return text_or(job->app ? pairs_get(job->app->labels, key) : NULL,
+                   pairs_get(pod->marks.labels, key));
+}
+
+const char *queues_asked(const struct job *job, const struct spark_pod *pod)
+{
+    return label_of(job, pod, QUEUE_LABEL);
+}
+
+/* An object that the cache lacks may have been created a moment ago. */
+static const void *find(const struct job *job, const struct own_kind *kind, const char *name)
+{
+    const char *namespace = kind->kind.cluster_wide ? NULL : job->key.namespace;
+    const void *cached = job->view->own(job->view, kind, OWN_BY_NAME, namespace, name, FROM_CACHE);
+    return cached ? cached
+                  : job->view->own(job->view, kind, OWN_BY_NAME, namespace, name, FRESH_IF_WRITING);
+}
+
+static bool is_missing(const struct job *job, const struct own_kind *kind, const char *name)
+{
+    return name && job->view->knows(job->view, kind) == KIND_KNOWN && !find(job, kind, name);
+}
+
+const struct notice *queues_check(const struct job *job, const struct spark_pod *pod)
+{
+    struct arena *arena = job->arena;
+    const char *name = queues_asked(job, pod);
+    const char *class = label_of(job, pod, PRIORITY_LABEL);
+    if (is_missing(job, &kueue_priority_classes, class))
+        return ARENA_MAKE(arena, struct notice, &no_class,
+                          arena_printf(arena, "WorkloadPriorityClass \"%s\" of %s does not exist",
+                                       class, job_describe(job)),
+                          "create it or change the label " PRIORITY_LABEL);
+    const struct local_queue *queue = find(job, &kueue_local_queues, name);
+    struct queue_problem problem = {0};
+    if (is_missing(job, &kueue_local_queues, name))
+        problem = (struct queue_problem){"does not exist", "create it"};
+    else if (queue && queue->is_stopped)
+        problem = (struct queue_problem){"is stopped", "set its stopPolicy to None"};
+    if (!problem.cause)
+        return NULL;
+    return ARENA_MAKE(
+        arena, struct notice, &unusable,
+        arena_printf(arena, "LocalQueue \"%s\" of %s %s", name, job_describe(job), problem.cause),
+        arena_printf(arena, "%s or change the label " QUEUE_LABEL, problem.fix));
+}
+
+const struct cluster_queue *queues_behind(const struct job *job, const char *local_queue)
+{
+    const struct local_queue *queue = find(job, &kueue_local_queues, local_queue);
+    return queue ? find(job, &kueue_cluster_queues, queue->cluster_queue) : NULL;
+}
+
+void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec)
+{
+    const char *class = label_of(job, pod, PRIORITY_LABEL);
+    const json_int_t *value = find(job, &kueue_priority_classes, class);
+    json_put(spec, json_integer(value ? *value : pod->priority), "priority");
+    if (value || pod->priority_class)
+        json_put(spec,
+                 json_pack("{s:s, s:s, s:o}", "group",
+                           value ? "kueue.x-k8s.io" : "scheduling.k8s.io", "kind",
+                           value ? "WorkloadPriorityClass" : "PriorityClass", "name",
+                           text_json(value ? class : pod->priority_class)),
+                 "priorityClassRef");
+}
+
+const json_t *queues_flavor(const struct job *job, const char *name)
+{
+    return json_parse(job->arena, find(job, &kueue_flavors, name));
+}

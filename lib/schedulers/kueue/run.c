@@ -1,0 +1,132 @@
+#include "lib/schedulers/kueue/run.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/reservation.h"
+
+#define FENCE_NOTE "spark-gang/held-back-at"
+
+static const struct notice_code evicted = {"Evicted", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
+
+static struct run *run_of(struct job *job, struct list *runs, const char *driver_uid)
+{
+    list_each(const struct run, run, *runs)
+        if (text_is(run->driver_uid, driver_uid))
+            return (struct run *)run;
+    struct run *run = ARENA_MAKE(job->arena, struct run, job, driver_uid);
+    list_append(job->arena, runs, run);
+    return run;
+}
+
+static int by_last_change(const void *first, const void *second)
+{
+    const struct gated_pod *a = *(const void *const *)first;
+    const struct gated_pod *b = *(const void *const *)second;
+    return pods_changed_before(b, a) - pods_changed_before(a, b);
+}
+
+static void add_pod(struct run *run, const struct gated_pod *pod)
+{
+    if (pod->is_driver)
+        run->driver = pod;
+    else
+        list_append(run->job->arena, &run->executors, pod);
+}
+
+static bool read_pods(struct job *job, enum freshness freshness, struct list *pods)
+{
+    if (!job->view->own_of_job(job->view, &kueue_pods, job->key, freshness, pods)) {
+        job_look_again(job, SECOND);
+        return false;
+    }
+    list_sort(*pods, by_last_change);
+    return true;
+}
+
+bool run_find_all(struct job *job, struct list *runs)
+{
+    struct list pods = {0};
+    struct list workloads = {0};
+    if (!read_pods(job, FROM_CACHE, &pods))
+        return false;
+    /* Nothing rests on these being of one moment. */
+    job->view->own_of_job(job->view, &kueue_workloads, job->key, FROM_CACHE, &workloads);
+    list_each(const struct gated_pod, pod, pods)
+        add_pod(run_of(job, runs, pod->driver_uid), pod);
+    list_each(const struct workload, workload, workloads) {
+        if (!workload->job)
+            continue;
+        struct run *run = run_of(job, runs, workload->driver_uid);
+        if (workload->pod_uid)
+            list_append(job->arena, &run->surplus, workload);
+        else
+            run->workload = workload;
+    }
+    return true;
+}
+
+bool run_reread_pods(struct run *run)
+{
+    struct list pods = {0};
+    if (!read_pods(run->job, FRESH_IF_WRITING, &pods))
+        return false;
+    run->driver = NULL;
+    run->executors = (struct list){0};
+    list_each(const struct gated_pod, pod, pods)
+        if (text_is(pod->driver_uid, run->driver_uid))
+            add_pod(run, pod);
+    return true;
+}
+
+void run_introduce(const struct run *run)
+{
+    struct job *job = run->job;
+    const struct gated_pod *first = run->driver;
+    for (size_t i = 0; i < run->executors.count && !(first && (first->is_driver || first->whole));
+         i++)
+        first = run->executors.items[i];
+    if (!first)
+        return;
+    const struct spark_pod *pod = first->whole;
+    if (!pod)
+        pod = ARENA_MAKE(job->arena, struct spark_pod, first->namespace, first->name, first->uid,
+                         first->is_driver ? SPARK_DRIVER : SPARK_EXECUTOR,
+                         first->launcher && first->launcher->server_role ? NULL : first->job,
+                         first->launcher, first->app);
+    job->driver = first->is_driver ? pod : NULL;
+    job->executor = first->is_driver ? NULL : pod;
+    job->app = pod->app ? job->view->app(job->view, pod->launcher, pod->namespace, pod->app) : NULL;
+    job->decision.pod = pod;
+    job->decision.app = job->app;
+}
+
+void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload)
+{
+    pods_note(run->job, pod, FENCE_NOTE, text_or(workload->version, ""),
+              "its Workload is about to give its quota back");
+}
+
+const struct notice *run_eviction_notice(const struct run *run, const struct workload *workload,
+                                         const char *what)
+{
+    struct job *job = run->job;
+    run_introduce(run);
+    return ARENA_MAKE(job->arena, struct notice, &evicted,
+                      arena_printf(job->arena, "Kueue evicted %s%s: %s", what, job_describe(job),
+                                   workload->eviction),
+                      .instance = workload->pod_uid != NULL);
+}
+
+const struct notice *run_shortfall_notice(const struct run *run, const struct workload *workload)
+{
+    struct job *job = run->job;
+    const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
+    if (!set || set->counted == set->count)
+        return NULL;
+    run_introduce(run);
+    return ARENA_MAKE(
+        job->arena, struct notice, &reservation_reduced,
+        arena_printf(job->arena,
+                     "%s waited in vain for all of itself, so it reserves %d of %d executors",
+                     job_describe(job), set->counted, set->count),
+        "more can start as its ClusterQueue has room", .instance = 1);
+}

@@ -1,0 +1,133 @@
+/* A run's Workload until it has quota: creating it, keeping it right, and asking for less. */
+#include "lib/schedulers/kueue/run.h"
+
+#include "lib/base/text.h"
+#include "lib/plan/submitted.h"
+#include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/request.h"
+
+/* Quota that was just freed takes a moment to reach the next Workload. */
+#define SETTLING_TIME (3 * SECOND)
+
+static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
+
+/* What the job is sized by: its driver, else its first executor of the usual kind. */
+static const struct gated_pod *first_pod(const struct run *run)
+{
+    if (run->driver_uid)
+        return run->driver;
+    const struct gated_pod *found = NULL;
+    list_each(const struct gated_pod, executor, run->executors)
+        if (pods_is_live(executor) && executor->is_gated &&
+            (!found || (executor->default_profile && !found->default_profile)))
+            found = executor;
+    return found;
+}
+
+/* The Workload that the run should have. NULL while it should have none, or that cannot be told. */
+static json_t *find_request(struct run *run)
+{
+    struct job *job = run->job;
+    const struct gated_pod *first = first_pod(run);
+    if (!first)
+        return NULL;
+    run_introduce(run);
+    const struct spark_pod *pod = first->whole;
+    /* Someone has deleted the Workload of a running job. It is to be counted again. */
+    if (!pod && !run->workload)
+        pod =
+            job->view->owner(job->view, &(struct spark_pod){first->namespace, .owner = first->name,
+                                                            .owner_uid = first->uid});
+    if (!spark_pod_is_live(pod) || !queues_asked(job, pod))
+        return NULL;
+    *(first->is_driver ? &job->driver : &job->executor) = pod;
+
+    if (first->other_gates.count) {
+        job_notice(job, &gated, NULL,
+                   "%s waits behind scheduling gate %s, and asks for no quota until that is lifted",
+                   job_describe(job), (const char *)first->other_gates.items[0]);
+        return NULL;
+    }
+    const struct notice *problem = queues_check(job, pod);
+    if (problem) {
+        list_append(job->arena, &job->decision.notices, problem);
+        return NULL;
+    }
+    submitted_find(job, NULL);
+    return submitted_is_due(job) ? NULL : request_for_job(job, pod, first->placement);
+}
+
+static void update(struct job *job, const struct workload *cached, const json_t *request)
+{
+    const struct workload *workload = workload_reread(job, cached);
+    const json_t *notes = json_at(request, "metadata", "annotations");
+    if (!workload || workload->has_quota || text_is(workload->digest, json_text(notes, SPEC_NOTE)))
+        return;
+    json_t *body = arena_json(job->arena,
+                              json_pack("{s:o}", "spec", json_deep_copy(json_at(request, "spec"))));
+    if (!json_at(body, "spec", "priorityClassRef"))
+        json_put(body, json_null(), "spec", "priorityClassRef");
+    json_put(body, json_string(json_text(notes, SPEC_NOTE)), "metadata", "annotations", SPEC_NOTE);
+    json_put(body, json_string_or_null(json_text(notes, MINIMUM_NOTE)), "metadata", "annotations",
+             MINIMUM_NOTE);
+    workload_patch(job, workload, body, "it differed from its job");
+}
+
+/* Kueue then admits as many executors as fit, down to that number. */
+static void settle_for(struct job *job, const struct workload *cached, const json_t *request,
+                       int32_t fewest, const char *why)
+{
+    const struct pod_set *set = cached->sets[SPARK_EXECUTOR];
+    if (!set || fewest >= (set->min_count ? set->min_count : set->count))
+        return;
+    const struct workload *workload = workload_reread(job, cached);
+    if (!workload || workload->has_quota)
+        return;
+    json_t *sets = json_deep_copy(json_at(request, "spec", "podSets"));
+    if (fewest)
+        json_put(json_find(sets, "name", spark_role_name(SPARK_EXECUTOR)), json_integer(fewest),
+                 "minCount");
+    else
+        json_array_remove(sets, json_array_size(sets) - 1);
+    workload_patch(job, workload,
+                   arena_json(job->arena, json_pack("{s:{s:o}}", "spec", "podSets", sets)), why);
+}
+
+/* Only the first in line asks for less, so that a backlog stays whole. */
+static void step_down(struct job *job, const struct workload *workload, const json_t *request)
+{
+    if (!workload->is_refused || !workload_is_first(job, workload))
+        return;
+    if (!workload->first_since) {
+        const struct workload *now = workload_reread(job, workload);
+        if (now && !now->has_quota && !now->first_since)
+            workload_note(job, now, FIRST_NOTE, clock_format_time(job->view->now).text,
+                          "it is the first in line");
+        return;
+    }
+    job_look_again(job, SETTLING_TIME); /* Nothing tells us when its ClusterQueue falls idle. */
+    const struct cluster_queue *queue = queues_behind(job, workload->queue);
+    millis max_wait = job->view->settings->max_wait;
+    if (queue && queue->is_idle && job_has_lasted(job, workload->first_since, SETTLING_TIME))
+        settle_for(job, workload, request, workload->minimum ? 1 : 0,
+                   "no other job's end would make room for all of it");
+    else if (workload->minimum >= 0 && max_wait &&
+             job_has_lasted(job, workload->first_since, max_wait))
+        settle_for(job, workload, request, workload->minimum,
+                   "it has been first in line for too long");
+}
+
+void run_wait(struct run *run)
+{
+    struct job *job = run->job;
+    json_t *request = find_request(run);
+    if (!request)
+        return;
+    if (!run->workload)
+        workload_create(job, request, "its first pod is stored");
+    else if (!text_is(run->workload->digest,
+                      json_text(request, "metadata", "annotations", SPEC_NOTE)))
+        update(job, run->workload, request);
+    else
+        step_down(job, run->workload, request);
+}

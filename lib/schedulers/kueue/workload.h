@@ -1,0 +1,73 @@
+/* Our Workloads: one for each job, and one for each executor beyond the job's. */
+#pragma once
+
+#include "lib/schedulers/kueue/pods.h"
+
+/* Our notes on a Workload, beside DRIVER_NOTE. */
+#define POD_NOTE "spark-gang/executor" /* The UID of the one executor that it is for. */
+#define SPEC_NOTE "spark-gang/spec"    /* A digest of the spec that we gave it. */
+#define MINIMUM_NOTE "spark-gang/minimum-executors" /* Under `auto`; see struct demand. */
+#define FIRST_NOTE "spark-gang/first-since"
+#define UNUSED_NOTE "spark-gang/unused-since"
+#define CLOSING_NOTE "spark-gang/closing" /* It lets no more pods go, and will be deleted. */
+
+struct pod_set {
+    struct resources requests; /* Each pod's. */
+    int32_t count, min_count;  /* As asked for. */
+    int32_t counted;           /* As admitted, less any that we have given back. */
+    const char *flavors;       /* Those that it was admitted in, with commas between. */
+    const char *updates; /* What admission checks add to its pods, as the "items" of JSON text. */
+};
+
+struct workload {
+    const char *namespace, *name, *uid, *version;
+    const char *job, *driver_uid, *pod_uid, *pod_name;
+    const char *queue, *digest;
+    int32_t priority, minimum; /* The latter is -1 unless the job's mode is `auto`. */
+    time_t created, first_since, unused_since;
+    struct pod_set *sets[SPARK_ROLES]; /* NULL for a role that it lacks. */
+
+    bool is_refused, has_quota, is_admitted, pods_are_ready, is_finished, is_closing;
+    const char *eviction_reason, *eviction; /* While it is evicted and still has quota. */
+    const json_t *conditions;               /* Only if it was read for a write. */
+};
+
+extern const struct own_kind kueue_workloads;
+
+/* Whether someone else has made a Workload for the application. */
+bool workload_is_made_for(const struct job *job, const struct spark_app *app);
+
+/* Whether it is the first of ours that wait in its LocalQueue. */
+bool workload_is_first(const struct job *job, const struct workload *workload);
+
+/* The same Workload as it is now, if the decision is to be written. NULL if it is gone. */
+const struct workload *workload_reread(const struct job *job, const struct workload *workload);
+
+static inline bool workload_lets_pods_go(const struct workload *workload)
+{
+    return workload && workload->is_admitted && !workload->eviction && !workload->is_closing &&
+           !workload->is_finished;
+}
+
+/*
+ * What an admitted pod set's flavors and admission checks add to its pods, as a pod's `metadata`
+ * and `spec`. NULL while one of the flavors is not known.
+ */
+const json_t *workload_additions(const struct job *job, const struct pod_set *set);
+
+/* These decide on a write. All but the first depend on the Workload's version. */
+struct write *workload_create(struct job *job, json_t *object, const char *why);
+struct write *workload_patch(struct job *job, const struct workload *workload, json_t *body,
+                             const char *why);
+struct write *workload_note(struct job *job, const struct workload *workload, const char *key,
+                            const char *value, const char *why);
+struct write *workload_delete(struct job *job, const struct workload *workload, const char *why);
+struct write *workload_discard(struct job *job, const struct workload *workload,
+                               const char *why); /* Of any version. */
+void workload_report_ready(struct job *job, const struct workload *workload);
+struct write *workload_finish(struct job *job, const struct workload *workload, bool succeeded);
+struct write *workload_count_fewer(struct job *job, const struct workload *workload,
+                                   int32_t executors);
+
+/* Ends an eviction: gives the quota back, and lets Kueue queue it again. */
+struct write *workload_requeue(struct job *job, const struct workload *workload);
