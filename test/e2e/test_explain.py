@@ -116,7 +116,7 @@ def test_volcano_gets_one_group_in_the_asked_queue():
 
 
 def test_the_examples_are_clean():
-    results = {result["name"]: result for result in explain("--strict", "examples")}
+    results = {result["name"]: result for result in explain("--strict", "--kueue", "examples")}
     assert set(results) == {
         "spark-pi",
         "pyspark-pi",
