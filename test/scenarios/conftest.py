@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("stage")
 
 from harness import network  # noqa: E402
 from harness.control_plane import ControlPlane  # noqa: E402
-from stage import peers  # noqa: E402
+from stage import kueue, peers  # noqa: E402
 from stage.site import Site  # noqa: E402
 
 
@@ -43,6 +43,21 @@ def no_volcano(tmp_path_factory):
     directory = tmp_path_factory.mktemp("no-volcano")
     with ControlPlane(directory, crds=["apache"], controllers="resourcequota") as cluster:
         yield cluster, peers.Operator(cluster)
+
+
+@pytest.fixture(scope="session")
+def with_kueue(tmp_path_factory):
+    """The arguments of a Site on which Kueue and kube-scheduler run."""
+    with kueue.control_plane(tmp_path_factory.mktemp("kueue")) as arguments:
+        yield arguments
+
+
+@pytest.fixture
+def kueue_site(with_kueue):
+    """With more room on its nodes than in any test's ClusterQueue."""
+    with Site(*with_kueue) as site:
+        site.nodes(2, 64, "256Gi")
+        yield site
 
 
 @pytest.fixture

@@ -8,7 +8,9 @@ connect     a job as a SparkConnect, and the server pod that the operator makes 
 driver      the part of a Spark driver that keeps executors
 job         one job, as Spark settings and as an application
 kubelet     runs Spark pods as local processes, in place of the simulator
+kueue       Kueue with its webhooks and kube-scheduler, and its queues
 launchers   the ways to start a job
+ledger      whether Kueue counted every pod that was let go, at every moment
 peers       Volcano, YuniKorn and the Spark operator, from the directory in $PEERS
 schedulers  what the other modules need to know of a scheduler
 siblings    two queues that reclaim from each other

@@ -68,7 +68,7 @@ def run_without(site, case):
 
 
 def run_with(site, case):
-    site.start_spark_gang()
+    case.scheduler.start_spark_gang(site)
     case.launcher(site, case.job)
     assert_runs_to_its_end(site, case.job, case.cluster.room)
     if case.blamed:

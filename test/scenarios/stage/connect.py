@@ -12,7 +12,7 @@ SPEC_FIELDS = {"instances": int, "cores": int, "memory": str}
 def placed(job):
     """A pod template that names the job's scheduler and queue."""
     return {
-        "metadata": {"annotations": job.scheduler.ask_for(job.queue)},
+        "metadata": {"annotations": job.scheduler.ask_for(job.queue), "labels": job.own_labels()},
         "spec": {"schedulerName": job.scheduler.name},
     }
 

@@ -37,6 +37,7 @@ class Job(NamedTuple):
     queue: str = QUEUE
     scheduler: object = VOLCANO
     settings: dict | None = None  # further Spark settings
+    labels: dict | None = None  # of its application, or else of its first pod
 
     def _further_settings(self):
         work = {WORK: str(self.work)} if self.work else {}
@@ -62,8 +63,12 @@ class Job(NamedTuple):
             conf["spark.executor.resource.gpu.vendor"] = GPU.split("/")[0]
         return conf | self._further_settings()
 
-    def conf_with_queue(self):
-        return self.conf() | marks("annotation", self.scheduler.ask_for(self.queue))
+    def own_labels(self):
+        return self.scheduler.labels_for(self.queue) | (self.labels or {})
+
+    def conf_with_queue(self, labelled="driver"):
+        annotations = marks("annotation", self.scheduler.ask_for(self.queue))
+        return self.conf() | annotations | marks("label", self.own_labels(), [labelled])
 
     def hints(self, role):
         """The settings that describe its executors to spark-gang, on the pods of a role."""
@@ -74,11 +79,12 @@ class Job(NamedTuple):
 
     def application(self):
         dynamic = {"enabled": True, "maxExecutors": self.executors}
-        return build.application(
+        options = {"queue": self.queue, "resources": self.resources}
+        app = build.application(
             self.name,
             self.queue,
-            batchScheduler=self.scheduler.name,
-            batchSchedulerOptions={"queue": self.queue, "resources": self.resources},
+            batchScheduler=self.scheduler.batch_scheduler,
+            batchSchedulerOptions=options if self.scheduler.batch_scheduler else None,
             driver={
                 "cores": self.driver_cores,
                 "memory": self.driver_memory,
@@ -93,3 +99,4 @@ class Job(NamedTuple):
             dynamicAllocation=dynamic if self.dynamic else None,
             sparkConf=self._further_settings() or None,
         )
+        return build.merge(app, {"metadata": {"labels": self.own_labels() or None}})

@@ -74,7 +74,7 @@ def apache(site, job):
 
 def client(site, job, pod=None):
     """Client mode with hints. Without `pod` the driver is outside the cluster."""
-    conf = job.conf_with_queue() | job.hints("executor") | identity(job.name, "client")
+    conf = job.conf_with_queue("executor") | job.hints("executor") | identity(job.name, "client")
     site.simulator.run_client(conf, pod)
 
 

@@ -10,7 +10,7 @@ from .site import until
 
 
 class Volcano:
-    name = "volcano"
+    name = batch_scheduler = "volcano"
     default_queue = "default"
 
     def start(self, site, quotas=False):
@@ -20,12 +20,19 @@ class Volcano:
             configuration["tiers"][1]["plugins"].append({"name": "resourcequota"})
         site.start_volcano(configuration)
 
+    def start_spark_gang(self, site):
+        site.start_spark_gang()
+
     def create_queue(self, site, name, limits=None):
         site.queue(name, capability=limits)
 
     def ask_for(self, queue):
         """The annotations with which a pod asks for a queue."""
         return {build.QUEUE_NAME: queue}
+
+    def labels_for(self, queue):
+        """The labels with which a job does."""
+        return {}
 
     def queue_of(self, site, pod):
         group = site.ns.get(GROUP, pod["metadata"]["annotations"][build.GROUP_NAME])

@@ -18,7 +18,7 @@ from .simulator import Simulator
 
 RESOURCE_QUOTA = Kind("v1", "ResourceQuota")
 # Only a failing test waits this long.
-PATIENCE = 240
+PATIENCE = int(environ.get("PATIENCE", "240"))
 # What has not changed for this many scheduling cycles is taken to be final.
 STEADY_CYCLES = 15
 
@@ -56,6 +56,7 @@ class Site(contextlib.ExitStack):
         self.volcano, self._operator = volcano, operator
         self.ns = Namespace(cluster)
         self._queues, self._scheduler = [], None
+        self.cluster_wide = []  # further objects to delete at the end, last first
         self._node_numbers = itertools.count()
         self.callback(self._clear)
         self.simulator = Simulator(self.ns)
@@ -72,8 +73,8 @@ class Site(contextlib.ExitStack):
             self.api.delete_all(kind, self.ns.name)
         if self.volcano:
             self.api.delete_all(GROUP, self.ns.name)
-        for queue in reversed(self._queues):
-            until(lambda queue=queue: self.api.delete(queue) or True)
+        for obj in reversed(self._queues + self.cluster_wide):
+            until(lambda obj=obj: self.api.delete(obj) or True)
         self.api.delete_all(NODE)
 
     def neighbour(self):

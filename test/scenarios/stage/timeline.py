@@ -22,15 +22,20 @@ def watch(ns, kind):
     raise EOFError("the API server ended the watch")
 
 
+def revision_of(obj):
+    return int(obj["metadata"]["resourceVersion"])
+
+
 class Change(NamedTuple):
     revision: int  # etcd's, so it orders changes of different kinds too
     seen_at: float
     object: dict
+    is_gone: bool
 
 
 class Timeline(contextlib.AbstractContextManager):
-    def __init__(self, ns):
-        self._changes = {POD: [], GROUP: []}
+    def __init__(self, ns, kinds=(POD, GROUP)):
+        self._ns, self._changes = ns, {kind: [] for kind in kinds}
         self._stopping, self._error = False, None
         for kind in self._changes:
             threading.Thread(target=self._record, args=(ns, kind), daemon=True).start()
@@ -43,15 +48,35 @@ class Timeline(contextlib.AbstractContextManager):
             for event in watch(ns, kind):
                 if self._stopping:
                     return
-                revision = int(event["object"]["metadata"]["resourceVersion"])
-                self._changes[kind].append(Change(revision, time.monotonic(), event["object"]))
+                obj, is_gone = event["object"], event["type"] == "DELETED"
+                self._changes[kind].append(Change(revision_of(obj), time.monotonic(), obj, is_gone))
         except Exception as error:
             self._error = error
 
-    def of(self, kind, name):
+    def _of_kind(self, kind):
         if self._error:
             raise RuntimeError("the timeline failed") from self._error
-        return [each for each in self._changes[kind] if each.object["metadata"]["name"] == name]
+        return list(self._changes[kind])
+
+    def of(self, kind, name):
+        return [each for each in self._of_kind(kind) if each.object["metadata"]["name"] == name]
+
+    def caught_up(self):
+        """A recent revision up to which it has the changes of all kinds. Asserts that it has."""
+        lists = {
+            k: self._ns.api.request("GET", k.path(self._ns.name)).json() for k in self._changes
+        }
+        for kind, listed in lists.items():
+            earlier = [c for c in self._of_kind(kind) if c.revision <= revision_of(listed)]
+            last = {change.object["metadata"]["uid"]: change for change in earlier}
+            seen = {change.revision for change in last.values() if not change.is_gone}
+            assert seen == set(map(revision_of, listed["items"]))
+        return min(map(revision_of, lists.values()))
+
+    def in_order(self, last):
+        """The changes of all kinds, up to a revision."""
+        changes = (c for kind in self._changes for c in self._of_kind(kind) if c.revision <= last)
+        return sorted(changes, key=lambda change: change.revision)
 
     def first(self, pod, condition):
         """The change after which the pod first met the condition. Asserts that there is one."""

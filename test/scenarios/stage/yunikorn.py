@@ -27,13 +27,16 @@ def application_of(pod):
 
 
 class YuniKorn:
-    name = "yunikorn"
+    name = batch_scheduler = "yunikorn"
     default_queue = "default"
 
     def start(self, site, quotas=False):
         """It knows nothing of ResourceQuotas."""
         site.start_yunikorn()
         until(lambda: answers(session(), f"{REST}/queues"))
+
+    def start_spark_gang(self, site):
+        site.start_spark_gang()
 
     def create_queue(self, site, name, limits=None, policy="fifo", **more):
         """The only queue beside the default one. It must be created before the start."""
@@ -49,6 +52,9 @@ class YuniKorn:
 
     def ask_for(self, queue):
         return {"yunikorn.apache.org/queue": f"root.{queue}"}
+
+    def labels_for(self, queue):
+        return {}
 
     def queue_of(self, site, pod):
         return application_of(pod)["queueName"].removeprefix("root.")
