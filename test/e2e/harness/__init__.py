@@ -6,6 +6,7 @@ chart          what `helm template` renders, put to use without a kubelet
 control_plane  etcd, kube-apiserver and kube-controller-manager
 expect         assertions about groups, pods and Events
 jobs           what Spark and the operators do to start and end a job
+kueue          a stand-in for Kueue, which admits, evicts and counts Workloads
 namespace      one test's namespace, with shortcuts for what tests do there
 network        a namespace with only loopback, for peers that listen everywhere
 offline        `serve --manifests`

@@ -42,7 +42,13 @@ APACHE_APPLICATION = Kind("spark.apache.org/v1", "SparkApplication")
 GROUP = Kind("scheduling.volcano.sh/v1beta1", "PodGroup")
 QUEUE = Kind("scheduling.volcano.sh/v1beta1", "Queue")
 COSCHEDULING_GROUP = Kind("scheduling.x-k8s.io/v1alpha1", "PodGroup")
+WORKLOAD = Kind("kueue.x-k8s.io/v1beta2", "Workload")
+LOCAL_QUEUE = Kind("kueue.x-k8s.io/v1beta2", "LocalQueue")
+CLUSTER_QUEUE = Kind("kueue.x-k8s.io/v1beta2", "ClusterQueue")
+FLAVOR = Kind("kueue.x-k8s.io/v1beta2", "ResourceFlavor")
+WORKLOAD_PRIORITY_CLASS = Kind("kueue.x-k8s.io/v1beta2", "WorkloadPriorityClass")
 WEBHOOK_CONFIGURATION = Kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
+CLUSTER_WIDE = {QUEUE, CLUSTER_QUEUE, FLAVOR, WORKLOAD_PRIORITY_CLASS}  # Of the custom kinds.
 
 
 class ApiError(AssertionError):

@@ -25,7 +25,15 @@ CRDS = {
         "volcano-queue.yaml": "volcano-*-queues.yaml",
     },
     "coscheduling": {"coscheduling.yaml": None},
+    "kueue": {
+        "kueue-workload.yaml": None,
+        "kueue-local-queue.yaml": None,
+        "kueue-cluster-queue.yaml": None,
+        "kueue-flavor.yaml": None,
+        "kueue-priority-class.yaml": None,
+    },
 }
+USUAL_CRDS = tuple(project for project in CRDS if project != "kueue")
 OUR_CRDS = REPO / "test/e2e/crds"
 UPSTREAM_CRDS = REPO.parent / "shared/data/crds"
 
@@ -53,7 +61,7 @@ class ControlPlane:
     `cert` is also the CA to trust. `flags` are added to kube-apiserver's.
     """
 
-    def __init__(self, directory, crds=tuple(CRDS), controllers=None, flags=()):
+    def __init__(self, directory, crds=USUAL_CRDS, controllers=None, flags=()):
         require("etcd", "kube-apiserver", "openssl")
         self.directory = Path(directory)
         self.directory.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,7 @@
 import secrets
 
 from . import build
-from .api import EVENT, GROUP, POD, QUEUE
+from .api import CLUSTER_WIDE, EVENT, GROUP, POD, QUEUE
 
 
 def create_queue(api, name, state="Open", **details):
@@ -52,7 +52,7 @@ class Namespace:
 
     def clear(self):
         """Leaves nothing for the next test's reconciler to find."""
-        for kind in [POD, *sorted(self.cluster.kinds - {QUEUE}, reverse=True)]:
+        for kind in [POD, *sorted(self.cluster.kinds - CLUSTER_WIDE, reverse=True)]:
             self.api.delete_all(kind, self.name)
         for name in self._queues:
             self.api.delete_all(QUEUE, fieldSelector=f"metadata.name={name}")

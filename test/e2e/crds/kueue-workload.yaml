@@ -1,0 +1,116 @@
+# Just enough of Kueue's Workload for the tests. It has only the fields that spark-gang writes or
+# reads, so a misspelt one is dropped, and it refuses what Kueue's schema and webhook would.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloads.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  scope: Namespaced
+  names: {kind: Workload, plural: workloads}
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          required: [spec]
+          x-kubernetes-validations:
+            - message: the queue and the pod sets are frozen while it has quota
+              rule: >-
+                !has(oldSelf.status) || !has(oldSelf.status.admission) ||
+                self.spec.queueName == oldSelf.spec.queueName &&
+                self.spec.podSets == oldSelf.spec.podSets
+            - message: an admission has one assignment for each pod set
+              rule: >-
+                !has(self.status) || !has(self.status.admission) ||
+                size(self.status.admission.podSetAssignments) == size(self.spec.podSets)
+            - message: reclaimable pods must be part of a pod set
+              rule: >-
+                !has(self.status) || !has(self.status.reclaimablePods) ||
+                self.status.reclaimablePods.all(back,
+                  self.spec.podSets.exists(set, set.name == back.name && back.count <= set.count))
+          properties:
+            spec:
+              type: object
+              required: [queueName, podSets]
+              x-kubernetes-validations:
+                - message: a priority class needs a priority
+                  rule: has(self.priority) || !has(self.priorityClassRef)
+              properties:
+                active: {type: boolean, default: true}
+                queueName: &name
+                  type: string
+                  maxLength: 253
+                  pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'
+                priority: {type: integer, minimum: -2147483648, maximum: 2147483647}
+                priorityClassRef:
+                  type: object
+                  required: [group, kind, name]
+                  x-kubernetes-validations:
+                    - message: that kind is not in that group
+                      rule: (self.group == 'scheduling.k8s.io') == (self.kind == 'PriorityClass')
+                  properties:
+                    group: {type: string, enum: [scheduling.k8s.io, kueue.x-k8s.io]}
+                    kind: {type: string, enum: [PriorityClass, WorkloadPriorityClass]}
+                    name: *name
+                podSets:
+                  type: array
+                  minItems: 1
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name, count, template]
+                    x-kubernetes-validations:
+                      - message: minCount exceeds count
+                        rule: "!has(self.minCount) || self.minCount <= self.count"
+                    properties:
+                      name: *name
+                      count: &count {type: integer, minimum: 0}
+                      minCount: {type: integer, minimum: 1}
+                      template:
+                        type: object
+                        required: [spec]
+                        properties:
+                          spec:
+                            type: object
+                            required: [containers]
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              containers: {type: array, minItems: 1, items: &anything {type: object, x-kubernetes-preserve-unknown-fields: true}}
+            status:
+              type: object
+              properties:
+                admission:
+                  type: object
+                  required: [clusterQueue, podSetAssignments]
+                  properties:
+                    clusterQueue: *name
+                    podSetAssignments: {type: array, maxItems: 8, items: *anything}
+                admissionChecks: {type: array, items: *anything}
+                reclaimablePods:
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name, count]
+                    properties: {name: *name, count: *count}
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, message, lastTransitionTime]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string, pattern: '^[A-Za-z]([\w,:]*\w)?$'}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}

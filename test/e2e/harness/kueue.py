@@ -1,0 +1,124 @@
+"""A stand-in for Kueue, which admits, evicts and counts Workloads by their status.
+
+It acts only when it is called. Like Kueue, it touches no pod, and its writes are conditional.
+"""
+
+import datetime
+
+from . import build
+from .api import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, WORKLOAD
+
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+GATE = "spark-gang/kueue"
+GATED_JOB = "spark-gang/gated-job"
+COUNTED_IN = "spark-gang/counted-in"
+QUEUE = "team"
+ASKS = {QUEUE_LABEL: QUEUE}
+
+
+def flavor(api, name, **spec):
+    api.apply(build.resource(FLAVOR, name, spec=spec))
+    return name
+
+
+def create_queues(ns, cpu="1000", **local):
+    """The LocalQueue QUEUE, and behind it a ClusterQueue with the namespace's name."""
+    quotas = [{"name": "cpu", "nominalQuota": cpu}, {"name": "memory", "nominalQuota": "4000Gi"}]
+    flavors = [{"name": flavor(ns.api, "plain"), "resources": quotas}]
+    groups = [{"coveredResources": ["cpu", "memory"], "flavors": flavors}]
+    ns.api.apply(build.resource(CLUSTER_QUEUE, ns.name, spec={"resourceGroups": groups}))
+    spec = {"clusterQueue": ns.name, **local}
+    return ns.api.apply(ns.place(build.resource(LOCAL_QUEUE, QUEUE, spec=spec)))
+
+
+def is_gated(pod):
+    return {"name": GATE} in pod["spec"].get("schedulingGates", [])
+
+
+def place_of(pod):
+    """What an executor says that it is counted in."""
+    return pod["metadata"].get("annotations", {}).get(COUNTED_IN)
+
+
+def workloads(ns, of=None):
+    """Those of the namespace's jobs, or with `of` the Workload that this executor owns."""
+    uid = of and of["metadata"]["uid"]
+    return [each for each in ns.api.list(WORKLOAD, ns.name) if owner_of(each) == uid]
+
+
+def owner_of(workload):
+    return next((each["uid"] for each in workload["metadata"].get("ownerReferences", [])), None)
+
+
+def pod_sets(workload):
+    return {each["name"]: each for each in workload["spec"]["podSets"]}
+
+
+def requests_of(pod_spec):
+    return build.total(*(each["resources"]["requests"] for each in pod_spec["containers"]))
+
+
+def conditions(workload):
+    return {each["type"]: each for each in workload.get("status", {}).get("conditions", [])}
+
+
+def holds(workload, condition):
+    return conditions(workload).get(condition, {}).get("status") == "True"
+
+
+def counted(workload):
+    """How many pods of each set it has quota for. An eviction alone frees none."""
+    if not holds(workload, "QuotaReserved") or holds(workload, "Finished"):
+        return {}
+    status, sets = workload["status"], pod_sets(workload)
+    back = {each["name"]: each["count"] for each in status.get("reclaimablePods", [])}
+    admitted = {each["name"]: each["count"] for each in status["admission"]["podSetAssignments"]}
+    return {name: min(n, sets[name]["count"] - back.get(name, 0)) for name, n in admitted.items()}
+
+
+def condition(kind, status, reason, message=""):
+    now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    fields = {"type": kind, "status": str(status), "reason": reason, "message": message}
+    return fields | {"lastTransitionTime": now}
+
+
+def _write(api, workload, *changed, **status):
+    merged = conditions(workload) | {each["type"]: each for each in changed}
+    version = {"resourceVersion": workload["metadata"]["resourceVersion"]}
+    status["conditions"] = list(merged.values())
+    return api.patch(workload, {"metadata": version, "status": status}, "status")
+
+
+def admit(api, workload, flavors=None, counts=None, checks_pass=True, **status):
+    """Reserves its quota. `flavors` and `counts` are by pod set, and default to all in "plain"."""
+    assignments = [
+        {
+            "name": name,
+            "count": (counts or {}).get(name, each["count"]),
+            "flavors": dict.fromkeys(
+                requests_of(each["template"]["spec"]), (flavors or {}).get(name, "plain")
+            ),
+        }
+        for name, each in pod_sets(workload).items()
+    ]
+    return _write(
+        api,
+        workload,
+        condition("QuotaReserved", True, "QuotaReserved"),
+        condition("Admitted", checks_pass, "Admitted"),
+        condition("Evicted", False, "QuotaReserved"),
+        admission={
+            "clusterQueue": workload["metadata"]["namespace"],
+            "podSetAssignments": assignments,
+        },
+        **status,
+    )
+
+
+def refuse(api, workload):
+    """Kueue has tried it, and it does not fit now."""
+    return _write(api, workload, condition("QuotaReserved", False, "Pending", "no unused quota"))
+
+
+def evict(api, workload, reason="Preempted"):
+    return _write(api, workload, condition("Evicted", True, reason, "to make room for another"))
