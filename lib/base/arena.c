@@ -188,3 +188,11 @@ void list_sort(struct list list, int (*compare)(const void *, const void *))
     if (list.count)
         qsort(list.items, list.count, sizeof *list.items, compare);
 }
+
+const void *list_find(struct list list, const void *like,
+                      int (*compare)(const void *, const void *))
+{
+    const void *const *found =
+        list.count ? bsearch(&like, list.items, list.count, sizeof *list.items, compare) : NULL;
+    return found ? *found : NULL;
+}

@@ -61,6 +61,10 @@ void list_append(struct arena *arena, struct list *list, const void *item);
 /* `compare` is given pointers to two items, as by qsort. */
 void list_sort(struct list list, int (*compare)(const void *, const void *));
 
+/* The item that is equal to `like` in a list that was sorted by `compare`, or NULL. */
+const void *list_find(struct list list, const void *like,
+                      int (*compare)(const void *, const void *));
+
 /* `list_each(const struct queue, queue, queues)` declares `queue`. Do not `break` out of it. */
 #define list_each(type, item, list)                                                                \
     for (size_t item##_index = 0; item##_index < (list).count; item##_index++)                     \

@@ -36,7 +36,7 @@ static void fence_all(struct run *run)
             run_fence(run, executor, run->workload);
 }
 
-/* The driver is over. Executors that were let go end by themselves, unless they are evicted. */
+/* The driver is over. Executors that have started end by themselves, unless they are evicted. */
 static void wind_down(struct run *run)
 {
     struct job *job = run->job;
@@ -45,17 +45,44 @@ static void wind_down(struct run *run)
         return;
     const struct workload *workload = run->workload;
     bool is_evicted = workload && workload->eviction;
-    list_each(const struct gated_pod, executor, run->executors)
-        if (pods_is_live(executor) && (executor->is_gated || is_evicted))
+    struct list movers = {0};
+    list_each(const struct gated_pod, executor, run->executors) {
+        if (pods_is_live(executor) && (!executor->started || is_evicted))
             pods_delete(job, executor, "its driver has ended");
+        else if (pods_is_live(executor) && executor->place == PLACE_OWN)
+            list_append(job->arena, &movers, executor);
+    }
     if (!workload || job_takes_room(run) || (run->driver && workload->is_finished))
         return;
     workload = workload_reread(job, workload);
-    if (workload && !run->driver) {
-        workload_delete(job, workload, "its driver is gone")->needs_earlier = true;
-    } else if (workload && run->driver->finished && !workload->is_finished) {
-        workload_finish(job, workload, run->driver->succeeded)->needs_earlier = true;
+    if (!workload || (run->driver && workload->is_finished))
+        return;
+    list_each(const struct gated_pod, executor, movers)
+        run_fence(run, executor, workload);
+    struct write *last = run->driver ? workload_finish(job, workload, run->driver->succeeded)
+                                     : workload_delete(job, workload, "its driver is gone");
+    last->needs_earlier = true;
+}
+
+/*
+ * The pods are still the cache's, so they were let go before the eviction was read. One that is
+ * listed later may have been let go by the next admission. Returns whether there were any.
+ */
+static bool delete_evicted(struct run *run)
+{
+    struct job *job = run->job;
+    struct write *first = NULL;
+    if (pods_is_live(run->driver) && !run->driver->is_gated)
+        first = pods_delete(job, run->driver, "its job was evicted");
+    list_each(const struct gated_pod, executor, run->executors) {
+        if (!pods_is_live(executor) || !is_counted_in_job(job, executor))
+            continue;
+        struct write *write = pods_delete(job, executor, "its job was evicted");
+        first = first ? first : write;
     }
+    if (first)
+        first->notice = run_eviction_notice(run, run->workload, "");
+    return first != NULL;
 }
 
 /* A job whose driver has not started, or runs outside, can wait for its quota again. */
@@ -63,25 +90,19 @@ static void evict(struct run *run)
 {
     struct job *job = run->job;
     const struct workload *workload = run->workload = workload_reread(job, run->workload);
-    if (!workload || !(workload->eviction || workload->is_closing) || !run_reread_pods(run))
+    if (!workload || !(workload->eviction || workload->is_closing))
         return;
-    bool loses_driver = pods_is_live(run->driver) && !run->driver->is_gated;
-    struct write *last = NULL;
-    if (loses_driver && workload->eviction)
-        last = pods_delete(job, run->driver, "its job was evicted");
-    list_each(const struct gated_pod, executor, run->executors)
-        if (workload->eviction && pods_is_live(executor) && is_counted_in_job(job, executor))
-            pods_delete(job, executor, "its job was evicted");
-    if (!last && job->decision.writes.count)
-        last = (struct write *)job->decision.writes.items[job->decision.writes.count - 1];
-    if (last && workload->eviction)
-        last->notice = run_eviction_notice(run, workload, "");
+    if ((workload->eviction && delete_evicted(run)) || !run_reread_pods(run))
+        return;
+    if (job_takes_room(run) && workload->is_closing && !workload->is_deleted)
+        workload_note(job, workload, CLOSING_NOTE, NULL, "an executor was let go as it closed");
     if (job_takes_room(run) || (run->driver_uid && !pods_is_live(run->driver)))
         return;
 
     fence_all(run);
-    last = workload->is_closing ? workload_delete(job, workload, "its job has no executor left")
-                                : workload_requeue(job, workload);
+    struct write *last = workload->is_closing
+                             ? workload_delete(job, workload, "its job has no executor left")
+                             : workload_requeue(job, workload);
     last->needs_earlier = true;
 }
 
@@ -101,9 +122,11 @@ static void let_driver_go(struct run *run)
     const struct workload *workload = workload_reread(job, run->workload);
     const struct pod_set *set =
         workload_lets_pods_go(workload) ? workload->sets[SPARK_DRIVER] : NULL;
-    const json_t *additions = set ? workload_additions(job, set) : NULL;
+    json_t *additions = set ? workload_additions(job, set) : NULL;
     if (!additions || !set->counted || !resources_fit(run->driver->requests, set->requests))
         return;
+    json_put(additions, json_string(workload_admission(job->arena, workload)), "metadata",
+             "annotations", ADMISSION_NOTE);
     struct write *write =
         pods_let_go(job, run->driver, PLACE_NONE, additions, "its job is admitted");
     write->notice = run_shortfall_notice(run, workload);

@@ -76,13 +76,15 @@ static void give_place(struct run *run, const struct gated_pod *executor, const 
         run_add_surplus(run, executor, false);
         return;
     }
-    /* With a live driver among the pods, the Workload cannot have given its quota back. */
-    if (!run->driver) {
+    /* While the driver that it let go lives, an admission cannot have given its quota back. */
+    bool cache_is_current = run->driver && text_is(run->driver->admission,
+                                                   workload_admission(job->arena, run->workload));
+    if (!cache_is_current) {
         const struct workload *now = workload_reread(job, run->workload);
-        if (!workload_lets_pods_go(now) || !text_is(now->uid, run->workload->uid) ||
-            now->sets[SPARK_EXECUTOR]->counted != run->workload->sets[SPARK_EXECUTOR]->counted ||
-            !text_is(now->sets[SPARK_EXECUTOR]->flavors,
-                     run->workload->sets[SPARK_EXECUTOR]->flavors))
+        if (!workload_lets_pods_go(now) ||
+            !text_is(workload_admission(job->arena, now),
+                     workload_admission(job->arena, run->workload)) ||
+            now->sets[SPARK_EXECUTOR]->counted != run->workload->sets[SPARK_EXECUTOR]->counted)
             return;
     }
     bool leaves_queue = own && executor->is_gated;
@@ -94,7 +96,7 @@ static void give_place(struct run *run, const struct gated_pod *executor, const 
     struct write *write =
         pods_let_go(job, executor, PLACE_RESERVED, additions, "its job's Workload has room for it");
     write->needs_earlier = leaves_queue;
-    write->cache_suffices = run->driver && !leaves_queue;
+    write->cache_suffices = cache_is_current && !leaves_queue;
 }
 
 void run_fill_places(struct run *run)
@@ -114,7 +116,7 @@ void run_fill_places(struct run *run)
         has_executor |= !executor->is_gated && pods_is_live(executor);
 
     list_each(const struct gated_pod, executor, run->executors) {
-        if (!wants_place(executor))
+        if (!wants_place(executor) || run_has_full_batch(run))
             continue;
         bool could_fit = could_ever_fit(run, executor, room, additions);
         if (could_fit)

@@ -51,6 +51,7 @@ static const void *read_pod(struct own_reading reading)
     pod->succeeded = text_is(json_text(reading.object, "status", "phase"), "Succeeded");
     pod->launcher = whole->launcher;
     pod->app = pod->is_driver ? arena_strdup(arena, whole->app) : NULL;
+    pod->admission = arena_strdup(arena, pairs_get(notes, ADMISSION_NOTE));
     if (pod->is_gated) {
         pod->whole = whole;
         pod->placement = spark_pod_placement(arena, spec);

@@ -14,6 +14,9 @@
 /* On a driver: how many executors its Workload is to count from now on, if fewer than it did. */
 #define PLACES_NOTE "spark-gang/places"
 
+/* On a driver: the admission under which it was let go; see workload_admission. */
+#define ADMISSION_NOTE "spark-gang/admission"
+
 enum pod_place {
     PLACE_NONE,
     PLACE_RESERVED,  /* The job's Workload. */
@@ -34,6 +37,7 @@ struct gated_pod {
     /* Of a driver: its application, if it has one. */
     const struct launcher *launcher;
     const char *app;
+    const char *admission; /* Of a driver: its ADMISSION_NOTE. */
 
     /* Only while it is gated. */
     const struct spark_pod *whole;

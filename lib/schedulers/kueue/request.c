@@ -36,12 +36,16 @@ static json_t *new_workload(const struct job *job, const char *name, const char 
                                 driver_uid, "spec", "queueName", text_json(queue), "podSets"));
 }
 
-/* Kueue chooses a flavor that suits the pods' own selector, affinity and tolerations. */
+/*
+ * Kueue chooses a flavor that suits the pods' own selector, affinity and tolerations. Without
+ * limits it would take a LimitRange's default ones, and refuse any request above them.
+ */
 static void add_set(struct arena *arena, json_t *workload, enum spark_role role, int32_t count,
                     struct resources requests, const char *placement)
 {
-    json_t *spec = json_pack("{s:[{s:s, s:{s:o}}]}", "containers", "name", spark_role_name(role),
-                             "resources", "requests", resources_json(requests));
+    json_t *spec = json_pack("{s:[{s:s, s:{s:o, s:o}}]}", "containers", "name",
+                             spark_role_name(role), "resources", "requests",
+                             resources_json(requests), "limits", resources_json(requests));
     json_object_update(spec, json_parse(arena, placement));
     json_array_append_new(json_at(workload, "spec", "podSets"),
                           json_pack("{s:s, s:i, s:{s:o}}", "name", spark_role_name(role), "count",
@@ -127,6 +131,8 @@ json_t *request_for_job(struct job *job, const struct spark_pod *first, const ch
 
     /* A guess must never keep a job from running. */
     int32_t minimum = executors.guessed ? 0 : executors.demand.minimum;
+    if (!has_driver && !minimum)
+        minimum = 1; /* A Workload needs a pod set. */
     if (executors.demand.mode == MODE_AUTO)
         json_put(workload, json_sprintf("%d", minimum < count ? minimum : count), "metadata",
                  "annotations", MINIMUM_NOTE);

@@ -3,7 +3,11 @@
 #include "lib/base/text.h"
 #include "lib/plan/reservation.h"
 
+#include <string.h>
+
 #define FENCE_NOTE "spark-gang/held-back-at"
+
+enum { BATCH = 200 };
 
 static const struct notice_code evicted = {"Evicted", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
 
@@ -22,6 +26,13 @@ static int by_last_change(const void *first, const void *second)
     const struct gated_pod *a = *(const void *const *)first;
     const struct gated_pod *b = *(const void *const *)second;
     return pods_changed_before(b, a) - pods_changed_before(a, b);
+}
+
+int run_by_pod_uid(const void *first, const void *second)
+{
+    const struct workload *a = *(const void *const *)first;
+    const struct workload *b = *(const void *const *)second;
+    return strcmp(a->pod_uid, b->pod_uid);
 }
 
 static void add_pod(struct run *run, const struct gated_pod *pod)
@@ -61,6 +72,8 @@ bool run_find_all(struct job *job, struct list *runs)
         else
             run->workload = workload;
     }
+    list_each(const struct run, run, *runs)
+        list_sort(run->surplus, run_by_pod_uid);
     return true;
 }
 
@@ -74,6 +87,14 @@ bool run_reread_pods(struct run *run)
     list_each(const struct gated_pod, pod, pods)
         if (text_is(pod->driver_uid, run->driver_uid))
             add_pod(run, pod);
+    return true;
+}
+
+bool run_has_full_batch(struct run *run)
+{
+    if (run->job->decision.writes.count < BATCH)
+        return false;
+    job_look_again(run->job, SECOND);
     return true;
 }
 

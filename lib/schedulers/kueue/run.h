@@ -21,7 +21,7 @@ struct run {
     const struct gated_pod *driver;  /* NULL there, and once it is gone. */
     struct list executors;           /* In the order of their last change. */
     const struct workload *workload; /* The job's. */
-    struct list surplus;             /* The Workloads of single executors. */
+    struct list surplus;             /* The Workloads of single executors, by their pod's UID. */
 };
 
 /* The job's runs. More than one only if a new driver has the same id as one that is ending. */
@@ -29,6 +29,9 @@ bool run_find_all(struct job *job, struct list *runs);
 
 /* Reads its pods again, if the decision is to be written. */
 bool run_reread_pods(struct run *run);
+
+/* A write may cost a read, and a pass has a deadline. So a burst takes several passes. */
+bool run_has_full_batch(struct run *run);
 
 /* Fills in the job's first pod and application, for messages and Events. */
 void run_introduce(const struct run *run);
@@ -39,6 +42,8 @@ void run_wait(struct run *run);
 void run_fill_places(struct run *run);
 void run_give_back_places(struct run *run);
 void run_tend_surplus(struct run *run);
+
+int run_by_pod_uid(const void *first, const void *second); /* The order of `surplus`. */
 
 /* An executor's own Workload, or NULL; and what an executor with no place in the job's needs. */
 const struct workload *run_surplus_of(const struct run *run, const struct gated_pod *executor);

@@ -34,7 +34,7 @@ static json_t *find_request(struct run *run)
     run_introduce(run);
     const struct spark_pod *pod = first->whole;
     /* Someone has deleted the Workload of a running job. It is to be counted again. */
-    if (!pod && !run->workload)
+    if (!pod)
         pod =
             job->view->owner(job->view, &(struct spark_pod){first->namespace, .owner = first->name,
                                                             .owner_uid = first->uid});

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/schedulers/kueue/queues.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static int32_t count_at(const json_t *object, const char *name)
@@ -44,7 +45,7 @@ static struct pod_set *read_set(struct arena *arena, const json_t *object, const
         count - count_at(json_find(json_at(status, "reclaimablePods"), "name", name), "count");
     return ARENA_MAKE(
         arena, struct pod_set, spark_pod_requests(arena, json_at(asked, "template", "spec")), count,
-        count_at(asked, "minCount"), assignment ? (admitted < kept ? admitted : kept) : 0,
+        count_at(asked, "minCount"), admitted, assignment ? (admitted < kept ? admitted : kept) : 0,
         read_flavors(arena, assignment), read_updates(arena, status, name));
 }
 
@@ -109,6 +110,7 @@ static const void *read_workload(struct own_reading reading)
         .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
         .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
         .is_closing = json_text(notes, CLOSING_NOTE) || json_text(metadata, "deletionTimestamp"),
+        .is_deleted = json_text(metadata, "deletionTimestamp") != NULL,
     };
     if (!workload->job) {
         read_others(reading, workload);
@@ -199,7 +201,7 @@ static void add_to_pod(json_t *pod, const json_t *source)
     }
 }
 
-const json_t *workload_additions(const struct job *job, const struct pod_set *set)
+json_t *workload_additions(const struct job *job, const struct pod_set *set)
 {
     json_t *pod = arena_json(job->arena, json_object());
     struct list flavors = text_split(job->arena, set->flavors, ",");
@@ -213,6 +215,15 @@ const json_t *workload_additions(const struct job *job, const struct pod_set *se
     json_each(update, updates)
         add_to_pod(pod, update);
     return pod;
+}
+
+const char *workload_admission(struct arena *arena, const struct workload *workload)
+{
+    const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
+    uint64_t hash = text_hash(TEXT_HASH_SEED, workload->uid);
+    if (set)
+        hash = text_hash(text_hash(hash, set->flavors), text_or(set->updates, ""));
+    return arena_printf(arena, "%d-%016" PRIx64, set ? set->admitted : 0, hash);
 }
 
 struct write *workload_create(struct job *job, json_t *object, const char *why)

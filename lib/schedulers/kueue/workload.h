@@ -14,7 +14,7 @@
 struct pod_set {
     struct resources requests; /* Each pod's. */
     int32_t count, min_count;  /* As asked for. */
-    int32_t counted;           /* As admitted, less any that we have given back. */
+    int32_t admitted, counted; /* The latter leaves out any that we have given back. */
     const char *flavors;       /* Those that it was admitted in, with commas between. */
     const char *updates; /* What admission checks add to its pods, as the "items" of JSON text. */
 };
@@ -27,7 +27,8 @@ struct workload {
     time_t created, first_since, unused_since;
     struct pod_set *sets[SPARK_ROLES]; /* NULL for a role that it lacks. */
 
-    bool is_refused, has_quota, is_admitted, pods_are_ready, is_finished, is_closing;
+    bool is_refused, has_quota, is_admitted, pods_are_ready, is_finished;
+    bool is_closing, is_deleted;            /* One that is being deleted is also closing. */
     const char *eviction_reason, *eviction; /* While it is evicted and still has quota. */
     const json_t *conditions;               /* Only if it was read for a write. */
 };
@@ -53,7 +54,10 @@ static inline bool workload_lets_pods_go(const struct workload *workload)
  * What an admitted pod set's flavors and admission checks add to its pods, as a pod's `metadata`
  * and `spec`. NULL while one of the flavors is not known.
  */
-const json_t *workload_additions(const struct job *job, const struct pod_set *set);
+json_t *workload_additions(const struct job *job, const struct pod_set *set);
+
+/* A digest of what it was admitted with, which tells one admission from the next. */
+const char *workload_admission(struct arena *arena, const struct workload *workload);
 
 /* These decide on a write. All but the first depend on the Workload's version. */
 struct write *workload_create(struct job *job, json_t *object, const char *why);
