@@ -9,8 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness.api import APPLICATION, SECRET, answers
-from harness.control_plane import OUR_CRDS, load_yaml
+from harness.api import SECRET
 from harness.process import Process, eventually, free_port, listening
 from harness.spark_operator import store_certificate
 from harness.webhook import BINARY, Webhook
@@ -47,9 +46,9 @@ class Target:
 
 
 @contextlib.contextmanager
-def spark_gang(chart):
+def spark_gang(chart, *flags):
     """With its default flags and logging. `webhook` is the harness's handle on it."""
-    webhook = Webhook(chart)
+    webhook = Webhook(chart, *flags)
     started = time.monotonic()
     try:
         webhook.start(wait=False)
@@ -84,18 +83,8 @@ def operator(cluster):
         return contextlib.nullcontext()
     if not cluster.api.get(SECRET, "spark-operator-webhook-certs", "spark-operator"):
         store_certificate(cluster)
-        _install_scheduled_applications(cluster)
     port = free_port()
     argv = [OPERATOR, "webhook", "start", "--namespaces=default", "--enable-cert-manager"]
     argv += [f"--webhook-port={port}", f"--webhook-cert-dir={cluster.directory}/operator"]
     argv += ["--health-probe-bind-address=0"]
     return _running(cluster, "operator", argv, port, "/mutate--v1-pod")
-
-
-def _install_scheduled_applications(cluster):
-    """It does not start without this kind, though no such object is ever made."""
-    text = (OUR_CRDS / "kubeflow.yaml").read_text()
-    text = text.replace("sparkapplications", "scheduledsparkapplications")
-    cluster.api.create(*load_yaml(text.replace("kind: Spark", "kind: ScheduledSpark")))
-    path = APPLICATION._replace(kind="ScheduledSparkApplication").path()
-    eventually(lambda: answers(cluster.api.http, cluster.url + path))

@@ -29,9 +29,14 @@ class Job:
             owner["uid"] = (self.driver if owner["kind"] == "Pod" else self.app)["uid"]
         return review
 
-    def _store_pod(self, role, number=1):
+    def pod(self, role, number=1):
+        """As Spark sends it."""
         pod = self.review(role, number)["request"]["object"]
-        changes = {"metadata": {"managedFields": None}, "spec": {"schedulerName": "volcano"}}
+        return build.merge(pod, {"metadata": {"managedFields": None}})
+
+    def _store_pod(self, role, number=1):
+        """As it is once spark-gang has admitted it."""
+        changes = {"metadata": {}, "spec": {"schedulerName": "volcano"}}
         if self.recording == "yunikorn":
             changes["spec"]["schedulerName"] = "yunikorn"
         else:
@@ -39,7 +44,7 @@ class Job:
                 build.GROUP_NAME: f"spark-{self.name}-pg",
                 "volcano.sh/preemptable": "false" if role == "driver" else None,
             }
-        return self.api.create(build.merge(pod, changes))["metadata"]
+        return self.api.create(build.merge(self.pod(role, number), changes))["metadata"]
 
     def store_application(self):
         changes = {"metadata": {"name": self.name, "uid": None, "creationTimestamp": None}}

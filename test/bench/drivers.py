@@ -1,0 +1,58 @@
+"""What it costs to admit a driver, and to look after its group."""
+
+import collections
+import time
+
+import servers
+from harness.api import GROUP, POD
+from harness.process import eventually
+from harness.submitter import Submitter
+from measure import (
+    micros,
+)
+from workload import Job, each, write_reviews
+
+
+def time_drivers(cluster, ours, prefix, count=100):
+    """Each is the first of its job, so each creates a group."""
+    api = Submitter(cluster)
+    new = each(lambda i: Job(api, f"{prefix}-{i}").store_application(), range(count))
+    reviews = write_reviews(cluster.directory / "drivers.jsonl", [j.review("driver") for j in new])
+    mark = cluster.audit_mark()
+    result = ours.load(reviews, 1, count)
+    calls = [call for call in ours.webhook.calls(mark) if call["verb"] != "watch"]
+    kinds = collections.Counter(f"{c['verb']} {c['objectRef']['resource']}" for c in calls)
+    per_driver = ", ".join(f"{n / count:g} {kind}" for kind, n in kinds.items())
+    print(f"Driver admission: median {micros(result['p50'])}, CPU {micros(result['cpu'])}")
+    print(f"API calls per driver: {per_driver}")
+
+
+def drivers(cluster, chart, count=500):
+    """Driver admission, and the reconciler catching up after a time away."""
+    api = Submitter(cluster)
+    print()
+    with servers.spark_gang(chart) as ours:
+        time_drivers(cluster, ours, "new")
+    api.delete_all(GROUP, "default")
+
+    def catch_up(what, action):
+        with servers.spark_gang(chart) as ours:
+            started = time.monotonic()
+            writes = lambda: ours.webhook.metric("group_writes_total", action=action, result="ok")  # noqa: E731
+            eventually(lambda: writes() == count, 300)
+            seconds = time.monotonic() - started
+            print(f"Reconciler: {what} {count} groups in {seconds:.1f} s, CPU {ours.cpu():.2f} s")
+
+    def store(number):
+        return Job(api, f"stale-{number}").store_application().store_group("2048m").store_driver()
+
+    stale = each(store, range(count))
+    catch_up("corrected", "update")
+    api.delete_all(POD, "default")
+    each(
+        lambda job: api.set_status(
+            job.stored, applicationState={"state": "COMPLETED"}, driverInfo={}
+        ),
+        stale,
+    )
+    catch_up("deleted", "delete")
