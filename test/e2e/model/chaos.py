@@ -4,9 +4,7 @@ import collections
 import contextlib
 import time
 
-GROUP_WRITES = "^(POST|PUT|PATCH|DELETE) .*/podgroups"
 FAILURES = [{"status": 500}, {"status": 503}, {"status": 429}, {"drop": True}, {"lose_reply": True}]
-WATCHED = ["/pods", "/podgroups", "/sparkapplications", ""]
 
 
 class Chaos:
@@ -33,9 +31,10 @@ class Chaos:
                 conditions.enter_context(condition(self.world.links[index]))
             time.sleep(seconds)
 
-    def fail_group_writes(self):
+    def fail_writes(self):
+        pattern = f"^(POST|PUT|PATCH|DELETE) .*{self.random.choice(self.world.WRITTEN)}"
         how = self.random.choice(FAILURES)
-        self._on_links(f"group writes fail, {how}", lambda link: link.failing(GROUP_WRITES, **how))
+        self._on_links(f"{pattern!r} fails, {how}", lambda link: link.failing(pattern, **how))
 
     def fail_calls(self):
         pattern = self.random.choice(["^GET ", "^GET .*/pods", "^GET .*/sparkapp", "."])
@@ -47,11 +46,11 @@ class Chaos:
         self._on_links(f"calls wait up to {most} s", lambda link: link.slow(most))
 
     def delay_watches(self):
-        pattern = self.random.choice(WATCHED)
+        pattern = self.random.choice(self.world.WATCHED)
         self._on_links(f"watches of {pattern!r} lag", lambda link: link.lagging(pattern))
 
     def end_watches(self):
-        index, pattern = self.random.randrange(2), self.random.choice(WATCHED)
+        index, pattern = self.random.randrange(2), self.random.choice(self.world.WATCHED)
         expired = self.random.random() < 0.5
         self.world.history.add(f"replica {index}: watches of {pattern!r} end, {expired=}")
         self.world.links[index].end_watches(pattern, expired)
@@ -61,6 +60,6 @@ class Chaos:
 
     # One thread for each, so that different faults overlap.
     TRACKS = (
-        (fail_group_writes, fail_group_writes, fail_calls),
+        (fail_writes, fail_writes, fail_calls),
         (slow_calls, delay_watches, end_watches, kill),
     )

@@ -10,6 +10,10 @@ from types import SimpleNamespace
 
 from harness.api import Api, ApiError
 
+from .history import Wrong, version_of
+
+PATIENCE = 90  # Seconds for which a pod may be refused, or wait to start.
+
 
 class Client(Api):
     """Calls as the same user as `api`, on one connection for each thread and with less CPU."""
@@ -61,3 +65,21 @@ def unless_overtaken(call, *arguments, **query):
         if error.code not in (404, 409):
             raise
         return None
+
+
+def store_pod(job, pod):
+    """Creates one of the job's pods, and tries again for as long as a fault may be the cause."""
+    name, deadline, pause = pod["metadata"]["name"], time.monotonic() + PATIENCE, 0.1
+    while True:
+        try:
+            stored = job.api.create(job.ns.place(pod))
+        except ApiError as error:
+            job.refusals += 1
+            job.history.add(f"refused: {error.code} {error.message[-200:]}")
+            if error.code < 429 or time.monotonic() > deadline:
+                raise Wrong(f"{name} is refused for good: {error.message}") from None
+        else:
+            job.history.add(f"stored {name} v{version_of(stored)}")
+            return stored
+        time.sleep(pause)
+        pause = min(pause * 2, 1)

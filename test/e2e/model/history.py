@@ -41,13 +41,12 @@ def _logged(replica, job):
 
 
 def report(world, job, problem):
-    """The job's steps, its groups' versions, the replicas' logs and the faults, in order."""
+    """The job's steps, its objects' versions, the replicas' logs and the faults, in order."""
     entries = [(when, "job", text) for when, text in job.history.entries]
-    for name in job.group_names:
-        entries += [
-            (each.seen, "watch", ("deleted " if each.deleted else "") + describe(each.group))
-            for each in world.versions.of(job.ns.name, name)
-        ]
+    entries += [
+        (each.seen, "watch", ("deleted " if each.deleted else "") + world.describe(each.obj))
+        for each in world.versions_of(job)
+    ]
     for index, replica in enumerate(world.replicas):
         entries += [(when, f"replica {index}", text) for when, text in _logged(replica, job)]
     first, last = min(entries)[0] - 2, max(entries)[0]

@@ -1,15 +1,14 @@
 """What each way of starting Spark does to the API server. life.py chooses the order."""
 
-import time
 from typing import NamedTuple
 
 from harness import build, expect, jobs
-from harness.api import GROUP, ApiError, path_of
+from harness.api import GROUP, path_of
 from harness.build import APP_ID, GROUP_NAME, QUEUE_NAME
 
-from .client import unless_overtaken
-from .history import History, Wrong, version_of
-from .volcano import PATIENCE, group_of
+from .client import store_pod, unless_overtaken
+from .history import History, Wrong
+from .volcano import group_of
 
 QUEUES = ("default", "myqueue", "other")
 
@@ -94,21 +93,10 @@ class Job:
         self._store(self.run.executor(self.owner, cpu=str(self.acceptable[0].cores)))
 
     def _store(self, pod):
-        name, deadline, pause = pod["metadata"]["name"], time.monotonic() + PATIENCE, 0.1
+        name = pod["metadata"]["name"]
         self.history.add(f"creating {name} for {self.acceptable[0]}")
-        while True:
-            try:
-                stored = self.api.create(self.ns.place(pod))
-                break
-            except ApiError as error:
-                self.refusals += 1
-                self.history.add(f"refused: {error.code} {error.message[-200:]}")
-                if error.code < 429 or time.monotonic() > deadline:
-                    raise Wrong(f"{name} is refused for good: {error.message}") from None
-            time.sleep(pause)
-            pause = min(pause * 2, 1)
+        stored = store_pod(self, pod)
         self.members.append(stored)
-        self.history.add(f"stored {name} v{version_of(stored)}")
         if (group_of(stored), stored["spec"]["schedulerName"]) != (self.group_name, "volcano"):
             raise Wrong(f"{name} is in group {group_of(stored)}, not {self.group_name}")
         return stored

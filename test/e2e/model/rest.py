@@ -5,8 +5,9 @@ import time
 from harness import expect
 from harness.api import GROUP, POD
 
+from .client import PATIENCE
 from .history import describe
-from .volcano import PATIENCE, group_of, phase_of
+from .volcano import group_of, phase_of
 
 QUIET = 1.5  # Seconds without a write that count as rest.
 
@@ -70,12 +71,6 @@ def _problems(world, jobs):
     ]
 
 
-def _writes_during(world, action):
-    marks = [len(link.writes) for link in world.links]
-    action()
-    return [w for link, mark in zip(world.links, marks, strict=True) for w in link.writes[mark:]]
-
-
 def _blame(jobs, writes, what):
     """Pairs each write with its job, where its path names one."""
     owners = {name: job for job in jobs for name in job.group_names}
@@ -86,13 +81,13 @@ def check(world, jobs):
     """Waits for rest, and returns each (job or None, problem) that is left."""
     deadline = time.monotonic() + PATIENCE
     while True:
-        writes = _writes_during(world, lambda: time.sleep(QUIET))
+        writes = world.writes_during(lambda: time.sleep(QUIET))
         problems = _problems(world, jobs) + _blame(jobs, writes, "still writing")
         if not problems or time.monotonic() > deadline:
             break
 
     # A new replica looks at every job. It may only delete an empty group that was due for that.
-    writes = _writes_during(world, lambda: (world.restart(0), time.sleep(QUIET)))
+    writes = world.writes_during(lambda: (world.restart(0), time.sleep(QUIET)))
     changes = [write for write in writes if "/podgroups" in write and "DELETE " not in write]
     problems = problems or _problems(world, jobs) + _blame(jobs, changes, "written at rest")
 

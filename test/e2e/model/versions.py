@@ -1,4 +1,4 @@
-"""Every version of every group, from a watch that has no faults."""
+"""Every version of every object of a kind, from a watch that has no faults."""
 
 import collections
 import contextlib
@@ -9,24 +9,27 @@ import threading
 import time
 from typing import NamedTuple
 
-from harness.api import GROUP
-
 from .history import version_of
 
 
 class Version(NamedTuple):
     seen: float
     deleted: bool
-    group: dict
+    obj: dict
+
+
+def by_name(metadata):
+    return metadata["name"]
 
 
 class Versions:
-    """A context manager."""
+    """A context manager. `key` gives the name under which an object's versions are filed."""
 
-    def __init__(self, api):
+    def __init__(self, api, kind, key=by_name):
+        self._kind, self._key = kind, key
         self._api, self._changed = api, threading.Condition()
         self._versions = collections.defaultdict(list)
-        listed = api.request("GET", GROUP.path(), limit=1).json()
+        listed = api.request("GET", kind.path(), limit=1).json()
         self._latest, self._ended, self._socket = version_of(listed), False, None
 
     def __enter__(self):
@@ -40,7 +43,7 @@ class Versions:
 
     def _follow(self):
         while not self._ended:
-            events = self._api.send("GET", GROUP.path(), watch=1, resourceVersion=self._latest)
+            events = self._api.send("GET", self._kind.path(), watch=1, resourceVersion=self._latest)
             self._socket = self._api.local.connection.sock
             with contextlib.suppress(OSError, http.client.HTTPException):
                 for line in events:
@@ -49,26 +52,26 @@ class Versions:
 
     def _add(self, event):
         assert event["type"] != "ERROR", event
-        group = event["object"]
-        group["metadata"].pop("managedFields", None)
-        key = group["metadata"]["namespace"], group["metadata"]["name"]
+        obj = event["object"]
+        obj["metadata"].pop("managedFields", None)
+        key = obj["metadata"]["namespace"], self._key(obj["metadata"])
         with self._changed:
-            self._versions[key].append(Version(time.time(), event["type"] == "DELETED", group))
-            self._latest = version_of(group)
+            self._versions[key].append(Version(time.time(), event["type"] == "DELETED", obj))
+            self._latest = version_of(obj)
             self._changed.notify_all()
 
     def of(self, namespace, name):
         return list(self._versions.get((namespace, name), []))
 
-    def until(self, group):
-        """The versions under this group's name, up to and with this one."""
-        last = version_of(group)
+    def until(self, obj):
+        """The versions under this object's key, up to and with this one."""
+        last = version_of(obj)
         with self._changed:
             assert self._changed.wait_for(lambda: self._latest >= last, 60), "the watch is stuck"
-        versions = self.of(group["metadata"]["namespace"], group["metadata"]["name"])
-        return [each for each in versions if version_of(each.group) <= last]
+        versions = self.of(obj["metadata"]["namespace"], self._key(obj["metadata"]))
+        return [each for each in versions if version_of(each.obj) <= last]
 
     def latest(self, namespace, name):
-        """The group as last seen, or None."""
+        """The object as last seen, or None."""
         versions = self.of(namespace, name)
-        return versions[-1].group if versions and not versions[-1].deleted else None
+        return versions[-1].obj if versions and not versions[-1].deleted else None

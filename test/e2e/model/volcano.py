@@ -5,10 +5,8 @@ import time
 from harness import build, expect
 from harness.api import GROUP
 
-from .client import unless_overtaken
+from .client import PATIENCE, unless_overtaken
 from .history import Wrong, describe, version_of
-
-PATIENCE = 90  # Seconds for which a pod may be refused, or wait for its group.
 
 
 def group_of(pod):
@@ -79,10 +77,10 @@ class Volcano:
     def _check_every_moment(self, pod, group):
         """Volcano could as well have bound the pod in any version since the pod was stored."""
         versions = self.versions.until(group)
-        older = sum(version_of(each.group) < version_of(pod) for each in versions)
+        older = sum(version_of(each.obj) < version_of(pod) for each in versions)
         for each in reversed(versions[max(older - 1, 0) :]):
-            if not each.deleted and self._allows(each.group):
-                self._check_asked(each.group, "started" if each is versions[-1] else "could start")
+            if not each.deleted and self._allows(each.obj):
+                self._check_asked(each.obj, "started" if each is versions[-1] else "could start")
 
     def _check_asked(self, group, verb):
         asks = self.job.acceptable

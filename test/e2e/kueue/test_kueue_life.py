@@ -1,0 +1,225 @@
+"""An admitted job: its flavors, its executors' places, eviction and the end."""
+
+import pytest
+from harness import build, expect, jobs, kueue
+from harness.api import CLUSTER_QUEUE, WORKLOAD
+from harness.process import eventually
+from kueue_jobs import (
+    Job,
+    application,
+    is_terminating,
+    run_on_node,
+    settle,
+    still_gated,
+    tell,
+    terminate,
+    wait_for_own_workload,
+    wait_for_workload,
+    wait_until_let_go,
+)
+
+SURPLUS_HANDICAP = 1_000_000_001
+
+
+def toleration(key):
+    return {"key": key, "operator": "Exists", "effect": "NoSchedule"}
+
+
+def pool(ns, name):
+    return kueue.flavor(ns.api, name, nodeLabels={"pool": name}, tolerations=[toleration(name)])
+
+
+def placement(pod):
+    """Without the tolerations that the API server gives every pod."""
+    keys = [each["key"] for each in pod["spec"]["tolerations"]]
+    return pod["spec"].get("nodeSelector"), [key for key in keys if "kubernetes.io" not in key]
+
+
+def test_each_role_gets_its_flavor_beside_its_own_placement(webhook, ns):
+    job = Job(ns, nodeSelector={"zone": "a"}, tolerations=[toleration("mine")])
+    asked = kueue.pod_sets(job.workload)["driver"]["template"]
+    assert placement(asked) == ({"zone": "a"}, ["mine"])
+    job.start(flavors={"driver": pool(ns, "steady"), "executor": pool(ns, "spot")})
+    assert placement(job.driver) == ({"zone": "a", "pool": "steady"}, ["mine", "steady"])
+    assert placement(job.run_executor()) == ({"pool": "spot"}, ["spot"])
+
+
+def test_pods_wait_for_admission_checks_and_get_what_those_add(webhook, ns):
+    job = Job(ns)
+    tell(ns, kueue.admit, job.workload, checks_pass=False)
+    settle(webhook)
+    assert still_gated(ns, job.driver)
+    update = {"name": "executor", "annotations": {"ticket": "7"}, "nodeSelector": {"new": "yes"}}
+    job.start(admissionChecks=[{"name": "nodes", "state": "Ready", "podSetUpdates": [update]}])
+    executor = job.run_executor()
+    assert executor["metadata"]["annotations"]["ticket"] == "7"
+    assert (placement(job.driver), placement(executor)) == ((None, []), ({"new": "yes"}, []))
+
+
+def test_an_executor_within_the_reservation_costs_one_call_and_its_admission_none(
+    webhook, ns, cluster
+):
+    job = Job(ns, 3).start()
+    settle(webhook)
+    mark = cluster.audit_mark()
+    job.ns.create(job.run.executor(job.driver), dryRun="All")
+    executors = [job.run_executor() for _ in range(3)]
+    settle(webhook)
+    targets = [(call["verb"], call.get("objectRef", {})) for call in webhook.calls(mark)]
+    calls = [(verb, each.get("name")) for verb, each in targets if each.get("namespace") == ns.name]
+    assert calls == [("patch", executor["metadata"]["name"]) for executor in executors]
+
+
+def test_a_surplus_executor_has_its_own_workload_until_a_place_is_free(webhook, ns):
+    job = Job(ns).start()
+    first = job.run_executor()
+    second, own = job.run_surplus()
+    assert (kueue.place_of(first), kueue.place_of(second)) == ("job", "own")
+    assert (own["spec"]["priority"], kueue.counted(own)) == (-SURPLUS_HANDICAP, {"executor": 1})
+
+    terminate(ns, first)
+    settle(webhook)
+    assert kueue.place_of(ns.api.reread(second)) == "own"
+    ns.api.delete(first)
+    eventually(lambda: not ns.api.reread(own))
+    assert kueue.place_of(ns.api.reread(second)) == "job"
+    assert webhook.metric("gate_writes_total", action="move", result="ok") == 1
+
+
+def test_the_oldest_waiting_executor_takes_a_freed_place_and_leaves_the_queue(webhook, ns):
+    job = Job(ns).start()
+    first = job.run_executor()
+    second, third = job.add_executor(), job.add_executor()
+    own, _ = (wait_for_own_workload(ns, executor) for executor in (second, third))
+    ns.api.set_status(first, phase="Failed")
+    assert kueue.place_of(wait_until_let_go(ns, second)) == "job"
+    assert not ns.api.reread(own)
+    assert still_gated(ns, third)
+    ns.api.delete(third)
+    eventually(lambda: ns.api.list(WORKLOAD, ns.name) == [job.workload])
+
+
+def test_an_executor_that_is_larger_or_in_another_flavor_takes_no_place(webhook, ns):
+    job = Job(ns).start()
+    first = job.run_executor()
+    elsewhere, own = job.run_surplus(flavors={"executor": pool(ns, "gpu")})
+    assert placement(elsewhere) == ({"pool": "gpu"}, ["gpu"])
+    ns.api.delete(first)
+    large = job.add_executor(cpu="4", labels={"spark-exec-resourceprofile-id": "1"})
+    asked = kueue.pod_sets(wait_for_own_workload(ns, large))["executor"]["template"]["spec"]
+    assert kueue.requests_of(asked)["cpu"] == 4
+    assert kueue.place_of(job.run_executor()) == "job"
+    assert still_gated(ns, large)
+    assert kueue.counted(ns.api.reread(own)) == {"executor": 1}
+
+
+def test_the_first_in_line_settles_for_less_and_runs_with_what_it_gets(serve, ns):
+    serve("--kueue", "--max-wait=1s")
+    conf = {"spark.dynamicAllocation.enabled": "true", "spark.executor.instances": "4"}
+    run = jobs.submit(ns, conf, run=build.Run(labels=kueue.ASKS))
+    workload = tell(ns, kueue.refuse, wait_for_workload(ns, run))
+    eventually(lambda: kueue.pod_sets(ns.api.reread(workload))["executor"].get("minCount") == 1)
+    tell(ns, kueue.admit, workload, counts={"executor": 1})
+    eventually(lambda: expect.event(ns, run.pod, "1 of 4 executors"))
+    wait_until_let_go(ns, ns.create(run.executor(run.pod)))
+    wait_for_own_workload(ns, ns.create(run.executor(run.pod)))
+
+
+def test_unused_places_go_back_while_another_job_waits(serve, ns):
+    ns.api.set_status(ns.api.get(CLUSTER_QUEUE, ns.name), pendingWorkloads=1)
+    serve("--kueue", "--max-wait=1s")
+    job = Job(ns, 4).start()
+    job.run_executor()
+    eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 1})
+    wait_for_own_workload(ns, job.add_executor())
+
+
+def test_evicting_a_surplus_executor_takes_only_that_pod(webhook, ns):
+    job = Job(ns).start()
+    first = job.run_executor()
+    second, own = job.run_surplus()
+    tell(ns, kueue.evict, own)
+    eventually(lambda: is_terminating(ns, second))
+    settle(webhook)
+    assert kueue.counted(ns.api.reread(own))
+    assert not is_terminating(ns, first) and not is_terminating(ns, job.driver)
+    ns.api.delete(second)
+    eventually(lambda: not ns.api.reread(own))
+    eventually(lambda: expect.event(ns, job.driver, "evicted surplus executors", "make room"))
+
+
+def test_an_evicted_job_keeps_its_quota_until_its_last_pod_is_gone(webhook, ns):
+    job = Job(ns).start()
+    pods = [job.driver, job.run_executor(), job.run_surplus()[0]]
+    tell(ns, kueue.evict, job.workload)
+    eventually(lambda: all(is_terminating(ns, pod) for pod in pods))
+    eventually(lambda: expect.event(ns, job.driver, "Kueue evicted", "to make room for another"))
+    ns.api.delete(pods.pop(0))
+    settle(webhook)
+    assert sum(bool(kueue.counted(each)) for each in ns.api.list(WORKLOAD, ns.name)) == 2
+    for pod in pods:
+        ns.api.delete(pod)
+    eventually(lambda: not ns.api.list(WORKLOAD, ns.name))
+
+
+def test_the_operators_retry_queues_again_under_the_same_driver_name(webhook, ns):
+    first = jobs.launch(ns, application())
+    workload = tell(ns, kueue.admit, wait_for_workload(ns, first))
+    wait_until_let_go(ns, first.pod)
+    tell(ns, kueue.evict, workload)
+    eventually(lambda: not ns.api.reread(first.pod))
+    retry = jobs.start(ns, build.Run(first.app))
+    assert not kueue.counted(wait_for_workload(ns, retry))
+    eventually(lambda: not ns.api.reread(workload))
+    assert still_gated(ns, retry.pod)
+
+
+def test_a_job_that_is_evicted_before_it_starts_waits_again(webhook, ns):
+    job = Job(ns)
+    tell(ns, kueue.admit, job.workload, checks_pass=False)
+    tell(ns, kueue.evict, job.workload)
+    eventually(lambda: not kueue.counted(job.workload))
+    assert kueue.holds(job.workload, "Requeued") and "admission" not in job.workload["status"]
+    assert still_gated(ns, job.driver)
+    job.start()
+
+
+def test_client_mode_loses_its_executors_to_an_eviction_and_waits_with_the_next(webhook, ns):
+    run = build.Run(labels=kueue.ASKS)
+    first = ns.create(run.executor())
+    workload = tell(ns, kueue.admit, wait_for_workload(ns, run))
+    run_on_node(ns, wait_until_let_go(ns, first))
+    tell(ns, kueue.evict, workload)
+    eventually(lambda: is_terminating(ns, first))
+    replacement = ns.create(run.executor())
+    ns.api.delete(first)
+    eventually(lambda: not kueue.counted(ns.api.reread(workload)))
+    assert still_gated(ns, replacement)
+    tell(ns, kueue.admit, workload)
+    wait_until_let_go(ns, replacement)
+
+
+@pytest.mark.parametrize("phase", ["Succeeded", "Failed"])
+def test_the_end_frees_the_quota_once_no_executor_runs(webhook, ns, phase):
+    job = Job(ns).start()
+    running, waiting = job.run_executor(), job.add_executor()
+    wait_for_own_workload(ns, waiting)
+    ns.api.set_status(job.driver, phase=phase)
+    eventually(lambda: not ns.api.reread(waiting) and not kueue.workloads(ns, of=waiting))
+    assert kueue.counted(job.workload) and not is_terminating(ns, running)
+    ns.api.delete(running)
+    eventually(lambda: kueue.holds(job.workload, "Finished"))
+    assert kueue.conditions(job.workload)["Finished"]["reason"] == phase
+    ns.api.delete(job.driver)
+    eventually(lambda: not kueue.workloads(ns))
+
+
+def test_a_running_job_whose_workload_is_deleted_is_counted_again(webhook, ns):
+    job = Job(ns).start()
+    ns.api.delete(job.workload)
+    workload = wait_for_workload(ns, job.run)
+    executor = job.add_executor()
+    settle(webhook)
+    assert still_gated(ns, executor) and not is_terminating(ns, job.driver)
+    tell(ns, kueue.admit, workload)
+    wait_until_let_go(ns, executor)
