@@ -22,7 +22,8 @@ from stage.clusters import (
     TAINTED,
     TIGHT_QUOTA,
 )
-from stage.comparison import RUNS, STRAYS, STUCK, Case, compare
+from stage.comparison import ESCAPES, RUNS, STRAYS, STUCK, Case, compare
+from stage.kueue import KUEUE
 from stage.launchers import (
     apache,
     client,
@@ -187,6 +188,18 @@ CASES = [
     Case(NO_BIG_NODE_YET, kubeflow, RUNS, NODES, YUNIKORN),
     Case(NO_BIG_NODE_YET, kubeflow_dynamic, RUNS, NODES, YUNIKORN),
     Case(NO_BIG_NODE_YET, hinted_submit, RUNS, NODES, YUNIKORN),
+    # On Kueue. By itself it counts no executor that lacks its label, so those are in no queue.
+    Case(EMPTY, kubeflow, STRAYS, None, KUEUE),
+    Case(EMPTY, kubeflow_dynamic, STRAYS, None, KUEUE),
+    Case(EMPTY, apache, ESCAPES, None, KUEUE),
+    Case(EMPTY, spark_submit, ESCAPES, None, KUEUE),
+    Case(EMPTY, client, RUNS, None, KUEUE),
+    Case(EMPTY, spark_connect, ESCAPES, None, KUEUE),
+    Case(SMALL, spark_submit, ESCAPES, None, KUEUE),
+    Case(TAINTED, kubeflow, STRAYS, None, KUEUE),
+    Case(EXACT_QUOTA, spark_submit, ESCAPES, None, KUEUE),
+    Case(GROWING, client, RUNS, None, KUEUE),
+    Case(NO_GPU_YET, spark_submit, ESCAPES, None, KUEUE),
 ]
 
 
@@ -202,3 +215,8 @@ def test_on_volcano(release, case):
 @pytest.mark.parametrize("case", cases_on(YUNIKORN), ids=str)
 def test_on_yunikorn(no_volcano, case):
     compare(no_volcano, case)
+
+
+@pytest.mark.parametrize("case", cases_on(KUEUE), ids=str)
+def test_on_kueue(with_kueue, case):
+    compare(with_kueue, case)

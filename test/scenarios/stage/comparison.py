@@ -18,6 +18,7 @@ EVENT_SECONDS = 5
 # What becomes of a job without spark-gang.
 RUNS = "it runs in its queue"
 STRAYS = "it runs, but in the default queue"
+ESCAPES = "its driver runs in its queue, and its executors in none"
 STUCK = "its driver is never placed"
 
 
@@ -36,9 +37,9 @@ class Case(NamedTuple):
         return self.cluster.job._replace(scheduler=self.scheduler)
 
 
-def assert_runs(site, job, executors=None, queue=None):
-    """In time, the job has at least these executors in this queue. By default, what it asked for."""
-    executors, queue = executors or job.executors, queue or job.queue
+def assert_runs(site, job, executors=None, queues=None):
+    """In time, the job has at least these executors in these queues. By default, what it asked for."""
+    executors, queues = executors or job.executors, queues or {job.queue}
     until(lambda: site.simulator.history_of(job.name))
 
     def has_its_executors():
@@ -49,11 +50,11 @@ def assert_runs(site, job, executors=None, queue=None):
 
     eventually(has_its_executors, START_SECONDS)
     placed = filter(bound, site.simulator.history_of(job.name))
-    assert {job.scheduler.queue_of(site, pod) for pod in placed} == {queue}
+    assert {job.scheduler.queue_of(site, pod) for pod in placed} == queues
 
 
-def assert_runs_to_its_end(site, job, executors=None, queue=None):
-    assert_runs(site, job, executors, queue)
+def assert_runs_to_its_end(site, job, executors=None, queues=None):
+    assert_runs(site, job, executors, queues)
     site.simulator.finish(job.name)
     until(lambda: job.name in site.simulator.finished)
 
@@ -63,8 +64,9 @@ def run_without(site, case):
     if case.without == STUCK:
         settles(lambda: site.pods(case.job.name), [Pods(pending=1)])
     else:
-        queue = case.job.queue if case.without == RUNS else case.scheduler.default_queue
-        assert_runs_to_its_end(site, case.job, case.cluster.room, queue)
+        own, default = case.job.queue, case.scheduler.default_queue
+        queues = {RUNS: {own}, STRAYS: {default}, ESCAPES: {own, default}}[case.without]
+        assert_runs_to_its_end(site, case.job, case.cluster.room, queues)
 
 
 def run_with(site, case):

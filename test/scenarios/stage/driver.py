@@ -121,11 +121,15 @@ class Driver:
         ]
         return [*applications, build.owner(self.pod)]
 
-    def next_executor(self):
+    def next_executor(self, profile=0, conf=None):
         self._last_id += 1
         name = f"{self.job}-{self.app_id[-6:]}-exec-{self._last_id}"
-        labels = {"spark-exec-id": str(self._last_id), "spark-exec-resourceprofile-id": "0"}
-        pod = spark_pod(self.conf, "executor", name, self._executor_owners(), labels)
+        labels = {
+            "spark-exec-id": str(self._last_id),
+            "spark-exec-resourceprofile-id": str(profile),
+        }
+        conf = self.conf | (conf or {})
+        pod = spark_pod(conf, "executor", name, self._executor_owners(), labels)
         # Spark takes the template's first container for its own.
         pod["spec"]["containers"] += self.template.get("spec", {}).get("containers", [])[1:]
         return build.merge(self.template, pod)

@@ -64,7 +64,7 @@ class Job(NamedTuple):
         return conf | self._further_settings()
 
     def own_labels(self):
-        return self.scheduler.labels_for(self.queue) | (self.labels or {})
+        return build.merge(self.scheduler.labels_for(self.queue), self.labels or {})
 
     def conf_with_queue(self, labelled="driver"):
         annotations = marks("annotation", self.scheduler.ask_for(self.queue))

@@ -10,6 +10,7 @@ from harness.process import free_port
 from harness.spark_operator import encoded
 
 from . import peers
+from .job import Job
 from .ledger import API, WORKLOAD, Ledger, has
 from .schedulers import Volcano
 from .site import until
@@ -142,6 +143,23 @@ def start_spark_gang(site, *flags):
     return webhook, site.enter_context(Ledger(site.ns))
 
 
+def workloads(site):
+    return site.api.list(WORKLOAD, site.ns.name)
+
+
+def cpu_in_use(site):
+    """By Kueue's own account of the namespace's LocalQueues."""
+    queues = site.api.list(LOCAL_QUEUE, site.ns.name)
+    flavors = [flavor for each in queues for flavor in each["status"].get("flavorsReservation", [])]
+    used = [{each["name"]: each["total"] for each in flavor["resources"]} for flavor in flavors]
+    return sum(build.amounts(each)["cpu"] for each in used)
+
+
+def priority(site, value):
+    """The labels that give a job this priority."""
+    return {PRIORITY_LABEL: create(site, PRIORITY_CLASS, f"priority-{value}", value=value)}
+
+
 class Kueue:
     """In front of kube-scheduler. Both run for as long as the control plane."""
 
@@ -166,7 +184,7 @@ class Kueue:
 
     def queue_of(self, site, pod):
         """That of a Workload which the pod owns, or which has its job's label."""
-        for workload in site.api.list(WORKLOAD, site.ns.name):
+        for workload in workloads(site):
             if Ledger.stands_for(workload, pod):
                 return workload["spec"]["queueName"]
         return self.default_queue
@@ -183,3 +201,5 @@ class KueueBeforeVolcano(Volcano):
 
 KUEUE = Kueue()
 KUEUE_BEFORE_VOLCANO = KueueBeforeVolcano()
+# A driver and two executors, each of 1 cpu.
+JOB = Job(2, cores=1, scheduler=KUEUE)

@@ -50,7 +50,6 @@ class Ledger(Timeline):
     def __init__(self, ns):
         super().__init__(ns, (POD, WORKLOAD))
         self.exempt = set()  # the jobs that are not for spark-gang to hold back
-        self._until = float("inf")
 
     def __exit__(self, error, *details):
         try:
@@ -65,13 +64,9 @@ class Ledger(Timeline):
         job = label(pod, GATED_JOB)
         return pod["metadata"]["uid"] in owners or (job and job == label(workload, GATED_JOB))
 
-    def stop(self):
-        """What happens from now on is not checked."""
-        self._until = until(self.caught_up)
-
     def states(self):
         """Yields the Spark pods that take room, and the Workloads, after each change."""
-        last = min(self._until, until(self.caught_up))
+        last = until(self.caught_up)
         now = {POD: {}, WORKLOAD: {}}
         for change in self.in_order(last):
             objects, uid = now[Kind.of(change.object)], change.object["metadata"]["uid"]

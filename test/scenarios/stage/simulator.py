@@ -10,7 +10,7 @@ import time
 from typing import NamedTuple
 
 from harness import build
-from harness.api import CONFIG_MAP, POD, ApiError
+from harness.api import CONFIG_MAP, POD, ApiError, path_of
 
 from .driver import Driver
 from .timeline import watch
@@ -124,6 +124,24 @@ class Simulator:
             driver = self._driver_of(job)
             driver.instances = count
             self._delete_executors(driver)
+
+    def scale(self, job, count):
+        """Has a running job keep this many executors. It gives up its oldest ones first."""
+        with self._lock:
+            driver = self._driver_of(job)
+            driver.instances = count
+            kept = [uid for uid in self._pods if uid in driver.executors]
+            for uid in kept[: max(len(kept) - count, 0)]:
+                self.terminate(self._pods[uid])
+
+    def terminate(self, pod):
+        """Deletes a pod as Spark or a user would, so that it takes a moment to go."""
+        self.api.request("DELETE", path_of(pod))
+
+    def add_executor(self, job, profile, **conf):
+        """One of another resource profile, which the driver neither replaces nor counts."""
+        with self._lock:
+            return self.ns.create(self._driver_of(job).next_executor(profile, conf))
 
     def _driver_of(self, job):
         (driver,) = (each for each in self._drivers.values() if each.job == job)
