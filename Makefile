@@ -137,7 +137,7 @@ test-e2e: $(BINARY) ## run the tests against a real API server; takes MARKERS, W
 
 test-model: $(BINARY) ## run random jobs under faults until STARTS have started; takes SEED
 	MODEL_STARTS=$(STARTS) MODEL_SEED=$(or $(SEED),$$(date +%s)) \
-	    $(PYTEST) test/e2e/test_model.py -s $(PYTEST_ARGS)
+	    $(PYTEST) test/e2e/test_model.py test/e2e/kueue/test_kueue_model.py -s $(PYTEST_ARGS)
 
 test-spark: ## set up, then submit jobs with the real spark-submit
 	@scripts/setup.sh test spark

@@ -116,7 +116,7 @@ def test_after_max_wait_a_job_is_admitted_in_part_and_grows_later(site, launcher
     until(lambda: site.pods("endless") == [Pods(1, 2)])
     getattr(launchers, launcher)(site, JOB._replace(executors=8 - drivers))
     settles(lambda: site.pods(JOB.name), [Pods(drivers, 5 - drivers, pending=3)])
-    waited = min(
+    waited = max(
         ledger.seconds_until(p, bound) for p in site.simulator.history_of("job") if bound(p)
     )
     print(f"{launcher}: the first pod was bound after {waited:.1f} s")

@@ -54,9 +54,11 @@ def test_spark_gang_stands_aside_for_kueues_own_integration(tmp_path):
 
 @pytest.fixture(scope="module")
 def with_both(tmp_path_factory):
-    with kueue.control_plane(tmp_path_factory.mktemp("both")) as (cluster, operator):
-        with peers.Volcano(cluster, peers.volcano_releases()[-1]).installed() as volcano:
-            yield cluster, operator, volcano
+    with (
+        kueue.control_plane(tmp_path_factory.mktemp("both")) as (cluster, operator),
+        peers.Volcano(cluster, peers.volcano_releases()[-1]).installed() as volcano,
+    ):
+        yield cluster, operator, volcano
 
 
 @pytest.mark.parametrize("launcher", ["kubeflow_off", "spark_submit", "client"])

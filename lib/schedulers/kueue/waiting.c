@@ -93,6 +93,20 @@ static void settle_for(struct job *job, const struct workload *cached, const jso
                    arena_json(job->arena, json_pack("{s:{s:o}}", "spec", "podSets", sets)), why);
 }
 
+/* A busy ClusterQueue is idle for a moment too, whenever its jobs end together. */
+static bool has_been_idle(struct job *job, const struct workload *workload)
+{
+    const struct cluster_queue *queue = queues_behind(job, workload->queue);
+    bool is_idle = queue && queue->is_idle;
+    if (is_idle == (workload->idle_since != 0))
+        return is_idle && job_has_lasted(job, workload->idle_since, SETTLING_TIME);
+    const struct workload *now = workload_reread(job, workload);
+    if (now && !now->has_quota && is_idle != (now->idle_since != 0))
+        workload_note(job, now, IDLE_NOTE, is_idle ? clock_format_time(job->view->now).text : NULL,
+                      is_idle ? "its ClusterQueue is idle" : "its ClusterQueue is busy again");
+    return false;
+}
+
 /* Only the first in line asks for less, so that a backlog stays whole. */
 static void step_down(struct job *job, const struct workload *workload, const json_t *request)
 {
@@ -105,10 +119,9 @@ static void step_down(struct job *job, const struct workload *workload, const js
                           "it is the first in line");
         return;
     }
-    job_look_again(job, SETTLING_TIME); /* Nothing tells us when its ClusterQueue falls idle. */
-    const struct cluster_queue *queue = queues_behind(job, workload->queue);
+    job_look_again(job, SECOND); /* Nothing tells us when its ClusterQueue falls idle. */
     millis max_wait = job->view->settings->max_wait;
-    if (queue && queue->is_idle && job_has_lasted(job, workload->first_since, SETTLING_TIME))
+    if (has_been_idle(job, workload))
         settle_for(job, workload, request, workload->minimum ? 1 : 0,
                    "no other job's end would make room for all of it");
     else if (workload->minimum >= 0 && max_wait &&

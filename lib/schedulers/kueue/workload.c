@@ -108,6 +108,7 @@ static const void *read_workload(struct own_reading reading)
         .minimum = (int32_t)minimum,
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
+        .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
         .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
         .is_closing = json_text(notes, CLOSING_NOTE) || json_text(metadata, "deletionTimestamp"),
         .is_deleted = json_text(metadata, "deletionTimestamp") != NULL,

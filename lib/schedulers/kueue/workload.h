@@ -8,6 +8,7 @@
 #define SPEC_NOTE "spark-gang/spec"    /* A digest of the spec that we gave it. */
 #define MINIMUM_NOTE "spark-gang/minimum-executors" /* Under `auto`; see struct demand. */
 #define FIRST_NOTE "spark-gang/first-since"
+#define IDLE_NOTE "spark-gang/idle-since" /* Its ClusterQueue has been idle, yet refused it. */
 #define UNUSED_NOTE "spark-gang/unused-since"
 #define CLOSING_NOTE "spark-gang/closing" /* It lets no more pods go, and will be deleted. */
 
@@ -24,7 +25,7 @@ struct workload {
     const char *job, *driver_uid, *pod_uid, *pod_name;
     const char *queue, *digest;
     int32_t priority, minimum; /* The latter is -1 unless the job's mode is `auto`. */
-    time_t created, first_since, unused_since;
+    time_t created, first_since, idle_since, unused_since;
     struct pod_set *sets[SPARK_ROLES]; /* NULL for a role that it lacks. */
 
     bool is_refused, has_quota, is_admitted, pods_are_ready, is_finished;

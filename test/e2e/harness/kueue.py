@@ -76,10 +76,14 @@ def counted(workload):
     return {name: min(n, sets[name]["count"] - back.get(name, 0)) for name, n in admitted.items()}
 
 
+def minutes_ago(minutes):
+    then = datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(minutes=minutes)
+    return then.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def condition(kind, status, reason, message=""):
-    now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
     fields = {"type": kind, "status": str(status), "reason": reason, "message": message}
-    return fields | {"lastTransitionTime": now}
+    return fields | {"lastTransitionTime": minutes_ago(0)}
 
 
 def _write(api, workload, *changed, **status):

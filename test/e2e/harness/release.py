@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import build
-from .api import GROUP, WEBHOOK_CONFIGURATION, Kind, answers, session
+from .api import GROUP, WEBHOOK_CONFIGURATION, ApiError, Kind, answers, session
 from .process import REPO, Process, eventually, free_port, require
 from .webhook import BINARY, SANITIZER_REPORT
 
@@ -165,7 +165,10 @@ class Release:
 
     def _hooked(self):
         """Whether the API server has taken up the hooks and their CA, and gets our answers."""
-        pod = self.ns.create(build.Run(scheduler="volcano").driver(), dryRun="All")
+        try:
+            pod = self.ns.create(build.Run(scheduler="volcano").driver(), dryRun="All")
+        except ApiError as refusal:  # A cluster without Volcano has no queue for it.
+            return 'queue "default"' in str(refusal)
         return build.GROUP_NAME in pod["metadata"].get("annotations", {})
 
 

@@ -102,7 +102,13 @@ def rights(chart):
 
 
 def test_the_chart_gives_rights_over_pods_and_workloads_only_with_kueue_enabled(cluster, chart):
-    kinds = "workloads localqueues clusterqueues resourceflavors workloadpriorityclasses".split()
+    kinds = [
+        "workloads",
+        "localqueues",
+        "clusterqueues",
+        "resourceflavors",
+        "workloadpriorityclasses",
+    ]
     reads = {(verb, kind) for verb in ("get", "list", "watch") for kind in kinds}
     writes = {(verb, kind) for verb in ("patch", "delete") for kind in ("pods", "workloads")}
     writes |= {("create", "workloads"), ("patch", "workloads/status")}

@@ -223,3 +223,47 @@ def test_a_running_job_whose_workload_is_deleted_is_counted_again(webhook, ns):
     assert still_gated(ns, executor) and not is_terminating(ns, job.driver)
     tell(ns, kueue.admit, workload)
     wait_until_let_go(ns, executor)
+
+
+def test_a_pod_set_has_limits_so_that_a_limit_range_cannot_refuse_it(webhook, ns):
+    for pod_set in kueue.pod_sets(Job(ns).workload).values():
+        (container,) = pod_set["template"]["spec"]["containers"]
+        assert container["resources"]["limits"] == container["resources"]["requests"]
+
+
+def test_an_executor_that_never_started_does_not_keep_a_dead_jobs_quota(webhook, ns):
+    job = Job(ns).start()
+    unplaced = wait_until_let_go(ns, job.add_executor())
+    ns.api.set_status(job.driver, phase="Failed")
+    eventually(lambda: not ns.api.reread(unplaced) and not kueue.counted(job.workload))
+
+
+def test_the_next_executor_of_a_job_with_no_place_inherits_its_priority(webhook, ns):
+    job = Job(ns).start()
+    first, second = job.add_executor(cpu="4"), job.add_executor(cpu="4")
+    vital, other = (wait_for_own_workload(ns, executor) for executor in (first, second))
+    assert (vital["spec"]["priority"], other["spec"]["priority"]) == (0, -SURPLUS_HANDICAP)
+    ns.api.delete(first)
+    eventually(lambda: ns.api.reread(other)["spec"]["priority"] == 0)
+
+
+def test_a_cluster_queue_that_is_idle_for_a_moment_makes_no_job_smaller(serve, ns):
+    def notes():
+        return job.workload["metadata"]["annotations"]
+
+    def set_admitted(count):
+        active = [kueue.condition("Active", True, "Ready")]
+        queue = ns.api.get(CLUSTER_QUEUE, ns.name)
+        ns.api.set_status(queue, reservingWorkloads=count, conditions=active)
+
+    serve("--kueue")
+    set_admitted(1)
+    job = Job(ns, 4)
+    tell(ns, kueue.refuse, job.workload)
+    eventually(lambda: "spark-gang/first-since" in notes())
+    long_ago = {"spark-gang/first-since": kueue.minutes_ago(5)}
+    ns.api.patch(job.workload, {"metadata": {"annotations": long_ago}})
+    set_admitted(0)
+    eventually(lambda: "spark-gang/idle-since" in notes())
+    assert "minCount" not in kueue.pod_sets(job.workload)["executor"]
+    eventually(lambda: kueue.pod_sets(job.workload)["executor"].get("minCount") == 1)
