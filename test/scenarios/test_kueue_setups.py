@@ -91,7 +91,7 @@ def test_helm_uninstall_leaves_no_pod_behind_the_gate_and_no_quota_held(kueue_si
             launchers.kubeflow_dynamic(site, JOB._replace(name="running", executors=5))
             until(lambda: site.pods("running") == [Pods(1, 3, pending=2)])
             launchers.spark_submit(site, JOB._replace(name="waiting"))
-            until(lambda: len(kueue.workloads(site)) == 7)
+            until(lambda: len(kueue.workloads(site)) == 6)  # Two jobs, and four surplus executors.
         release.uninstall()
     settles(lambda: site.pods("running", "waiting"), [Pods(1, 5), Pods(1, 2)])
     assert not kueue.workloads(site)
