@@ -22,7 +22,7 @@ def site(kueue_site):
 
 def launch_urgent(site, executors):
     labels = kueue.priority(site, 1000)
-    launchers.kubeflow(site, JOB._replace(name="high", executors=executors, labels=labels))
+    launchers.spark_submit(site, JOB._replace(name="high", executors=executors, labels=labels))
 
 
 def grow_low(site):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import expect
+from harness import build, expect
 from harness.api import POD
 from harness.release import Release
 from stage import kueue, launchers, peers
@@ -44,7 +44,8 @@ def test_spark_gang_stands_aside_for_kueues_own_integration(tmp_path):
         webhook, ledger = kueue.start_spark_gang(site)
         ledger.exempt.add(JOB.name)
         site.start_operator(flags=())
-        site.ns.create(JOB.application())
+        cpu = {"coreRequest": "1"}  # Kueue's integration does not read `cores`.
+        site.ns.create(build.merge(JOB.application(), {"spec": {"driver": cpu, "executor": cpu}}))
         settles(lambda: (site.pods(JOB.name), kueue.cpu_in_use(site)), ([Pods(1, 2)], 3))
         (workload,) = kueue.workloads(site)
         assert workload["metadata"]["ownerReferences"][0]["kind"] == "SparkApplication"

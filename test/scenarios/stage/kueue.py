@@ -105,6 +105,8 @@ def control_plane(directory, **settings):
         operator = peers.Operator(cluster)
         scheduler.append(f"--kubeconfig={cluster.kubeconfig}")
         with Manager(cluster, **settings), peers.running(cluster, scheduler):
+            # A watch cannot start from before the API server began to cache the kind.
+            until(lambda: cluster.api.list(WORKLOAD, resourceVersion="0") == [])
             cluster.kinds |= {WORKLOAD, LOCAL_QUEUE}
             yield cluster, operator
 
