@@ -51,7 +51,7 @@ def with_template(directory, spec):
 
 def assert_runs_in_one_group(site, timeline, queue, reserves):
     """The group was right when the driver was bound, and stays so. It is returned."""
-    assert_runs(site, JOB, queue=queue)
+    assert_runs(site, JOB, queues={queue})
     (driver,) = site.simulator.seen("driver")
     name = driver["metadata"]["labels"][build.APP_ID] + "-podgroup"
     binding = until(lambda: timeline.first(driver, bound))
@@ -105,7 +105,7 @@ def test_the_next_job_waits_its_turn(site, tmp_path, template):
 def test_without_spark_gang_the_job_runs_in_the_default_queue_with_nothing_reserved(site, tmp_path):
     EMPTY.set_up(site)
     real_submit(site, with_template(tmp_path, {"minMember": 1}))
-    assert_runs(site, JOB, queue="default")
+    assert_runs(site, JOB, queues={"default"})
     assert not expect.reserved(site.group_of("job"))
 
 

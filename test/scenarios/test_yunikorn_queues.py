@@ -46,7 +46,7 @@ def test_a_rejected_job_runs_once_it_does_as_told(site, launcher, queue, cause, 
 
     job = JOB._replace(settings=marks("annotation", dict([fix]), ["driver"]))
     launcher(site, job)
-    assert_runs_to_its_end(site, job, executors, QUEUE)
+    assert_runs_to_its_end(site, job, executors, {QUEUE})
 
 
 @pytest.mark.parametrize("launcher", [kubeflow, kubeflow_off])
