@@ -7,6 +7,9 @@ from ..client import store_pod, unless_overtaken
 from ..history import History, version_of
 from .rules import is_driver, is_live, is_terminating, name_of, takes_room, uid_of
 
+# No kubelet tends a job that is left, and a pod long past its grace period is no longer counted.
+LONG_GRACE = {"terminationGracePeriodSeconds": 86400}
+
 
 class Job:
     """spark-submit in cluster mode, with hints. The others say how they differ."""
@@ -42,7 +45,7 @@ class Job:
             labels |= kueue.ASKS
         self.run = build.Run(self.app, None, labels, self.annotations())
         if self.has_driver:
-            self.driver = store_pod(self, self.run.driver(labels=kueue.ASKS))
+            self.driver = store_pod(self, self.run.driver(labels=kueue.ASKS, **LONG_GRACE))
         else:
             self.add_executor()
 
@@ -71,7 +74,7 @@ class Job:
         if self.run.executors and self.random.random() < 0.12:
             details = {"cpu": "2", "labels": {"spark-exec-resourceprofile-id": "1"}}
         if not self.has_driver or self._is_running(self.driver):
-            store_pod(self, self.run.executor(self.driver, **details))
+            store_pod(self, self.run.executor(self.driver, **details, **LONG_GRACE))
 
     def _is_running(self, pod):
         now = self.admin.reread(pod)
