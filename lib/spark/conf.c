@@ -68,8 +68,11 @@ void spark_conf_refuse(struct spark_conf *conf, struct spark_setting *setting, c
     setting->refused = true;
     va_list arguments;
     va_start(arguments, format);
-    remark(conf, &conf->errors, setting, arena_vprintf(conf->arena, format, arguments));
+    const char *text = arena_vprintf(conf->arena, format, arguments);
     va_end(arguments);
+    if (setting->value && strstr(setting->value, "{{") && strstr(setting->value, "}}"))
+        text = "is a template; render it first";
+    remark(conf, &conf->errors, setting, text);
 }
 
 void spark_conf_warn(struct spark_conf *conf, const struct spark_setting *setting,

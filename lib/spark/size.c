@@ -23,6 +23,12 @@ static const char *rule_of(const struct spark_setting *setting)
     return setting ? setting->field : "Spark's default";
 }
 
+/* Then its value is only a fallback, by which no other setting may be judged. */
+static bool is_refused(const struct spark_setting *setting)
+{
+    return setting && setting->refused;
+}
+
 /* spark-submit checks a few settings as written, before any trimming or ${substitution}. */
 static int32_t positive_int(struct spark_conf *conf, struct spark_setting *setting,
                             int32_t fallback, const char *advice)
@@ -108,7 +114,8 @@ static struct spark_memory overhead(const struct spark_submission *submission, e
         return amount(conf, given, SPARK_MIB);
     if (given) {
         int64_t mib = spark_conf_size(conf, given, SPARK_MIB, 0);
-        if (mib < 0 && heap_mib > 0 && heap_mib + mib < 0)
+        bool knows_heap = !is_refused(spark_conf_find(conf, "spark.driver.memory"));
+        if (knows_heap && heap_mib > 0 && heap_mib + mib < 0)
             spark_conf_refuse(conf, given, "makes the driver's memory negative");
         return (struct spark_memory){mib, given->field};
     }
@@ -171,8 +178,9 @@ static void size_cpu(struct spark_conf *conf, const char *role, struct spark_siz
         conf->arena, "; for part of a core, set coreRequest or spark.kubernetes.%s.request.cores",
         role);
     size->cpu = cpu_quantity(conf, request, positive_int(conf, cores, 1, advice) * QUANTITY_ONE);
-    size->cpu_rule = rule_of(request ? request : cores);
-    if (limit && cpu_quantity(conf, limit, QUANTITY_MAX) < size->cpu)
+    const struct spark_setting *source = request ? request : cores;
+    size->cpu_rule = rule_of(source);
+    if (cpu_quantity(conf, limit, QUANTITY_MAX) < size->cpu && limit && !is_refused(source))
         spark_conf_refuse(conf, limit, "is below the request of %s cpu (%s); raise it",
                           quantity_format(conf->arena, size->cpu, false), size->cpu_rule);
 }
@@ -289,8 +297,11 @@ struct spark_executors spark_count_executors(struct spark_conf *conf)
     if (master)
         return (struct spark_executors){.rule = master->field, .no_pods = true};
     struct spark_setting *instances = spark_conf_find(conf, "spark.executor.instances");
-    if (spark_conf_bool(conf, spark_conf_find(conf, "spark.dynamicAllocation.enabled")))
+    struct spark_setting *dynamic = spark_conf_find(conf, "spark.dynamicAllocation.enabled");
+    if (spark_conf_bool(conf, dynamic))
         return dynamic_executors(conf, instances);
+    if (is_refused(dynamic))
+        return (struct spark_executors){0};
     return (struct spark_executors){
         .initial = positive_int(conf, instances, DEFAULT_EXECUTORS,
                                 "; raise it, or turn dynamic allocation on"),
