@@ -193,8 +193,7 @@ static bool add_field(struct reader *reader, json_t *object, const struct node *
                       const struct node *node, int depth, bool as_text)
 {
     if (key->type != YAML_SCALAR_EVENT)
-        return fail_at(reader, key->line,
-                       "a key must be text; if this is a {{ template }}, render it first");
+        return fail_at(reader, key->line, "a key must be text");
     /* Files joined with cat each have their byte-order mark in front of their first key. */
     const char *name = key->text + (text_starts(key->text, BYTE_ORDER_MARK) ? 3 : 0);
     if (depth == 0 && text_is(name, "kind") && json_object_get(object, name))
@@ -358,6 +357,8 @@ static bool add_likely_cause(const char *text, size_t length, struct error *erro
         {"\xc2\xa0", "has a no-break space; type a plain one"},
         {"\n\t", "is indented with a tab; use spaces"},
         {"```", "has a Markdown fence; remove it"},
+        {"{{", "has a {{ template }}; render it first"},
+        {"{%", "has a {% template %}; render it first"},
     };
     for (size_t i = 0; i < COUNT(causes); i++) {
         const char *found = memmem(text, length, causes[i].key, strlen(causes[i].key));
@@ -405,20 +406,31 @@ static int is_manifest(const struct dirent *entry)
            (text_ends(name, ".yaml") || text_ends(name, ".yml") || text_ends(name, ".json"));
 }
 
-bool manifests_read(struct arena *arena, const char *path, struct list *manifests,
-                    struct error *error)
+struct list manifests_files(struct arena *arena, const char *path)
 {
+    struct list files = {0};
     struct dirent **entries;
     int count = text_is(path, "-") ? -1 : scandir(path, &entries, is_manifest, alphasort);
-    if (count < 0)
-        return read_file(arena, path, manifests, error);
+    if (count < 0) {
+        list_append(arena, &files, path);
+        return files;
+    }
     const char *separator = text_ends(path, "/") ? "" : "/";
-    bool valid = true;
     for (int i = 0; i < count; i++) {
-        const char *file = arena_printf(arena, "%s%s%s", path, separator, entries[i]->d_name);
-        valid = valid && read_file(arena, file, manifests, error);
+        list_append(arena, &files,
+                    arena_printf(arena, "%s%s%s", path, separator, entries[i]->d_name));
         free(entries[i]);
     }
     free((void *)entries);
-    return valid;
+    return files;
+}
+
+bool manifests_read(struct arena *arena, const char *path, struct list *manifests,
+                    struct error *error)
+{
+    struct list files = manifests_files(arena, path);
+    list_each(const char, file, files)
+        if (!read_file(arena, file, manifests, error))
+            return false;
+    return true;
 }

@@ -27,5 +27,8 @@ bool manifests_parse(struct arena *arena, const char *file, const char *text, si
 bool manifests_read(struct arena *arena, const char *path, struct list *manifests,
                     struct error *error);
 
+/* The paths of the files that manifests_read would read, in order. */
+struct list manifests_files(struct arena *arena, const char *path);
+
 /* The line on which `value`, a part of the object, is written. The object's own if unknown. */
 size_t manifest_line(const struct manifest *manifest, const json_t *value);

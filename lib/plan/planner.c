@@ -1,6 +1,7 @@
 #include "lib/plan/planner.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/advice.h"
 #include "lib/plan/groups.h"
 #include "lib/plan/hand_back.h"
 #include "lib/plan/submitted.h"
@@ -301,7 +302,10 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
     job.incoming = driver ? driver : executor;
     job.executor = driver ? NULL : executor;
     ask_gatekeeper(&job, true);
-    return job.decision.scheduler || job.decision.gatekeeper ? job.decision : (struct decision){0};
+    if (!job.decision.scheduler && !job.decision.gatekeeper)
+        job.decision = (struct decision){0};
+    advice_on_settings(view, app, &job.decision.notices);
+    return job.decision;
 }
 
 struct decision planner_restore_group(struct plan_view *view, const struct scheduler *scheduler,

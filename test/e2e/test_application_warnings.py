@@ -2,8 +2,9 @@
 
 import pytest
 from harness import build, jobs
-from harness.api import Kind, path_of
+from harness.api import APPLICATION, Kind, path_of
 from harness.build import application
+from test_doctor_support import Doctor
 
 FEATURE_STEP = "org.apache.spark.deploy.k8s.features.VolcanoFeatureStep"
 
@@ -56,7 +57,9 @@ def test_a_sound_application_gets_no_warning_until_an_update_breaks_it(webhook, 
     mark = ns.cluster.audit_mark()
     app = application()
     assert store(ns, app) == ""
-    assert store(ns, application("unbatched", "nowhere", batchScheduler=None)) == ""
+    assert (
+        store(ns, application("unbatched", batchScheduler=None, batchSchedulerOptions=None)) == ""
+    )
     change = {"spec": {"batchSchedulerOptions": {"queue": "nowhere"}}}
     response = ns.api.request(
         "PATCH", path_of(ns.place(app)), change, "application/merge-patch+json"
@@ -64,3 +67,35 @@ def test_a_sound_application_gets_no_warning_until_an_update_breaks_it(webhook, 
     assert "nowhere" in response.headers["Warning"]
     webhook.settle()
     assert [write for write in webhook.writes(mark, ns.name) if "podgroups" in write] == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "fix"),
+    [
+        ({"batchSchedulerOptions": {"resources": {"memory": "3072m"}}}, "write 3072Mi"),
+        ({"batchScheduler": None}, "set batchScheduler"),
+        ({"batchScheduler": "VOLCANO"}, "write volcano"),
+    ],
+    ids=["millibytes", "no scheduler", "wrong case"],
+)
+def test_doctor_repeats_the_advice_before_and_after_the_job_starts(webhook, ns, changes, fix):
+    def fixes():
+        return [found["fix"] for found in Doctor(ns).findings() if found["check"] == "job-settings"]
+
+    app = application(**changes)
+    assert fix in store(ns, app)
+    assert fixes() == [fix]
+    stored = ns.get(APPLICATION, "spark-pi")
+    jobs.start(ns, build.Run(stored))
+    jobs.set_state(ns, stored, "RUNNING")
+    assert fixes() == [fix]
+
+
+def test_a_driver_shows_that_the_operator_has_a_default_scheduler(webhook, ns):
+    first = ns.create(application("first", batchScheduler=None))
+    jobs.start(ns, build.Run(first, scheduler="volcano"))
+    jobs.set_state(ns, first, "RUNNING")
+    webhook.settle()
+    assert store(ns, application("second", batchScheduler=None)) == ""
+    assert "job-settings" not in [found["check"] for found in Doctor(ns).findings()]
+    assert "does not exist" in store(ns, application("third", "nowhere", batchScheduler=None))

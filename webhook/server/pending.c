@@ -1,6 +1,7 @@
 #include "webhook/server/pending.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/advice.h"
 #include "webhook/controller/gate.h"
 #include "webhook/server/clients.h"
 
@@ -30,7 +31,11 @@ static void decide_on_application(struct pending *pending)
 {
     struct arena *arena = pending->request->arena;
     const struct spark_app *app = pending->review.app;
-    struct decision preview = planner_preview(&pending->view.plan, app);
+    struct plan_view *view = &pending->view.plan;
+    if (advice_needs_default(view, app))
+        app = advice_with_default(view, app,
+                                  cluster_all(pending->admission->cluster, arena, RECORD_DRIVER));
+    struct decision preview = planner_preview(view, app);
     /* The planner says this only of what it sizes, but an operator may have a default scheduler. */
     if (app->error && !preview.notices.count)
         pending->warning = arena_printf(arena, "Spark will refuse this: %s", app->error);

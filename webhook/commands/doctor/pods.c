@@ -2,6 +2,7 @@
 #include "webhook/commands/doctor/exam.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/advice.h"
 #include "lib/plan/state.h"
 #include "lib/registry/registry.h"
 
@@ -138,12 +139,20 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
         check_stray_queue(&replay);
 }
 
-/* A denied driver leaves no pod and no group, so only the application can show why. */
-static void check_preview(struct exam *exam, const struct spark_app *app, const char *kind)
+/*
+ * A denied driver leaves no pod and no group, so only the application can show why. Once it has
+ * started, its pods and its group tell the rest, and only the advice on its settings is left.
+ */
+static void check_app(struct exam *exam, const struct spark_app *app, const char *kind,
+                      bool has_started, struct list drivers)
 {
     EXAM_VIEW(view, exam);
-    struct decision preview = planner_preview(&view.plan, app);
-    exam_report(exam, &view, &preview,
+    struct decision decision = {0};
+    if (has_started)
+        advice_on_settings(&view.plan, app, &decision.notices);
+    else
+        decision = planner_preview(&view.plan, advice_with_default(&view.plan, app, drivers));
+    exam_report(exam, &view, &decision,
                 findings_object(view_arena, kind, app->namespace, app->name));
 }
 
@@ -154,15 +163,17 @@ void check_pods(struct exam *exam)
         if (snapshot_wants_pod(snapshot, pod))
             check_pod(exam, pod);
 
+    struct list drivers = cluster_all(snapshot->cluster, exam->arena, RECORD_DRIVER);
     struct list apps = cluster_all(snapshot->cluster, exam->arena, RECORD_APP);
     list_each(const struct spark_app, app, apps) {
         bool is_wanted =
             snapshot_wants(snapshot, app->name) || snapshot_wants(snapshot, app->schedule);
-        if (is_wanted && state_awaits_driver(app, text_is(app->name, snapshot->job)))
-            check_preview(exam, app, app->launcher->kind.kind);
+        bool awaits_driver = state_awaits_driver(app, text_is(app->name, snapshot->job));
+        if (is_wanted && (awaits_driver || app->phase == APP_ACTIVE))
+            check_app(exam, app, app->launcher->kind.kind, !awaits_driver, drivers);
     }
     struct list schedules = cluster_all(snapshot->cluster, exam->arena, RECORD_SCHEDULE);
     list_each(const struct spark_app, schedule, schedules)
         if (text_is(schedule->name, snapshot->job))
-            check_preview(exam, schedule, schedule->launcher->schedules->kind);
+            check_app(exam, schedule, schedule->launcher->schedules->kind, false, drivers);
 }

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 struct flags {
     const char *output, *properties_file;
@@ -37,6 +38,9 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
          .text = &request->deploy_mode},
         {"spark-version", 0, "VERSION", NULL, "A plain spark-submit's version, if older than 4.",
          .text = &request->spark_version},
+        {"default-batch-scheduler", 0, "NAME", NULL,
+         "As given to Kubeflow's operator, for applications that name none.",
+         .text = &request->default_scheduler},
         {0},
     };
     const struct command_line line = {
@@ -44,8 +48,9 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
         .description =
             "Shows what Spark jobs will request and reserve, and why. Needs no cluster.\n"
             "A FILE is YAML or JSON, a directory of them, or - for standard input. Any Queue,\n"
-            "Node and Namespace objects in it stand for the cluster. With no FILE, the options\n"
-            "describe a plain spark-submit, and any annotations that it needs are printed.\n"
+            "Node and Namespace objects in it stand for the cluster. A .properties or .conf FILE\n"
+            "is read as --properties-file. With no application, the options describe a plain\n"
+            "spark-submit, and any annotations that it needs are printed.\n"
             "Exit status: 0 fine, 1 a job would be refused, 2 the input could not be read.",
         .examples = "  spark-gang explain job.yaml queues.yaml\n"
                     "  helm template ./chart | spark-gang explain --strict -\n"
@@ -56,16 +61,26 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
     flags->files = flags_parse_with_settings(arena, line, &flags->settings, argc, argv);
 }
 
-static bool check_flags(const struct flags *flags, struct error *error)
+static bool is_properties(const char *path)
 {
-    const struct explain_request *request = &flags->request;
-    bool submit = request->main_file || request->deploy_mode || request->spark_version;
-    if (flags->files.count && submit)
-        return fail(error, "--main-file, --deploy-mode and --spark-version describe a plain "
-                           "spark-submit, and cannot be used with manifests");
-    return flags->files.count || submit || flags->conf.count || flags->properties_file ||
-           fail(error,
-                "give a FILE, - for standard input, or --conf; see spark-gang explain --help");
+    const char *extension = text_or(strrchr(path, '.'), "");
+    return strcasecmp(extension, ".properties") == 0 || strcasecmp(extension, ".conf") == 0;
+}
+
+static bool take_properties_operand(struct arena *arena, struct flags *flags, struct error *error)
+{
+    struct list manifests = {0};
+    list_each(const char, path, flags->files) {
+        if (!is_properties(path))
+            list_append(arena, &manifests, path);
+        else if (flags->properties_file)
+            return fail(error, "spark-submit reads one --properties-file, so give %s or %s",
+                        flags->properties_file, path);
+        else
+            flags->properties_file = path;
+    }
+    flags->files = manifests;
+    return true;
 }
 
 static bool read_properties(struct spark_conf *conf, const char *path, struct error *error)
@@ -97,22 +112,28 @@ static bool read_settings(struct arena *arena, struct flags *flags, struct error
     return !flags->properties_file || read_properties(defaults, flags->properties_file, error);
 }
 
-static bool read_files(struct arena *arena, struct list files, struct list *applications,
-                       struct list *others, struct error *error)
+/* The applications, or else one NULL for the plain spark-submit that the options describe. */
+static bool choose_jobs(struct arena *arena, const struct flags *flags, struct explain_input *input,
+                        struct error *error)
 {
-    struct list manifests = {0};
-    for (size_t i = 0; i < files.count; i++)
-        if (!manifests_read(arena, files.items[i], &manifests, error))
-            return false;
-    for (size_t i = 0; i < manifests.count; i++)
-        list_append(arena, explain_launcher_of(manifests.items[i]) ? applications : others,
-                    manifests.items[i]);
+    const struct explain_request *request = &flags->request;
+    bool only_for_submit = request->main_file || request->deploy_mode || request->spark_version;
+    bool describes_job = only_for_submit || flags->conf.count || flags->properties_file;
+    if (input->jobs.count)
+        return !only_for_submit ||
+               fail(error, "--main-file, --deploy-mode and --spark-version describe a plain "
+                           "spark-submit, and cannot be used with applications");
+    if (!flags->files.count && !describes_job)
+        return fail(error,
+                    "give a FILE, - for standard input, or --conf; see spark-gang explain --help");
     /* A check that passes because it was shown the wrong files is worse than none. */
-    return applications->count || !files.count ||
-           fail(error,
-                "no SparkApplication, ScheduledSparkApplication or SparkConnect among the %zu "
-                "objects read",
-                manifests.count);
+    if (flags->files.count && !(describes_job && input->shows_cluster))
+        return fail(error,
+                    "no SparkApplication, ScheduledSparkApplication or SparkConnect in the input, "
+                    "which holds %s",
+                    explain_kinds_read(arena, input));
+    list_append(arena, &input->jobs, NULL);
+    return true;
 }
 
 /* `manifest` is NULL for a plain spark-submit. Returns whether the job passes. */
@@ -154,19 +175,21 @@ int command_explain(int argc, char **argv)
 {
     ARENA(arena);
     struct flags flags = {0};
-    struct list jobs = {0};
-    struct list others = {0};
+    struct explain_input input = {0};
     struct error error;
     read_flags(arena, argc, argv, &flags);
-    if (!check_flags(&flags, &error) || !read_settings(arena, &flags, &error) ||
-        !read_files(arena, flags.files, &jobs, &others, &error))
+    if (!take_properties_operand(arena, &flags, &error) || !read_settings(arena, &flags, &error))
         return cannot_run("%s", error.message);
-    if (!flags.files.count)
-        list_append(arena, &jobs, NULL);
+    list_each(const char, path, flags.files)
+        explain_read(arena, path, &input);
+    if (input.incomplete && !input.jobs.count)
+        return EXIT_CANNOT_RUN;
+    if (!choose_jobs(arena, &flags, &input, &error))
+        return cannot_run("%s", error.message);
 
     AUTO(cluster_free) struct cluster *cluster = cluster_new(&flags.settings, NULL);
-    list_each(const struct manifest, manifest, others)
-        cluster_add(cluster, manifest->object);
+    explain_fill_cluster(cluster, &input);
     flags.cluster = cluster;
-    return explain_all(&flags, jobs);
+    int status = explain_all(&flags, input.jobs);
+    return input.incomplete ? EXIT_CANNOT_RUN : status;
 }

@@ -11,7 +11,23 @@ struct explain_request {
     const struct spark_conf *defaults;  /* From --properties-file. */
     const struct spark_conf *overrides; /* From --conf. */
     const char *main_file, *spark_version, *deploy_mode;
+    const char *default_scheduler; /* The operator's. */
 };
+
+struct explain_input {
+    struct list jobs, others; /* Of struct manifest. */
+    bool shows_cluster;       /* Some of the others are queues, nodes or the like. */
+    bool incomplete;          /* Something could not be read, and standard error says what. */
+};
+
+/* Adds a file or a directory to `input`, going on past whatever cannot be read. */
+void explain_read(struct arena *arena, const char *path, struct explain_input *input);
+
+/* The kinds of the objects that are not jobs: "ConfigMap, Queue". */
+const char *explain_kinds_read(struct arena *arena, const struct explain_input *input);
+
+struct cluster;
+void explain_fill_cluster(struct cluster *cluster, const struct explain_input *input);
 
 struct explanation {
     const char *kind, *namespace, *name;

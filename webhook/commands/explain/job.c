@@ -1,4 +1,5 @@
 #include "lib/base/text.h"
+#include "lib/plan/advice.h"
 #include "lib/registry/records.h"
 #include "webhook/commands/explain/explain.h"
 
@@ -7,21 +8,6 @@
 static bool is_schedule(const struct launcher *launcher, const char *kind)
 {
     return launcher && launcher->schedules && text_is(kind, launcher->schedules->kind);
-}
-
-const struct launcher *explain_launcher_of(const struct manifest *manifest)
-{
-    const char *kind = json_text(manifest->object, "kind");
-    const struct launcher *found = NULL;
-    registry_each_launcher(launcher) {
-        if (!text_is(kind, launcher->kind.kind) && !is_schedule(launcher, kind))
-            continue;
-        /* Of launchers that share a kind's name, the first stands for any other API group. */
-        if (!found ||
-            kube_kind_is(&launcher->kind, json_text(manifest->object, "apiVersion"), kind))
-            found = launcher;
-    }
-    return found;
 }
 
 static void add_settings(struct spark_conf *conf, const struct explain_request *request)
@@ -114,7 +100,8 @@ static void plan_job(struct explanation *self, struct plan_view *view, const str
 {
     self->decision = planner_preview(view, app);
     check_gatekeepers(self, view, app);
-    if (app->batch_scheduler && !self->decision.scheduler) {
+    if (app->batch_scheduler && !self->decision.scheduler &&
+        !advice_respell_scheduler(view->settings, app->batch_scheduler)) {
         const char *options = NULL;
         registry_each_scheduler(scheduler)
             if (scheduler->names_option)
@@ -178,7 +165,9 @@ struct explanation explain_application(struct plan_view *view,
     check_name(submission.conf, metadata);
     spark_check_text(submission.conf, "metadata", "namespace", json_at(metadata, "namespace"));
     add_settings(submission.conf, request);
-    const struct spark_app *app = size_job(&self, object, &submission);
+    struct spark_app *app = size_job(&self, object, &submission);
+    if (advice_may_have_default(self.launcher) && !app->batch_scheduler)
+        app->batch_scheduler = request->default_scheduler;
     if (!self.errors.count)
         plan_job(&self, view, app);
     return self;
