@@ -10,6 +10,8 @@ static const struct command {
 } commands[] = {
     {"serve", "Run the admission webhook and its reconciler.", command_serve},
     {"explain", "Show what Spark jobs will request and reserve, and why.", command_explain},
+    {"jobs", "List Spark jobs, and say why each one waits.", command_jobs},
+    {"queues", "Show how full each queue is, and who holds it and waits.", command_queues},
     {"doctor", "Say what is wrong with a cluster's Spark scheduling.", command_doctor},
     {"hand-back", "Leave every job able to finish without spark-gang.", command_hand_back},
     {"certs", "Write a CA and a server certificate for local use.", command_certs},

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -77,4 +78,19 @@ struct timestamp clock_format_time(time_t time)
     if (gmtime_r(&time, &parts))
         strftime(stamp.text, sizeof stamp.text, time_format, &parts);
     return stamp;
+}
+
+struct timestamp clock_format_age(time_t seconds)
+{
+    static const struct {
+        millis length;
+        char letter;
+    } units[] = {{DAY, 'd'}, {HOUR, 'h'}, {MINUTE, 'm'}, {SECOND, 's'}};
+    millis age = seconds > 0 ? seconds * SECOND : 0;
+    size_t i = 0;
+    while (units[i].length > SECOND && age < 2 * units[i].length)
+        i++;
+    struct timestamp text;
+    snprintf(text.text, sizeof text.text, "%d%c", (int)(age / units[i].length), units[i].letter);
+    return text;
 }

@@ -27,3 +27,6 @@ struct timestamp {
     char text[sizeof "2006-01-02T15:04:05Z"];
 };
 struct timestamp clock_format_time(time_t time);
+
+/* "45s", "4m", "3h" or "12d", as kubectl shows an age. */
+struct timestamp clock_format_age(time_t seconds);

@@ -87,13 +87,13 @@ struct pairs pairs_read(struct arena *arena, const json_t *object, bool (*wanted
 {
     size_t count = 0;
     json_each_field(key, value, object)
-        count += json_is_string(value) && wanted(key);
+        count += json_is_string(value) && (!wanted || wanted(key));
     if (!count)
         return (struct pairs){0};
     struct pair *items = arena_alloc(arena, count, sizeof *items);
     struct pair *next = items;
     json_each_field(key, value, object)
-        if (json_is_string(value) && wanted(key))
+        if (json_is_string(value) && (!wanted || wanted(key)))
             *next++ = (struct pair){arena_strdup(arena, key),
                                     arena_strdup(arena, json_string_value(value))};
     return (struct pairs){items, count};

@@ -66,7 +66,7 @@ struct pairs {
     size_t count;
 };
 
-/* Copies the string fields of `object` whose key `wanted` accepts. */
+/* Copies the string fields of `object` whose key `wanted` accepts, or with NULL all. */
 struct pairs pairs_read(struct arena *arena, const json_t *object, bool (*wanted)(const char *));
 
 /* NULL if the key is absent or its value is empty. */

@@ -58,7 +58,7 @@ static bool assign(struct arena *arena, const struct command_option *option, con
 static struct list all_options(struct arena *arena, const struct command_line *line)
 {
     const struct command_option *tables[] = {line->options, line->shared[0], line->shared[1],
-                                             line->shared[2]};
+                                             line->shared[2], line->shared[3]};
     struct list all = {0};
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const struct command_option *option = tables[i]; option && option->name; option++)

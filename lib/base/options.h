@@ -26,7 +26,7 @@ struct command_line {
     const char *usage, *description, *examples;
     const struct command_option *options; /* Ends with {0}. */
     size_t min_operands, max_operands;
-    const struct command_option *shared[3]; /* Further tables, which other commands have too. */
+    const struct command_option *shared[4]; /* Further tables, which other commands have too. */
 };
 
 /*

@@ -4,12 +4,17 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+static bool obeys_escapes(int descriptor)
+{
+    return isatty(descriptor) && !text_is(getenv("TERM"), "dumb");
+}
 
 static bool wants_colour(void)
 {
-    return isatty(STDOUT_FILENO) && !*text_or(getenv("NO_COLOR"), "") &&
-           !text_is(getenv("TERM"), "dumb");
+    return obeys_escapes(STDOUT_FILENO) && !*text_or(getenv("NO_COLOR"), "");
 }
 
 void terminal_print(enum terminal_style style, const char *format, ...)
@@ -27,4 +32,32 @@ void terminal_print(enum terminal_style style, const char *format, ...)
         printf("\033[%dm%s\033[0m", codes[style], text);
     else
         fputs(text, stdout);
+}
+
+void terminal_paragraph(const char *label, int indent, const char *text)
+{
+    ARENA(arena);
+    terminal_print(STYLE_BOLD, "%-*s", indent, label);
+    size_t width = (size_t)(TERMINAL_COLUMNS - indent);
+    size_t filled = 0;
+    struct list words = text_split(arena, text_printable(arena, text), " ");
+    list_each(const char, word, words) {
+        if (filled && filled + 1 + strlen(word) > width) {
+            printf("\n%*s", indent, "");
+            filled = 0;
+        }
+        filled += (size_t)printf("%s%s", filled ? " " : "", word);
+    }
+    putchar('\n');
+}
+
+bool terminal_clear(void)
+{
+    return obeys_escapes(STDOUT_FILENO) && fputs("\033[H\033[2J", stdout) != EOF;
+}
+
+void terminal_progress(const char *doing)
+{
+    if (obeys_escapes(STDERR_FILENO))
+        fprintf(stderr, "\r\033[K%s", text_or(doing, ""));
 }

@@ -20,6 +20,7 @@ struct kube_client {
     struct kube_endpoint endpoint;
     struct kube_keyring *keyring;
     struct kube_pool *pool;
+    millis longest_call;
 };
 
 struct kube_client *kube_client_new(const char *kubeconfig, const char *context,
@@ -52,6 +53,11 @@ void kube_client_free(struct kube_client **client)
     kube_keyring_free((*client)->keyring);
     arena_release(&(*client)->arena);
     *client = NULL;
+}
+
+void kube_client_limit_calls(struct kube_client *client, millis longest)
+{
+    client->longest_call = longest;
 }
 
 const char *kube_client_namespace(const struct kube_client *client)
@@ -155,7 +161,11 @@ bool kube_send(struct kube_client *client, const struct kube_call *call, struct 
         buffer_free(response);
         buffer_append(response, "", 0);
     }
-    return perform(client, &(struct kube_exchange){.call = call, .body = response}, NULL, error);
+    struct kube_call limited = *call;
+    if (client->longest_call && clock_now() + client->longest_call < call->deadline)
+        limited.deadline = clock_now() + client->longest_call;
+    return perform(client, &(struct kube_exchange){.call = &limited, .body = response}, NULL,
+                   error);
 }
 
 json_t *kube_send_json(struct kube_client *client, struct arena *arena,

@@ -23,6 +23,9 @@ struct kube_client *kube_client_new(const char *kubeconfig, const char *context,
                                     struct error *error);
 void kube_client_free(struct kube_client **client);
 
+/* From now on no kube_send takes longer than this, whatever its deadline. 0 is no limit. */
+void kube_client_limit_calls(struct kube_client *client, millis longest);
+
 /* The context's or the service account's namespace, else "default". */
 const char *kube_client_namespace(const struct kube_client *client);
 

@@ -19,6 +19,7 @@ struct kube_kind {
     struct kube_resource resource;
     const struct shape *shape; /* The fields that a record is read from. */
     bool cluster_wide;
+    const char *quiet_field; /* A change to fields of this name alone wakes nobody. */
 };
 
 extern const struct kube_kind kube_pods; /* With no shape. */

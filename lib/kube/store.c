@@ -24,6 +24,7 @@ struct entry {
     struct store_keys keys;
     const struct reflector *reflector; /* NULL after store_put. */
     uint64_t digest;                   /* Of the fields that the record was read from. */
+    uint64_t loud_digest;              /* Of those whose change the listener is told of. */
     unsigned last_list;                /* The reflector's `lists` when the object was last seen. */
 };
 
@@ -114,13 +115,13 @@ static struct entry *find(const struct store *store, const struct store_keys *ke
 }
 
 /* Most updates, such as a node's heartbeat, change nothing that we keep but the version. */
-static uint64_t digest(uint64_t hash, const json_t *json)
+static uint64_t digest(uint64_t hash, const json_t *json, const char *left_out)
 {
     json_each_field(key, value, json)
-        if (!text_is(key, "resourceVersion"))
-            hash = digest(text_hash(hash, key), value);
+        if (!text_is(key, "resourceVersion") && !text_is(key, left_out))
+            hash = digest(text_hash(hash, key), value, left_out);
     json_each(item, json)
-        hash = digest(hash, item);
+        hash = digest(hash, item, left_out);
     if (json_is_string(json) || json_is_array(json) || json_is_object(json))
         return text_hash(hash, json_string_value(json));
     ARENA(arena);
@@ -166,14 +167,17 @@ static bool is_worth_storing(struct store *store, const struct entry *entry)
     return is_unconfirmed(old) || store->kind->better(entry->record, old->record);
 }
 
-static void replace(struct store *store, struct entry *entry)
+/* Returns whether that is news. */
+static bool replace(struct store *store, struct entry *entry)
 {
     LOCK(&store->lock);
     struct entry *old = find(store, &entry->keys, 0);
+    bool is_news = !old || old->loud_digest != entry->loud_digest;
     if (old)
         evict(store, old);
     entry->last_list = entry->reflector ? entry->reflector->lists : 0;
     insert(store, entry);
+    return is_news;
 }
 
 /* If another thread puts the same key between the two steps, the later one stays. */
@@ -184,7 +188,7 @@ static void put(struct store *store, const struct reflector *reflector, const js
     if (!draft)
         return;
     draft->reflector = reflector;
-    draft->digest = digest(TEXT_HASH_SEED, object);
+    draft->digest = digest(TEXT_HASH_SEED, object, NULL);
     if (draft->keys.keeps_version)
         draft->digest = text_hash(draft->digest, json_text(object, "metadata", "resourceVersion"));
     if (!is_worth_storing(store, draft))
@@ -195,8 +199,10 @@ static void put(struct store *store, const struct reflector *reflector, const js
     struct entry *entry = must(read_entry(store, arena, object));
     entry->reflector = reflector;
     entry->digest = draft->digest;
-    replace(store, entry);
-    notify(store, entry);
+    const char *quiet = store->kind->quiet_field;
+    entry->loud_digest = quiet ? digest(TEXT_HASH_SEED, object, quiet) : entry->digest;
+    if (replace(store, entry))
+        notify(store, entry);
 }
 
 void store_put(void *store, const json_t *object)

@@ -33,6 +33,8 @@ struct store_kind {
      * is deleted there is no record until another of them changes.
      */
     bool is_sample;
+
+    const char *quiet_field; /* As in struct kube_kind. */
 };
 
 /* Told of each record that was added, changed or deleted, on a watch's thread and with no lock. */

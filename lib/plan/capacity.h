@@ -1,6 +1,7 @@
 /* A scheduler's queues and the cluster's nodes, and how much they could ever give one job. */
 #pragma once
 
+#include "lib/base/json.h"
 #include "lib/base/resources.h"
 
 /* How far up the tree anything looks. Nothing stops queues from being each other's parents. */
@@ -22,6 +23,14 @@ struct queue {
     struct resources capability, guarantee, deserved;
     struct list barred; /* The names of the resources of which it may have none at all. */
     bool reclaimable;
+    struct resources allocated; /* By its scheduler's count, which may be a while old. */
+};
+
+struct node {
+    bool takes_pods;              /* It is ready, and not cordoned. */
+    struct resources allocatable; /* Empty if it takes none. */
+    struct pairs labels;
+    struct list taints; /* Those that keep pods off; see nodes.c. */
 };
 
 struct capacity {
@@ -29,6 +38,7 @@ struct capacity {
     struct list queues; /* Sorted by name. */
     struct resources nodes;    /* Allocatable, summed. Empty when there are no nodes to go by. */
     struct list largest_nodes; /* Of struct resources: every node is within one of them. */
+    struct list all_nodes;     /* Of struct node. */
     bool grows;                /* Nodes are added on demand. */
 };
 

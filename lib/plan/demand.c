@@ -122,7 +122,7 @@ static const char *mode_of_pod(const struct job *job, enum spark_role role)
 {
     /* A group is written before its pod is stored. Without one, all is said on that very pod. */
     const struct spark_pod *pod =
-        job->scheduler->groups ? job_verified_pod(job, role) : job_pod(job, role);
+        job->scheduler && job->scheduler->groups ? job_verified_pod(job, role) : job_pod(job, role);
     return pod ? pairs_get(pod->marks.annotations, MODE_ANNOTATION) : NULL;
 }
 
@@ -160,6 +160,7 @@ struct demand demand_find(struct job *job, const char *queue)
         read_hints(job, &demand);
     if (demand.minimum > demand.executors)
         demand.minimum = demand.executors;
+    demand.initial = demand.executors;
     if (demand.mode == MODE_ELASTIC)
         demand.executors = demand.minimum;
     return demand;

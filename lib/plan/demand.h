@@ -11,6 +11,7 @@ struct demand {
     /* At least one, since a driver alone only holds room; unless the job has no executor pods. */
     int32_t executors;
     int32_t minimum; /* What `elastic` would reserve of them. */
+    int32_t initial; /* What any other mode would. */
 };
 
 /* `queue` may be NULL. A hint, a setting or a mode that cannot be read causes a notice. */

@@ -21,6 +21,7 @@ const char *findings_check_name(enum check check)
         [CHECK_WRONG_QUEUE] = "wrong-queue",
         [CHECK_WRONG_SIZE] = "wrong-size",
         [CHECK_PENDING_GROUP] = "pending-group",
+        [CHECK_WAITING_JOB] = "waiting-job",
         [CHECK_PLACEHOLDER] = "small-placeholder",
         [CHECK_JOB_SETTINGS] = "job-settings",
         [CHECK_BYPASSED] = "bypassed-webhook",
@@ -30,21 +31,45 @@ const char *findings_check_name(enum check check)
     return names[check];
 }
 
-void findings_add(struct findings *findings, enum check check, enum severity severity,
-                  const char *object, const char *fix, const char *format, ...)
+static void add(struct findings *findings, enum check check, const char *topic,
+                struct finding finding)
 {
     struct arena *arena = findings->arena;
     bool may_repeat = check == CHECK_RECLAIM || check == CHECK_SKIPPED;
-    if (!may_repeat && json_at(findings->seen, findings_check_name(check), object))
+    const char *severity = finding.severity == SEVERITY_ERROR ? "error" : "other";
+    if (!may_repeat && json_at(findings->seen, finding.object, severity, topic))
         return;
-    json_put(findings->seen, json_true(), findings_check_name(check), object);
+    json_put(findings->seen, json_true(), finding.object, severity, topic);
+    list_append(arena, &findings->by_check[check],
+                ARENA_MAKE(arena, struct finding, finding.severity,
+                           arena_strdup(arena, finding.object), arena_strdup(arena, finding.cause),
+                           arena_strdup(arena, finding.fix)));
+    findings->counts[finding.severity]++;
+}
+
+void findings_add(struct findings *findings, enum check check, enum severity severity,
+                  const char *object, const char *fix, const char *format, ...)
+{
+    ARENA(arena);
     va_list arguments;
     va_start(arguments, format);
-    struct finding finding = {severity, arena_strdup(arena, object),
-                              arena_vprintf(arena, format, arguments), arena_strdup(arena, fix)};
+    const char *cause = arena_vprintf(arena, format, arguments);
     va_end(arguments);
-    list_append(arena, &findings->by_check[check], ARENA_COPY(arena, finding));
-    findings->counts[severity]++;
+    add(findings, check, findings_check_name(check),
+        (struct finding){severity, object, cause, fix});
+}
+
+void findings_add_notice(struct findings *findings, const char *object, const struct notice *notice)
+{
+    const struct notice_code *code = notice->code;
+    add(findings, code->check,
+        code->check == CHECK_JOB_SETTINGS ? code->reason : findings_check_name(code->check),
+        (struct finding){code->severity, object, notice->cause, notice->fix});
+}
+
+bool findings_has_error(const struct findings *findings, const char *object)
+{
+    return object && json_at(findings->seen, object, "error");
 }
 
 const char *findings_shell_word(struct arena *arena, const char *text)

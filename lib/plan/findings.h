@@ -23,9 +23,15 @@ struct findings {
     json_t *seen;
 };
 
-/* The format is the cause. Most checks name an object only once, and drop what follows. */
+/* The format is the cause. Most checks give an object only one error and one warning. */
 void findings_add(struct findings *findings, enum check check, enum severity severity,
                   const char *object, const char *fix, const char *format, ...) PRINTF(6, 7);
+
+/* A job's settings can be wrong in several ways, so each kind of notice about them is kept. */
+void findings_add_notice(struct findings *findings, const char *object,
+                         const struct notice *notice);
+
+bool findings_has_error(const struct findings *findings, const char *object);
 
 /*
  * Says that `checks` were not done because `resource` could not be read in `namespace`, or with

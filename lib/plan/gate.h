@@ -55,9 +55,18 @@ struct write {
 };
 
 struct job;
+struct job_status;
+struct plan_view;
+struct scheduler;
+struct status;
 
 struct gate_rules {
     const char *option;                  /* The flag that turns it on. */
     const struct own_kind *const *kinds; /* Ends with NULL. The first shows that it is installed. */
     void (*hand_back)(struct job *job);  /* Lets go of a job's pods, and removes its objects. */
+
+    /* Its parts of status/status.h: its queues and their lines, and where one job stands there. */
+    void (*describe_queues)(struct status *status, struct plan_view *view,
+                            const struct scheduler *scheduler);
+    void (*describe_job)(struct status *status, struct job *job, struct job_status *described);
 };

@@ -1,6 +1,27 @@
 #include "lib/plan/ledger.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/launcher.h"
+#include "lib/plan/scheduler.h"
+
+enum { ABANDONED_SECONDS = 10 * 60 };
+
+bool ledger_is_abandoned(const struct group *group, time_t now)
+{
+    return group->phase != GROUP_RUNNING && now - group->created >= ABANDONED_SECONDS;
+}
+
+bool ledger_is_job(const struct group *group, time_t now)
+{
+    bool running = group->phase == GROUP_RUNNING;
+    /* Neither may ever end, and an automatic one can hold the waiting job's own driver. */
+    if (scheduler_made_group(group->scheduler, group->name) || launcher_serves(group->key))
+        return false;
+    if (!group_is_ours(group))
+        return running || (group->min_resources.count && !ledger_is_abandoned(group, now));
+    /* Ours loses its reservation and its notes when its job ends, whatever pods linger. */
+    return group_size(group).count || (running && group->sizing.mode != MODE_UNSET);
+}
 
 struct account *ledger_account(const struct ledger *ledger, const char *queue)
 {
@@ -41,7 +62,8 @@ static struct resources reserved_by(struct arena *arena, struct ledger_entry ent
 {
     const struct group *group = entry.group;
     bool promised = group->phase == GROUP_ENQUEUED ||
-                    (group->phase == GROUP_RUNNING && entry.bound >= group->min_member);
+                    (group->phase == GROUP_RUNNING &&
+                     (entry.bound >= group->min_member || !entry.pods_are_counted));
     return promised ? less(arena, group->min_resources, entry.allocated) : (struct resources){0};
 }
 
@@ -53,18 +75,32 @@ struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry ent
                          less(arena, entry.group->min_resources, unused));
 }
 
+/* An account's sums are its own, so they can be changed in place: there are thousands of terms. */
+static void add_to(const struct ledger *ledger, struct resources *sum, int32_t times,
+                   struct resources amount)
+{
+    ARENA(scratch);
+    struct resources total = resources_add(scratch, *sum, times, amount);
+    struct amount *items = (struct amount *)sum->items;
+    if (total.count > sum->count)
+        items = arena_alloc(ledger->arena, total.count, sizeof *items);
+    for (size_t i = 0; i < total.count; i++)
+        items[i] = total.items[i];
+    *sum = (struct resources){items, total.count};
+}
+
 void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder)
 {
-    struct arena *arena = ledger->arena;
+    ARENA(arena);
     struct resources reserved = reserved_by(arena, entry);
     struct resources elastic = less(arena, entry.allocated, entry.group->min_resources);
     struct resources taken = ledger_entry_takes(arena, entry);
     struct account *account = ledger_account(ledger, entry.group->queue);
     for (; account; account = account->parent) {
-        account->allocated = resources_add(arena, account->allocated, 1, entry.allocated);
-        account->reserved = resources_add(arena, account->reserved, 1, reserved);
-        account->elastic = resources_add(arena, account->elastic, 1, elastic);
-        account->taken_by[holder] = resources_add(arena, account->taken_by[holder], 1, taken);
+        add_to(ledger, &account->allocated, 1, entry.allocated);
+        add_to(ledger, &account->reserved, 1, reserved);
+        add_to(ledger, &account->elastic, 1, elastic);
+        add_to(ledger, &account->taken_by[holder], 1, taken);
     }
 }
 
@@ -72,9 +108,8 @@ void ledger_reserve(const struct ledger *ledger, struct account *account, int32_
                     struct resources amount, enum holder holder)
 {
     for (; account; account = account->parent) {
-        account->reserved = resources_add(ledger->arena, account->reserved, times, amount);
-        account->taken_by[holder] =
-            resources_add(ledger->arena, account->taken_by[holder], times, amount);
+        add_to(ledger, &account->reserved, times, amount);
+        add_to(ledger, &account->taken_by[holder], times, amount);
     }
 }
 
@@ -143,25 +178,4 @@ struct shortage ledger_shortage(const struct ledger *ledger, struct account *acc
 quantity ledger_above_share(const struct account *account, const char *resource)
 {
     return ledger_taken(account, resource) - resources_get(account->queue->deserved, resource);
-}
-
-const struct account *ledger_borrower(const struct ledger *ledger, const char *queue,
-                                      struct shortage shortage)
-{
-    const char *resource = shortage.need.name;
-    if (ledger_above_share(ledger_account(ledger, queue), resource) >= 0)
-        return NULL;
-    const struct account *found = NULL;
-    for (size_t i = 0; i < ledger->capacity->queues.count; i++) {
-        const struct account *account = &ledger->accounts[i];
-        const struct queue *other = account->queue;
-        bool can_give = other->reclaimable && reservation_mode_parse(other->mode) != MODE_ELASTIC &&
-                        reservation_mode_parse(other->mode) != MODE_AUTO;
-        if (can_give &&
-            ledger_above_share(account, resource) >
-                (found ? ledger_above_share(found, resource) : 0) &&
-            ledger_is_within(account->parent, shortage.account) && account->is_usable)
-            found = account;
-    }
-    return found;
 }

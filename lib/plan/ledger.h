@@ -24,6 +24,10 @@ struct ledger_entry {
     const struct group *group;
     struct resources allocated; /* What its bound pods request. */
     int64_t bound;              /* How many they are. */
+    int64_t bound_executors, unbound;
+    bool has_spark_pods;
+    bool pods_are_counted; /* Otherwise the fields above are 0. */
+    bool is_left_over;     /* Its job is over. */
 };
 
 /* Of a queue and everything below it. */
@@ -41,6 +45,12 @@ struct ledger {
     const struct capacity *capacity;
     struct account *accounts; /* One for each of its queues, in their order. */
 };
+
+/* Whether a group that holds room can be expected to give it back. */
+bool ledger_is_job(const struct group *group, time_t now);
+
+/* Whether it is old, and has still no pod bound, so that it may never start. */
+bool ledger_is_abandoned(const struct group *group, time_t now);
 
 struct ledger ledger_open(struct arena *arena, const struct capacity *capacity);
 void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder);
@@ -77,7 +87,3 @@ struct shortage {
 
 struct shortage ledger_shortage(const struct ledger *ledger, struct account *account,
                                 struct resources needed);
-
-/* The leaf queue that reserves furthest above its share, if `queue` is below its own; or NULL. */
-const struct account *ledger_borrower(const struct ledger *ledger, const char *queue,
-                                      struct shortage shortage);

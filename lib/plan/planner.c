@@ -6,14 +6,6 @@
 #include "lib/plan/hand_back.h"
 #include "lib/plan/submitted.h"
 
-const struct scheduler *planner_scheduler_called(const struct settings *settings, const char *name)
-{
-    const struct scheduler_names *entry = settings->schedulers;
-    while (entry->scheduler && !text_among(name, entry->names))
-        entry++;
-    return entry->scheduler;
-}
-
 struct job_key planner_run_key(const struct spark_pod *pod)
 {
     return (struct job_key){SCOPE_RUN, pod->namespace, pod->run};
@@ -55,7 +47,7 @@ static const struct scheduler *asked_by_pod(const struct plan_view *view,
 {
     if (text_is(pod->scheduler_name, DEFAULT_SCHEDULER))
         return NULL;
-    return planner_scheduler_called(view->settings, pod->scheduler_name);
+    return settings_scheduler_called(view->settings, pod->scheduler_name);
 }
 
 /* With an operator's default scheduler the application is silent, and only the pods show it. */
@@ -103,7 +95,7 @@ static struct job job_of_pod(struct plan_view *view, const struct spark_pod *pod
     job.decision = (struct decision){app, .patch = arena_json(view->arena, json_object())};
     if (app && app->launcher->chooses_scheduler) {
         job.key = (struct job_key){SCOPE_APPLICATION, pod->namespace, app->name, app->launcher};
-        set_scheduler(&job, planner_scheduler_called(view->settings, app->batch_scheduler),
+        set_scheduler(&job, settings_scheduler_called(view->settings, app->batch_scheduler),
                       app->batch_scheduler);
         if ((app->batch_scheduler || choose_by_marks(&job)) && !server_is_outside(&job))
             return job;
@@ -188,6 +180,34 @@ static void find_stored(struct job *job)
     job->decision.app = job->app;
     job->decision.executor = job->executor;
     job->decision.pod = job->driver ? job->driver : job->executor;
+}
+
+static const char *scheduler_name_of(const struct job *job)
+{
+    if (!spark_pod_is_live(job->driver) && !job->executor && job->app)
+        return text_or(job->app->batch_scheduler, job->app->roles[SPARK_DRIVER].scheduler_name);
+    const struct spark_pod *pod = job->driver;
+    if (job->executor && !(pod && asked_by_pod(job->view, pod)))
+        pod = job->executor;
+    return pod ? pod->scheduler_name : NULL;
+}
+
+struct job planner_find_job(struct plan_view *view, const struct spark_app *app,
+                            const struct spark_pod *pod)
+{
+    struct job job =
+        new_job(view, NULL,
+                app ? (struct job_key){SCOPE_APPLICATION, app->namespace, app->name, app->launcher}
+                    : planner_run_key(pod));
+    find_stored(&job);
+    if (!app && pod->role == SPARK_DRIVER)
+        job.driver = pod;
+    const char *name = scheduler_name_of(&job);
+    set_scheduler(
+        &job,
+        text_is(name, DEFAULT_SCHEDULER) ? NULL : settings_scheduler_called(view->settings, name),
+        name);
+    return job;
 }
 
 static struct decision reconcile(struct job *job)

@@ -1,9 +1,7 @@
 /* The planner's entrances. Each finds the job and its scheduler, and returns a decision. */
 #pragma once
 
-#include "lib/plan/launcher.h"
-#include "lib/plan/scheduler.h"
-#include "lib/plan/view.h"
+#include "lib/plan/job.h"
 
 /* `json` is the object that `pod` was read from. */
 struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod *pod,
@@ -35,8 +33,12 @@ struct decision planner_release_group(struct plan_view *view, const struct group
 struct decision planner_open_gate(struct plan_view *view, const struct scheduler *scheduler,
                                   struct job_key key);
 
-/* The scheduler that pods call `name`, or NULL. */
-const struct scheduler *planner_scheduler_called(const struct settings *settings, const char *name);
+/*
+ * The stored objects of the job of `app`, or else of `pod`, and the scheduler that they ask for,
+ * which may be none. Nothing is decided.
+ */
+struct job planner_find_job(struct plan_view *view, const struct spark_app *app,
+                            const struct spark_pod *pod);
 
 /* The key of a pod's run, and of its application. The latter has no name if it can own no group. */
 struct job_key planner_run_key(const struct spark_pod *pod);

@@ -61,6 +61,9 @@ struct scheduler {
     const char *own_gate; /* A scheduling gate that it lifts itself, and so makes no job GATED. */
     bool (*is_own_pod)(struct spark_marks); /* Optional: it made the pod, and Spark did not. */
 
+    /* Optional, for one whose queues cannot be read: the queue that a pod asks for, or NULL. */
+    const char *(*queue_of)(const struct spark_pod *pod);
+
     /* Whether an operator has prepared `pod` for it, as the operator's default scheduler. */
     bool (*is_marked)(struct job *job, const struct spark_pod *pod);
 

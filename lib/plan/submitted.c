@@ -121,9 +121,10 @@ static json_t *describe_executors(const struct job *job, const char *properties,
     if (prediction.executors.no_pods)
         return json_pack("{s:b}", "noPods", true);
     const struct spark_predicted_pod *pod = &prediction.pods[SPARK_EXECUTOR];
-    return json_pack("{s:i, s:i, s:o, s:o, s:s, s:O*}", "initial", prediction.executors.initial,
-                     "minimum", prediction.executors.minimum, "requests",
-                     resources_json(pod->requests), "annotations",
+    return json_pack("{s:O*, s:i, s:i, s:o, s:o, s:s, s:O*}", "dynamic",
+                     prediction.executors.dynamic ? json_true() : NULL, "initial",
+                     prediction.executors.initial, "minimum", prediction.executors.minimum,
+                     "requests", resources_json(pod->requests), "annotations",
                      asking_annotations(job, pod->metadata), "schedulerName",
                      text_or(json_text(pod->spec, "schedulerName"), DEFAULT_SCHEDULER), "placement",
                      json_parse(arena, spark_pod_placement(arena, pod->spec)));
@@ -143,12 +144,6 @@ static const char *next_note(const struct job *job, const json_t *before)
     return format_within(job->arena, note, LONGEST_NOTE);
 }
 
-static bool any_key(const char *key)
-{
-    (void)key;
-    return true;
-}
-
 static int32_t count_at(const json_t *executors, const char *name)
 {
     json_int_t count = json_integer_value(json_at(executors, name));
@@ -161,10 +156,11 @@ static const struct spark_app *read_executors(struct arena *arena, const json_t 
     struct spark_app *app = ARENA_NEW(arena, struct spark_app);
     app->initial_executors = count_at(executors, "initial");
     app->min_executors = count_at(executors, "minimum");
+    app->dynamic = json_is_true(json_at(executors, "dynamic"));
     app->no_executor_pods = json_is_true(json_at(executors, "noPods"));
     app->roles[SPARK_EXECUTOR] = (struct spark_app_role){
         .requests = resources_read(arena, json_at(executors, "requests")),
-        .marks.annotations = pairs_read(arena, json_at(executors, "annotations"), any_key),
+        .marks.annotations = pairs_read(arena, json_at(executors, "annotations"), NULL),
         .scheduler_name = json_text(executors, "schedulerName"),
         .placement = spark_pod_placement(arena, placement),
     };

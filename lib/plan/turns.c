@@ -1,32 +1,10 @@
 #include "lib/plan/turns.h"
 
-#include "lib/plan/launcher.h"
 #include "lib/plan/line/line.h"
 #include "lib/plan/scheduler.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* A group that is this old, and enqueued with no pod bound, may never start. */
-enum { ABANDONED_SECONDS = 10 * 60 };
-
-static bool is_abandoned(const struct group *group, time_t now)
-{
-    return group->phase != GROUP_RUNNING && now - group->created >= ABANDONED_SECONDS;
-}
-
-/* Whether a group that holds room can be expected to give it back. */
-static bool is_job(const struct group *group, time_t now)
-{
-    bool running = group->phase == GROUP_RUNNING;
-    /* Neither may ever end, and an automatic one can hold the waiting job's own driver. */
-    if (scheduler_made_group(group->scheduler, group->name) || launcher_serves(group->key))
-        return false;
-    if (!group_is_ours(group))
-        return running || (group->min_resources.count && !is_abandoned(group, now));
-    /* Ours loses its reservation and its notes when its job ends, whatever pods linger. */
-    return group_size(group).count || (running && group->sizing.mode != MODE_UNSET);
-}
 
 /* A scheduler enqueues a group that reserves nothing without a look, so it is as good as in. */
 static bool holds_room(const struct group *group)
@@ -97,8 +75,8 @@ const struct turn *turns_of(struct list turns, const struct group *group)
 /* Whatever its pods have taken, a group that holds room counts for just its size. */
 static void enter(struct line *line, const struct group *group, struct list *all)
 {
-    bool job = is_job(group, line->input->now);
-    bool will_end = holds_room(group) && job && !is_abandoned(group, line->input->now);
+    bool job = ledger_is_job(group, line->input->now);
+    bool will_end = holds_room(group) && job && !ledger_is_abandoned(group, line->input->now);
     if (will_end)
         json_put(line->namespaces_with_jobs, json_true(), group->namespace);
     if (group->scheduler != line->input->scheduler)

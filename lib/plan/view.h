@@ -1,6 +1,7 @@
 /* What the planner is given: settings, and a way to ask for facts. It does no I/O of its own. */
 #pragma once
 
+#include "lib/base/text.h"
 #include "lib/plan/capacity.h"
 #include "lib/plan/group.h"
 #include "lib/spark/app.h"
@@ -32,6 +33,26 @@ static inline const struct scheduler *settings_gatekeeper(const struct settings 
 {
     const struct scheduler_names *entry = settings->schedulers;
     while (entry->scheduler && !entry->gates)
+        entry++;
+    return entry->scheduler;
+}
+
+/* A scheduler's place among those of the settings. */
+static inline size_t settings_index(const struct settings *settings,
+                                    const struct scheduler *scheduler)
+{
+    size_t index = 0;
+    while (settings->schedulers[index].scheduler != scheduler)
+        index++;
+    return index;
+}
+
+/* The scheduler that pods call `name`, or NULL. */
+static inline const struct scheduler *settings_scheduler_called(const struct settings *settings,
+                                                                const char *name)
+{
+    const struct scheduler_names *entry = settings->schedulers;
+    while (entry->scheduler && !text_among(name, entry->names))
         entry++;
     return entry->scheduler;
 }
@@ -68,5 +89,6 @@ struct plan_view {
                        const char *namespace, const char *key, enum freshness);
     bool (*own_of_job)(struct plan_view *, const struct own_kind *, struct job_key, enum freshness,
                        struct list *records);
+    struct list (*own_all)(struct plan_view *, const struct own_kind *); /* From the cache. */
     enum knowledge (*knows)(struct plan_view *, const struct own_kind *);
 };

@@ -34,6 +34,7 @@ struct spark_marks records_read_marks(struct arena *arena, const json_t *metadat
 }
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
+static const struct shape container_status_shape[] = {{"state", SHAPE({"waiting"})}, {0}};
 static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
 
 /* The fields of a pod that matter both before and after it is stored. */
@@ -57,7 +58,10 @@ const struct shape records_pod_shape[] = {
     {"metadata", SHAPE(POD_METADATA, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
                        {"deletionTimestamp"}, {"managedFields", SHAPE({"subresource"})})},
     {"spec", SHAPE(POD_SPEC, {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
-    {"status", SHAPE({"phase"}, {"reason"}, {"message"}, {"conditions", SHAPE({"reason"})})},
+    {"status", SHAPE({"phase"}, {"reason"}, {"message"},
+                     {"conditions", SHAPE({"type"}, {"reason"}, {"message"})},
+                     {"containerStatuses", container_status_shape},
+                     {"initContainerStatuses", container_status_shape})},
     {0},
 };
 
@@ -118,6 +122,30 @@ static void read_launcher(struct arena *arena, const json_t *labels, struct spar
     }
 }
 
+static const json_t *waiting_container(const json_t *statuses)
+{
+    json_each(container, statuses)
+        if (json_at(container, "state", "waiting"))
+            return json_at(container, "state", "waiting");
+    return NULL;
+}
+
+static const struct pod_wait *read_wait(struct arena *arena, const json_t *object, bool bound)
+{
+    enum { LONGEST_MESSAGE = 400 };
+    const json_t *status = json_at(object, "status");
+    const json_t *said = json_find(json_at(status, "conditions"), "type", "PodScheduled");
+    if (bound)
+        said = waiting_container(json_at(status, "initContainerStatuses"));
+    if (bound && !said)
+        said = waiting_container(json_at(status, "containerStatuses"));
+    const char *message = json_text(said, "message");
+    return ARENA_MAKE(
+        arena, struct pod_wait, bound ? NULL : spark_pod_placement(arena, json_at(object, "spec")),
+        json_keep(arena, said, "reason"),
+        message ? arena_strndup(arena, message, strnlen(message, LONGEST_MESSAGE)) : NULL);
+}
+
 struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
 {
     const json_t *metadata = json_at(object, "metadata");
@@ -154,6 +182,8 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
     read_launcher(arena, labels, pod);
     pod->role = read_role(labels, pod);
     pod->opens_run = pod->role == SPARK_DRIVER || text_is(json_text(labels, NUMBER_LABEL), "1");
+    if (pod->uid && !pod->started && !pod->finished)
+        pod->wait = read_wait(arena, object, pod->bound);
     if (pod->finished && !pod->bound) {
         pod->failure_reason = json_keep(arena, status, "reason");
         pod->failure_message = json_keep(arena, status, "message");
@@ -309,6 +339,7 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
                   role_of(arena, prediction, SPARK_EXECUTOR)},
         .initial_executors = prediction->executors.initial,
         .min_executors = prediction->executors.minimum,
+        .dynamic = prediction->executors.dynamic,
         .no_executor_pods = prediction->executors.no_pods,
         .client_mode = submission->client_mode && !submission->has_server,
         .feature_steps = steps ? arena_strdup(arena, steps->value) : NULL,

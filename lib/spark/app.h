@@ -37,7 +37,7 @@ struct spark_app {
     struct spark_app_role roles[SPARK_ROLES];
     int32_t initial_executors;
     int32_t min_executors; /* Dynamic allocation's minimum, or 0 without it. */
-    bool no_executor_pods;
+    bool dynamic, no_executor_pods;
     bool client_mode;                   /* There is no driver pod. */
     const char *feature_steps;          /* The classes that also build its driver, or NULL. */
     const struct group *group_template; /* For Spark's own group. Only `explain` can read it. */

@@ -53,6 +53,12 @@ struct spark_pod {
     struct resources requests;
     const char *failure_reason, *failure_message; /* Kept only if it was never bound. */
 
+    /* Kept until it has started: where it may run, and what its scheduler or kubelet last said. */
+    const struct pod_wait {
+        const char *placement; /* See spark_pod_placement. */
+        const char *reason, *message;
+    } * wait;
+
     /* The ConfigMaps in which spark-submit stores a driver's settings. Kept until it is bound. */
     const char *properties_map, *template_map;
 

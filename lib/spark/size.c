@@ -298,8 +298,11 @@ struct spark_executors spark_count_executors(struct spark_conf *conf)
         return (struct spark_executors){.rule = master->field, .no_pods = true};
     struct spark_setting *instances = spark_conf_find(conf, "spark.executor.instances");
     struct spark_setting *dynamic = spark_conf_find(conf, "spark.dynamicAllocation.enabled");
-    if (spark_conf_bool(conf, dynamic))
-        return dynamic_executors(conf, instances);
+    if (spark_conf_bool(conf, dynamic)) {
+        struct spark_executors executors = dynamic_executors(conf, instances);
+        executors.dynamic = true;
+        return executors;
+    }
     if (is_refused(dynamic))
         return (struct spark_executors){0};
     return (struct spark_executors){

@@ -30,6 +30,7 @@ struct spark_executors {
     int32_t minimum;  /* Dynamic allocation's, or 0 without it. */
     const char *rule; /* What set `initial`. NULL for Spark's default. */
     bool no_pods;     /* The work is done in the driver, or on a standalone cluster. */
+    bool dynamic;
 };
 
 struct spark_executors spark_count_executors(struct spark_conf *conf);

@@ -55,7 +55,8 @@ static struct outcome decide(struct arena *arena, const char *note, const struct
     view.plan.now = clock_parse_time(NOW);
     struct decision decision =
         map ? planner_admit_settings(&view.plan, map)
-            : planner_reconcile(&view.plan, planner_scheduler_called(view.plan.settings, "volcano"),
+            : planner_reconcile(&view.plan,
+                                settings_scheduler_called(view.plan.settings, "volcano"),
                                 (struct job_key){SCOPE_RUN, "n", "r"});
     assert(!decision.denial && !decision.patch);
     if (decision.action == ACTION_NONE)

@@ -58,7 +58,7 @@ static struct decision decide(const json_t *test, struct cluster *cluster)
         key = (struct job_key){SCOPE_APPLICATION, "default", json_text(asked, "app"),
                                registry_launchers[0]};
     const char *scheduler = text_or(json_text(asked, "scheduler"), "volcano");
-    return planner_reconcile(&view.plan, planner_scheduler_called(cluster->settings, scheduler),
+    return planner_reconcile(&view.plan, settings_scheduler_called(cluster->settings, scheduler),
                              key);
 }
 

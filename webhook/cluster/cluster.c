@@ -148,6 +148,34 @@ struct list cluster_all(const struct cluster *cluster, struct arena *arena, enum
     return all;
 }
 
+static bool is_a_job(const struct cluster *cluster, const struct spark_pod *pod)
+{
+    ARENA(arena);
+    struct store *apps =
+        pod->app ? cluster_store(cluster, kinds_find(RECORD_APP, pod->launcher)) : NULL;
+    if (pod->role == SPARK_NO_ROLE ||
+        (apps && store_get(apps, arena, BY_NAME, pod->namespace, pod->app)))
+        return false;
+    const struct spark_pod *driver = kinds_get_pod(
+        cluster_store(cluster, kinds_of_pods(SPARK_DRIVER)), arena, planner_run_key(pod));
+    return !driver || text_is(driver->name, pod->name);
+}
+
+struct list cluster_jobs(const struct cluster *cluster, struct arena *arena)
+{
+    struct list jobs = {0};
+    struct list apps = cluster_all(cluster, arena, RECORD_APP);
+    list_each(const struct spark_app, app, apps)
+        list_append(arena, &jobs, ARENA_MAKE(arena, struct cluster_job, app));
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
+        struct list pods = store_all(cluster_store(cluster, kinds_of_pods(role)), arena);
+        list_each(const struct spark_pod, pod, pods)
+            if (is_a_job(cluster, pod))
+                list_append(arena, &jobs, ARENA_MAKE(arena, struct cluster_job, .pod = pod));
+    }
+    return jobs;
+}
+
 bool cluster_synced(const struct cluster *cluster)
 {
     list_each(const struct kind, kind, kinds_all())
@@ -164,13 +192,14 @@ bool cluster_grows(const struct cluster *cluster)
 }
 
 /* Anyone may ask which APIs there are. If the question fails, the last answer stands. */
-bool cluster_look_for_karpenter(struct cluster *cluster, millis deadline)
+bool cluster_look_for_karpenter(struct cluster *cluster, struct kube_client *client,
+                                millis deadline)
 {
     if (cluster->settings->autoscaling != AUTOSCALING_IF_FOUND)
         return true;
     struct error error = {0};
     struct kube_call call = {.path = "/apis/karpenter.sh", .deadline = deadline};
-    bool is_served = kube_send(cluster->client, &call, NULL, &error);
+    bool is_served = kube_send(client, &call, NULL, &error);
     if (!is_served && error.status != HTTP_NOT_FOUND)
         return false;
     cluster->has_karpenter = is_served;
@@ -184,9 +213,10 @@ static void measure_capacity(struct cluster *cluster)
     struct arena *arena = cluster->capacity_arena = arena_new();
     struct capacity draft = {0};
     struct list nodes = cluster_all(cluster, arena, RECORD_NODE);
-    list_each(const struct resources, node, nodes)
-        capacity_add_node(scratch, &draft, node);
-    cluster->nodes = (struct capacity){.nodes = resources_copy(arena, draft.nodes)};
+    list_each(const struct node, node, nodes)
+        capacity_add_node(scratch, &draft, &node->allocatable);
+    cluster->nodes =
+        (struct capacity){.nodes = resources_copy(arena, draft.nodes), .all_nodes = nodes};
     list_each(const struct resources, node, draft.largest_nodes)
         list_append(arena, &cluster->nodes.largest_nodes, node);
     list_each(const struct kind, kind, kinds_all())

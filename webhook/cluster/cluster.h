@@ -71,8 +71,18 @@ bool cluster_synced(const struct cluster *cluster);
 
 /* Whether nodes are added on demand: as the settings say, or as far as we have seen. */
 bool cluster_grows(const struct cluster *cluster);
-bool cluster_look_for_karpenter(struct cluster *cluster,
-                                millis deadline); /* False if unanswered. */
+
+/* Fails if there was no answer. */
+bool cluster_look_for_karpenter(struct cluster *cluster, struct kube_client *client,
+                                millis deadline);
+
+/* A job is an application, or else a run, for which its best driver or an executor stands. */
+struct cluster_job {
+    const struct spark_app *app;
+    const struct spark_pod *pod;
+};
+
+struct list cluster_jobs(const struct cluster *cluster, struct arena *arena);
 
 struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
                                  const struct scheduler *scheduler);

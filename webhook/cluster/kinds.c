@@ -1,6 +1,7 @@
 #include "webhook/cluster/kinds.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/nodes.h"
 #include "lib/plan/turns.h"
 #include "lib/registry/records.h"
 
@@ -10,13 +11,6 @@
 static const struct shape quota_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
     {"status", SHAPE({"hard"}, {"used"})},
-    {0},
-};
-
-static const struct shape node_shape[] = {
-    {"metadata", SHAPE({"name"}, {"resourceVersion"})},
-    {"spec", SHAPE({"unschedulable"})},
-    {"status", SHAPE({"allocatable"}, {"conditions", SHAPE({"type"}, {"status"})})},
     {0},
 };
 
@@ -31,8 +25,8 @@ static const struct kube_kind executors = {
     "executor_samples", "v1", "Pod", {"/api/v1", "pods"}, records_pod_shape};
 static const struct kube_kind quotas = {
     "resourcequotas", "v1", "ResourceQuota", {"/api/v1", "resourcequotas"}, quota_shape};
-static const struct kube_kind nodes = {"nodes",    "v1", "Node", {"/api/v1", "nodes"},
-                                       node_shape, true};
+static const struct kube_kind nodes = {"nodes",     "v1", "Node", {"/api/v1", "nodes"},
+                                       nodes_shape, true};
 static const struct kube_kind namespaces = {
     "namespaces", "v1", "Namespace", {"/api/v1", "namespaces"}, namespace_shape, true};
 
@@ -65,16 +59,6 @@ static const void *read_pod(const struct kind *kind, struct arena *arena, const 
     keys->keys[BY_RUN] = pod->run;
     keys->keys[BY_APP] = pod->app ? kinds_app_selector(arena, pod->launcher, pod->app) : NULL;
     return pod;
-}
-
-static const void *read_node(struct arena *arena, const json_t *object)
-{
-    const json_t *ready = json_find(json_at(object, "status", "conditions"), "type", "Ready");
-    struct resources allocatable = {0};
-    if (!json_is_true(json_at(object, "spec", "unschedulable")) &&
-        (!ready || text_is(json_text(ready, "status"), "True")))
-        allocatable = resources_read(arena, json_at(object, "status", "allocatable"));
-    return ARENA_COPY(arena, allocatable);
 }
 
 /* A tenant could make a ConfigMap of that name, but not in such a namespace. */
@@ -129,7 +113,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
     if (kind->type == RECORD_QUEUE)
         return ((const struct scheduler *)kind->source)->queues->read(arena, object);
     if (kind->type == RECORD_NODE)
-        return read_node(arena, object);
+        return nodes_read(arena, object);
     if (kind->type == RECORD_NAMESPACE) {
         struct spark_marks marks = records_read_marks(arena, metadata);
         return ARENA_COPY(arena, marks);
@@ -159,6 +143,7 @@ static struct store_kind *add(enum record_type type, const void *source,
                           source,
                           kube,
                           .index = all.count};
+    kind->store.quiet_field = kube->quiet_field;
     items[all.count++] = kind;
     return &kind->store;
 }

@@ -12,7 +12,7 @@ enum record_type {
     RECORD_DRIVER,     /* struct spark_pod; also any other pod that is put there by hand */
     RECORD_EXECUTOR,   /* struct spark_pod; one for each run, never one for each executor */
     RECORD_QUOTA,      /* struct quota */
-    RECORD_NODE,       /* struct resources: its allocatable, or nothing if it takes no pods */
+    RECORD_NODE,       /* struct node */
     RECORD_NAMESPACE,  /* struct spark_marks */
     RECORD_AUTOSCALER, /* cluster-autoscaler's status, of which it only matters that it exists */
     RECORD_OWN,        /* One of a scheduler's own kinds, which is its `source` */

@@ -279,6 +279,12 @@ static bool find_own_of_job(struct plan_view *plan, const struct own_kind *own, 
     return true;
 }
 
+static struct list find_own_all(struct plan_view *plan, const struct own_kind *own)
+{
+    return store_all(cluster_store(view_of(plan)->cluster, kinds_find(RECORD_OWN, own)),
+                     plan->arena);
+}
+
 static enum knowledge find_knowledge(struct plan_view *plan, const struct own_kind *own)
 {
     const struct cluster *cluster = view_of(plan)->cluster;
@@ -299,7 +305,7 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
                  find_owner, find_pod, find_group, find_namespace_annotations, find_capacity,
-                 find_turn, find_own, find_own_of_job, find_knowledge},
+                 find_turn, find_own, find_own_of_job, find_own_all, find_knowledge},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

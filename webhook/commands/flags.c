@@ -14,6 +14,39 @@ const struct command_option *flags_for_kubeconfig(struct arena *arena, struct ku
     return *ARENA_COPY(arena, options);
 }
 
+void flags_add_scope(struct arena *arena, struct command_line *line, struct scope_flags *flags)
+{
+    const struct command_option options[] = {
+        {"namespace", 'n', "NAME", NULL, "Look only here.", .text = &flags->namespace},
+        {"all-namespaces", 'A', NULL, NULL, "Look in all namespaces.",
+         .flag = &flags->all_namespaces},
+        {"request-timeout", 0, "DURATION", "20s",
+         "How long to wait for one answer of the API server. 0 is for ever.",
+         .duration = &flags->request_timeout},
+        {0},
+    };
+    line->shared[0] = *ARENA_COPY(arena, options);
+    line->shared[1] = flags_for_kubeconfig(arena, &flags->kube);
+}
+
+struct kube_client *flags_connect(const struct scope_flags *flags, struct error *error)
+{
+    struct kube_client *client =
+        kube_client_new(flags->kube.kubeconfig, flags->kube.context, error);
+    if (client)
+        kube_client_limit_calls(client, flags->request_timeout);
+    return client;
+}
+
+const char *flags_namespace(const struct scope_flags *flags, const struct kube_client *client)
+{
+    if (flags->all_namespaces)
+        return NULL;
+    if (flags->namespace && *flags->namespace)
+        return flags->namespace;
+    return client ? kube_client_namespace(client) : NULL;
+}
+
 struct list flags_parse_with_settings(struct arena *arena, struct command_line line,
                                       struct settings *settings, int argc, char **argv)
 {
@@ -32,8 +65,8 @@ struct list flags_parse_with_settings(struct arena *arena, struct command_line l
          .flag = &settings->reads_settings},
         {0},
     };
-    line.shared[1] = options;
-    line.shared[2] = registry_options(arena, settings);
+    line.shared[2] = options;
+    line.shared[3] = registry_options(arena, settings);
     struct list operands = options_parse(arena, &line, argc, argv);
     settings->reservation = reservation_mode_parse(mode);
     settings->autoscaling = text_is(autoscaling, "true") ? AUTOSCALING_ON : AUTOSCALING_OFF;

@@ -11,3 +11,11 @@
 bool events_emit(const struct cluster *cluster, struct memo *reported,
                  const struct decision *decision, const struct notice *notice, millis deadline,
                  struct error *error);
+
+/*
+ * The same for a notice that says how things stand. If its Event exists but was last seen before
+ * `renew_before`, it is made the latest again, which also keeps the API server from expiring it.
+ */
+bool events_keep_up(const struct cluster *cluster, const struct decision *decision,
+                    const struct notice *notice, time_t renew_before, millis deadline,
+                    struct error *error);

@@ -9,6 +9,7 @@
 #include "webhook/controller/events.h"
 #include "webhook/controller/gate.h"
 #include "webhook/controller/references.h"
+#include "webhook/controller/reporter.h"
 #include "webhook/controller/workqueue.h"
 #include "webhook/controller/writer.h"
 
@@ -45,13 +46,13 @@ struct reconciler {
 
     atomic_bool started;
     atomic_bool resync_due; /* Something changed that any job might depend on. */
-    pthread_t workers[WORKERS], deleters[DELETERS], timer;
+    pthread_t workers[WORKERS], deleters[DELETERS], timer, reporter;
 };
 
 static bool is_batch_pod(const struct reconciler *reconciler, const struct spark_pod *pod)
 {
     const struct scheduler *named =
-        planner_scheduler_called(reconciler->cluster->settings, pod->scheduler_name);
+        settings_scheduler_called(reconciler->cluster->settings, pod->scheduler_name);
     return registry_is_in_group(pod) || (named && !named->groups);
 }
 
@@ -381,7 +382,8 @@ static void queue_turns(struct reconciler *reconciler, millis *last_time)
 static millis follow_autoscalers(struct reconciler *reconciler)
 {
     bool grew = cluster_grows(reconciler->cluster);
-    bool answered = cluster_look_for_karpenter(reconciler->cluster, clock_now() + 2 * SECOND);
+    bool answered = cluster_look_for_karpenter(reconciler->cluster, reconciler->cluster->client,
+                                               clock_now() + 2 * SECOND);
     if (cluster_grows(reconciler->cluster) != grew)
         reconciler->cluster->turns_may_change = true;
     return clock_now() + (answered ? DISCOVERY_INTERVAL : 5 * SECOND);
@@ -434,6 +436,7 @@ struct reconciler *reconciler_start(struct cluster *cluster)
     for (size_t i = 0; i < DELETERS; i++)
         reconciler->deleters[i] = thread_start("deleter", work_on_deletions, reconciler);
     reconciler->timer = thread_start("timer", keep_time, reconciler);
+    reconciler->reporter = thread_start("reporter", reporter_run, cluster);
     return reconciler;
 }
 
@@ -446,6 +449,7 @@ void reconciler_join(struct reconciler *reconciler)
     for (size_t i = 0; i < DELETERS; i++)
         pthread_join(reconciler->deleters[i], NULL);
     pthread_join(reconciler->timer, NULL);
+    pthread_join(reconciler->reporter, NULL);
     cluster_join(reconciler->cluster);
     workqueue_free(reconciler->jobs);
     workqueue_free(reconciler->deletions);

@@ -17,7 +17,7 @@
 {{- if not .Values.audit }}
 - apiGroups: [""]
   resources: [events]
-  verbs: [get, create]
+  verbs: [get, create, patch]
 {{- end }}
 {{- if .Values.kueue.enabled }}
 - apiGroups: [kueue.x-k8s.io]

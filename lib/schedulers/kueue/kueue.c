@@ -4,6 +4,7 @@
  */
 #include "lib/base/text.h"
 #include "lib/plan/findings.h"
+#include "lib/schedulers/kueue/describe.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/run.h"
@@ -201,7 +202,7 @@ static const struct own_kind *const kinds[] = {&kueue_workloads,
                                                &kueue_priority_classes,
                                                NULL};
 
-static const struct gate_rules gate = {"kueue", kinds, hand_back};
+static const struct gate_rules gate = {"kueue", kinds, hand_back, describe_queues, describe_job};
 
 static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {0}};
 

@@ -49,34 +49,68 @@ static quantity most_of(const json_t *quota, bool can_borrow)
     return quantity_clamp(nominal + borrowed);
 }
 
-static const void *read_cluster_queue(struct own_reading reading)
+static struct resources plus(struct arena *arena, struct resources sum, const char *name,
+                             quantity value)
 {
-    ARENA(scratch);
-    const json_t *spec = json_at(reading.object, "spec");
-    const json_t *status = json_at(reading.object, "status");
-    struct resources most = {0};
+    return resources_with(arena, sum, name, resources_get(sum, name) + value);
+}
+
+static void read_quotas(struct arena *arena, const json_t *spec, struct cluster_queue *queue)
+{
     json_each(group, json_at(spec, "resourceGroups"))
         json_each(flavor, json_at(group, "flavors"))
             json_each(quota, json_at(flavor, "resources")) {
                 const char *name = text_or(json_text(quota, "name"), "");
-                quantity value = most_of(quota, json_text(spec, "cohortName") != NULL);
-                if (value > resources_get(most, name))
-                    most = resources_with(scratch, most, name, value);
+                quantity most = most_of(quota, json_text(spec, "cohortName") != NULL);
+                if (most > resources_get(queue->most, name))
+                    queue->most = resources_with(arena, queue->most, name, most);
+                queue->limit = plus(arena, queue->limit, name, most);
+                queue->nominal = plus(arena, queue->nominal, name, most_of(quota, false));
             }
+}
+
+static struct resources read_reserved(struct arena *arena, const json_t *status)
+{
+    struct resources reserved = {0};
+    json_each(flavor, json_at(status, "flavorsReservation"))
+        json_each(usage, json_at(flavor, "resources")) {
+            quantity total = 0;
+            quantity_from_json(json_at(usage, "total"), &total);
+            reserved = plus(arena, reserved, text_or(json_text(usage, "name"), ""), total);
+        }
+    return reserved;
+}
+
+static const void *read_cluster_queue(struct own_reading reading)
+{
+    ARENA(scratch);
+    struct arena *arena = reading.arena;
+    const json_t *spec = json_at(reading.object, "spec");
+    const json_t *status = json_at(reading.object, "status");
     const json_t *active = json_find(json_at(status, "conditions"), "type", "Active");
-    return named(reading, ARENA_MAKE(reading.arena, struct cluster_queue,
-                                     json_keep(reading.arena, reading.object, "metadata", "name"),
-                                     resources_copy(reading.arena, most),
-                                     text_is(json_text(active, "status"), "True") &&
-                                         !json_integer_value(json_at(status, "reservingWorkloads")),
-                                     json_integer_value(json_at(status, "pendingWorkloads")) > 0));
+    struct cluster_queue quotas = {0};
+    read_quotas(scratch, spec, &quotas);
+    struct cluster_queue queue = {
+        .name = json_keep(arena, reading.object, "metadata", "name"),
+        .most = resources_copy(arena, quotas.most),
+        .is_idle = text_is(json_text(active, "status"), "True") &&
+                   !json_integer_value(json_at(status, "reservingWorkloads")),
+        .has_waiting = json_integer_value(json_at(status, "pendingWorkloads")) > 0,
+        .cohort = json_keep(arena, spec, "cohortName"),
+        .nominal = resources_copy(arena, quotas.nominal),
+        .limit = resources_copy(arena, quotas.limit),
+        .reserved = resources_copy(arena, read_reserved(scratch, status)),
+    };
+    if (text_is(json_text(active, "status"), "False"))
+        queue.inactive = text_or(json_keep(arena, active, "message"), "it is not active");
+    return named(reading, ARENA_COPY(arena, queue));
 }
 
 static const struct shape cluster_queue_shape[] = {
     {"metadata", identity},
     {"spec", SHAPE({"resourceGroups"}, {"cohortName"})},
-    {"status", SHAPE({"reservingWorkloads"}, {"pendingWorkloads"},
-                     {"conditions", SHAPE({"type"}, {"status"})})},
+    {"status", SHAPE({"reservingWorkloads"}, {"pendingWorkloads"}, {"flavorsReservation"},
+                     {"conditions", SHAPE({"type"}, {"status"}, {"message"})})},
     {0},
 };
 
@@ -165,10 +199,15 @@ const struct notice *queues_check(const struct job *job, const struct spark_pod 
         arena_printf(arena, "%s or change the label " QUEUE_LABEL, problem.fix));
 }
 
-const struct cluster_queue *queues_behind(const struct job *job, const char *local_queue)
+const char *queues_cluster_queue_name(const struct job *job, const char *local_queue)
 {
     const struct local_queue *queue = find(job, &kueue_local_queues, local_queue);
-    return queue ? find(job, &kueue_cluster_queues, queue->cluster_queue) : NULL;
+    return queue ? queue->cluster_queue : NULL;
+}
+
+const struct cluster_queue *queues_behind(const struct job *job, const char *local_queue)
+{
+    return find(job, &kueue_cluster_queues, queues_cluster_queue_name(job, local_queue));
 }
 
 void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec)

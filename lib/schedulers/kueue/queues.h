@@ -11,6 +11,11 @@ struct cluster_queue {
     struct resources most; /* What one pod set could ever have of the resources that are bounded. */
     bool is_idle;          /* It admits Workloads, and none has quota. */
     bool has_waiting;
+
+    /* Summed over its flavors. */
+    const char *cohort;
+    struct resources nominal, limit, reserved;
+    const char *inactive; /* Why it admits nothing, or NULL. */
 };
 
 extern const struct own_kind kueue_local_queues, kueue_cluster_queues, kueue_flavors,
@@ -23,6 +28,7 @@ const char *queues_asked(const struct job *job, const struct spark_pod *pod);
 const struct notice *queues_check(const struct job *job, const struct spark_pod *pod);
 
 /* The ClusterQueue behind a LocalQueue, or NULL. */
+const char *queues_cluster_queue_name(const struct job *job, const char *local_queue);
 const struct cluster_queue *queues_behind(const struct job *job, const char *local_queue);
 
 /* Sets a Workload's priority: by Kueue's label, else by the pod's class. */

@@ -58,6 +58,9 @@ static void read_conditions(struct own_reading reading, struct workload *workloa
 {
     const json_t *conditions = json_at(reading.object, "status", "conditions");
     workload->is_refused = has_condition(conditions, "QuotaReserved", "False");
+    if (workload->is_refused && !workload->pod_uid)
+        workload->refusal =
+            json_keep(reading.arena, json_find(conditions, "type", "QuotaReserved"), "message");
     workload->has_quota = has_condition(conditions, "QuotaReserved", "True");
     workload->is_admitted = workload->has_quota && has_condition(conditions, "Admitted", "True");
     workload->pods_are_ready = has_condition(conditions, "PodsReady", "True");

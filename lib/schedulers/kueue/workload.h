@@ -31,6 +31,7 @@ struct workload {
     bool is_refused, has_quota, is_admitted, pods_are_ready, is_finished;
     bool is_closing, is_deleted;            /* One that is being deleted is also closing. */
     const char *eviction_reason, *eviction; /* While it is evicted and still has quota. */
+    const char *refusal;                    /* In Kueue's words, while a job's has no quota. */
     const json_t *conditions;               /* Only if it was read for a write. */
 };
 

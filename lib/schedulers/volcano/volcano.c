@@ -73,7 +73,7 @@ static const struct shape queue_shape[] = {
     {"metadata", SHAPE({"name"}, {"resourceVersion"},
                        {"annotations", SHAPE({MODE_ANNOTATION}, {NAMESPACES_ANNOTATION})})},
     {"spec", SHAPE({"parent"}, {"capability"}, {"guarantee"}, {"deserved"}, {"reclaimable"})},
-    {"status", SHAPE({"state"})},
+    {"status", SHAPE({"state"}, {"allocated"})},
     {0},
 };
 
@@ -108,6 +108,7 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
         .deserved = resources_read(arena, json_at(spec, "deserved")),
         .barred = read_barred(arena, json_at(spec, "capability")),
         .reclaimable = !json_is_false(json_at(spec, "reclaimable")),
+        .allocated = resources_read(arena, json_at(object, "status", "allocated")),
     };
     if (!text_is(name, VOLCANO_ROOT_QUEUE))
         queue->parent = arena_strdup(arena, text_or(json_text(spec, "parent"), VOLCANO_ROOT_QUEUE));
@@ -119,7 +120,8 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
 }
 
 static const struct queue_rules queues = {
-    .kind = KUBE_KIND("queues", API_VERSION, "Queue", "queues", queue_shape, .cluster_wide = true),
+    .kind = KUBE_KIND("queues", API_VERSION, "Queue", "queues", queue_shape, .cluster_wide = true,
+                      .quiet_field = "allocated"),
     .read = read_queue,
     .annotation = "scheduling.volcano.sh/queue-name",
     .default_queue = DEFAULT_QUEUE,

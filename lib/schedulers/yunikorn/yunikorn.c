@@ -457,6 +457,7 @@ const struct scheduler yunikorn_scheduler = {
     .default_name = "yunikorn",
     .pod_keys = pod_keys,
     .is_own_pod = is_placeholder,
+    .queue_of = queue_of,
     .is_marked = is_marked,
     .admit = admit,
     .reconcile = reconcile,

@@ -4,24 +4,7 @@
 
 struct checkup *exam_checkup(struct exam *exam, const struct scheduler *scheduler)
 {
-    size_t i = 0;
-    while (exam->settings.schedulers[i].scheduler != scheduler)
-        i++;
-    return &exam->checkups[i];
-}
-
-/* Giving way is the webhook's business, and no fault in a group. */
-static const struct turn *find_no_turn(struct plan_view *view, const struct group *group)
-{
-    (void)view;
-    (void)group;
-    return NULL;
-}
-
-void exam_open_view(struct exam *exam, struct view *view, struct arena *arena)
-{
-    view_open(view, exam->snapshot.cluster, arena, VIEW_CACHED, 0);
-    view->plan.turn = find_no_turn;
+    return &exam->checkups[settings_index(&exam->settings, scheduler)];
 }
 
 static void report_notice(struct exam *exam, const struct view *view, const struct notice *notice,
@@ -30,8 +13,7 @@ static void report_notice(struct exam *exam, const struct view *view, const stru
     const struct notice_code *code = notice->code;
     bool is_a_guess = code->depends_on_queue && view->forbidden[RECORD_NAMESPACE];
     if (code->severity != SEVERITY_INFO && !is_a_guess)
-        findings_add(&exam->findings, code->check, code->severity, object, notice->fix, "%s",
-                     notice->cause);
+        findings_add_notice(&exam->findings, object, notice);
 }
 
 void exam_report(struct exam *exam, const struct view *view, const struct decision *decision,

@@ -6,7 +6,7 @@
 
 #include "lib/plan/findings.h"
 #include "webhook/cluster/view.h"
-#include "webhook/commands/doctor/snapshot.h"
+#include "webhook/commands/snapshot.h"
 
 struct exam {
     struct arena *arena;
@@ -27,9 +27,7 @@ struct checkup *exam_checkup(struct exam *exam, const struct scheduler *schedule
 #define EXAM_VIEW(name, exam)                                                                      \
     ARENA(name##_arena);                                                                           \
     struct view name;                                                                              \
-    exam_open_view(exam, &name, name##_arena)
-
-void exam_open_view(struct exam *exam, struct view *view, struct arena *arena);
+    snapshot_open_view(&(exam)->snapshot, &name, name##_arena)
 
 /* Reports the notices of a decision about `object`, the job. */
 void exam_report(struct exam *exam, const struct view *view, const struct decision *decision,
@@ -46,8 +44,10 @@ void exam_expect_group(struct exam *exam, const struct scheduler *scheduler,
 void check_registration(struct exam *exam);
 void check_groups(struct exam *exam);
 void check_pods(struct exam *exam);
-void check_waits(struct exam *exam, const struct scheduler *scheduler);
+void check_waits(struct exam *exam);
 
-/* print.c. Text shows only the first few findings of each check, unless `all` is set. */
-void print_findings_as_text(struct findings *findings, const char *scope, bool all);
+/* print.c. Text shows only the first few findings of each check, unless `all` is set.
+ * It gives no all-clear unless the examination `is_complete`. */
+void print_findings_as_text(struct findings *findings, const char *scope, bool all,
+                            bool is_complete);
 void print_findings_as_json(struct findings *findings);

@@ -37,9 +37,9 @@ static void report_left_over(struct exam *exam, enum check check, const struct g
     ARENA(arena);
     struct members *members = members_of(exam, group);
     bool too_new = exam->snapshot.may_lag && (time(NULL) - group->created) * SECOND < MINUTE;
-    if (members->left_over || too_new || (members->count && !emptied))
+    if (members->entry.is_left_over || too_new || (members->count && !emptied))
         return;
-    members->left_over = true;
+    members->entry.is_left_over = true;
     struct resources quota = ledger_entry_takes(arena, members->entry);
     const char *holds = "it holds no quota at present";
     if (quota.count)
@@ -291,6 +291,6 @@ void check_groups(struct exam *exam)
     if (snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL))
         check_decisions(exam);
     list_each(const struct members, members, exam->snapshot.groups)
-        if (snapshot_wants_group(&exam->snapshot, members) && !members->left_over)
+        if (snapshot_wants_group(&exam->snapshot, members) && !members->entry.is_left_over)
             check_rest(exam, members);
 }

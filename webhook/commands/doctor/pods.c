@@ -115,7 +115,7 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
                             &view,
                             {NULL, view_arena, pod, &decision, exam_job_of(view_arena, pod),
                              resubmit_fix(exam, postdates), postdates},
-                            planner_scheduler_called(&exam->settings, pod->scheduler_name)};
+                            settings_scheduler_called(&exam->settings, pod->scheduler_name)};
     replay.group = replay.scheduler ? scheduler_group_of(replay.scheduler, pod->marks) : NULL;
     decision = planner_admit_pod(&view.plan, as_submitted(&replay), NULL);
     if (replay.group)

@@ -1,8 +1,8 @@
 /* One look at the cluster: the planner's cache, filled by lists, and who is in which group. */
 #pragma once
 
-#include "lib/plan/ledger.h"
-#include "webhook/cluster/cluster.h"
+#include "lib/plan/status/status.h"
+#include "webhook/cluster/view.h"
 
 /* A stored group, and the live pods that name it. */
 struct members {
@@ -11,7 +11,6 @@ struct members {
     int64_t count, executors;
     bool has_other_pods; /* Some are not Spark's. */
     bool wanted;         /* One is of the job that the user asked about. */
-    bool left_over;      /* The group has been reported as one that can go. */
 };
 
 struct snapshot {
@@ -20,20 +19,36 @@ struct snapshot {
     const char *namespace; /* NULL for all. */
     const char *job;       /* The application, driver pod or run to look at; NULL for all. */
 
-    struct cluster *cluster; /* For the caller to free. */
-    bool absent[MAX_KINDS];  /* Its CRD is not installed. */
-    struct list pods;        /* Every live driver and executor. */
-    struct list groups;      /* The struct members of every stored group. */
-    json_t *places;          /* In that list, by scheduler, namespace and name. */
-    bool has_wanted_pod;     /* The job has a live pod, or a finished driver. */
+    struct cluster *cluster;  /* For the caller to free. */
+    bool absent[MAX_KINDS];   /* Its CRD is not installed. */
+    struct list pods;         /* Every live driver and executor. */
+    struct list placeholders; /* And the pods that a scheduler has made for them. */
+    struct list groups;       /* The struct members of every group in the namespace. */
+    json_t *places;           /* In that list, by scheduler, namespace and name. */
+    bool has_wanted_pod;      /* The job has a live pod, or a finished driver. */
+    bool lacks_groups;        /* Or what stands for them, of other namespaces. */
     bool may_lag; /* A list came from the API server's cache, and may lack the newest objects. */
 };
 
 #define SNAPSHOT_TIME (5 * MINUTE)
 
-/* Fails on anything but a refusal. With `groups_only` it reads just groups and pods. */
-bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, bool groups_only,
+/* Fails on anything but a refusal. */
+bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, struct error *error);
+
+/* The same from files, as `kubectl get -o yaml` writes them. */
+bool snapshot_load(struct snapshot *snapshot, const struct settings *settings, const char *path,
                    struct error *error);
+
+/* Fails, saying which right is lacking, if jobs that were asked about cannot have been seen. */
+bool snapshot_check_rights(const struct snapshot *snapshot, struct error *error);
+
+/* Fails if the user asked about a job that is not to be found. */
+bool snapshot_check_job(const struct snapshot *snapshot, struct error *error);
+
+/* "namespace data" */
+const char *snapshot_scope(const struct snapshot *snapshot);
+
+void snapshot_open_view(const struct snapshot *snapshot, struct view *view, struct arena *arena);
 
 /* Whether an object of that kind that the snapshot lacks really does not exist. */
 static inline bool snapshot_knows(const struct snapshot *snapshot, enum record_type type,

@@ -1,0 +1,249 @@
+/* Why a job does not run whole. What waiting cannot mend is looked for first. */
+#include "lib/plan/status/causes.h"
+
+#include "lib/plan/nodes.h"
+#include "lib/plan/planner.h"
+
+static bool is_overdue(const struct subject *subject, time_t since)
+{
+    return (subject->job->view->now - since) * SECOND >= STATUS_PATIENCE;
+}
+
+static const char *pod_name(const struct spark_pod *pod)
+{
+    if (pod->role == SPARK_NO_ROLE)
+        return "a placeholder";
+    return pod->role == SPARK_DRIVER ? "its driver" : "an executor";
+}
+
+/* What the planner would deny the job for, or says that it cannot run with. */
+static bool explain_refusal(const struct subject *subject, struct decision decision)
+{
+    const struct notice *error = decision.denial;
+    list_each(const struct notice, notice, decision.notices)
+        if (!error && notice->code->severity == SEVERITY_ERROR)
+            error = notice;
+    return error && EXPLAIN(subject, (struct diagnosis){"refused", true, .fix = error->fix}, "%s",
+                            error->cause);
+}
+
+static bool explain_stored_refusal(const struct subject *subject, const struct spark_pod *pod)
+{
+    struct plan_view *view = subject->job->view;
+    const struct job_status *job = subject->described;
+    struct job_key gated = {SCOPE_RUN, pod->namespace,
+                            pairs_get(pod->marks.labels, GATED_JOB_LABEL)};
+    if (job->gatekeeper && pod->gate)
+        return explain_refusal(subject, planner_reconcile(view, job->gatekeeper, gated));
+    if (!job->scheduler)
+        return false;
+    struct job_key key =
+        job->app && job->app->batch_scheduler ? planner_app_key(pod) : planner_run_key(pod);
+    if (job->group && job->group->key.name)
+        key = job->group->key;
+    if (key.name && explain_refusal(subject, planner_reconcile(view, job->scheduler, key)))
+        return true;
+    struct queue_problem problem = {0};
+    if (job->group && job->group->queue)
+        problem = capacity_check_queue(subject->arena, job_capacity(subject->job), job->queue);
+    return problem.cause &&
+           EXPLAIN(subject, (struct diagnosis){"refused", true, .fix = problem.fix},
+                   "its queue \"%s\" %s", job->queue, problem.cause);
+}
+
+static bool explain_no_pod(const struct subject *subject)
+{
+    struct job_status *job = subject->described;
+    const struct spark_app *app = job->app;
+    if (app->phase == APP_ACTIVE && app->client_mode)
+        return false;
+    job->waiting_since = app->created;
+    if (explain_refusal(subject, planner_preview(subject->job->view, app)) ||
+        room_explain_quota(subject, "its driver", 1, job->driver_size))
+        return true;
+    const char *read_status = "`kubectl describe` has the operator's own message";
+    if (app->phase == APP_SUBMIT_FAILED)
+        return EXPLAIN(subject, (struct diagnosis){"submission-failed", true, .fix = read_status},
+                       "its operator could not submit it");
+    if (app->state) {
+        job->waiting_since = 0; /* Nothing says since when. */
+        return EXPLAIN(subject, (struct diagnosis){"not-submitted", .fix = read_status},
+                       "it has no driver yet, and its operator's state is %s", app->state);
+    }
+    const char *fix = arena_printf(
+        subject->arena, "check that the operator runs, and watches namespace %s", app->namespace);
+    return EXPLAIN(
+        subject, (struct diagnosis){"not-submitted", is_overdue(subject, app->created), .fix = fix},
+        "its operator has not submitted it, and has given it no status");
+}
+
+static bool explain_nodes(const struct subject *subject, const struct spark_pod *pod)
+{
+    const struct capacity *capacity = &subject->status->books[0].capacity; /* All have the nodes. */
+    struct node_problem problem = nodes_check(subject->arena, capacity, pod->requests,
+                                              pod->wait ? pod->wait->placement : NULL);
+    /* An autoscaler that has not brought such a node by then is not going to. */
+    bool may_come = capacity->grows && !is_overdue(subject, pod->created + 10 * MINUTE / SECOND);
+    return problem.cause &&
+           EXPLAIN(subject, (struct diagnosis){problem.code, !may_come, .fix = problem.fix},
+                   "%s %s%s", pod_name(pod), problem.cause, may_come ? " yet" : "");
+}
+
+static bool explain_bad_group(const struct subject *subject, const struct spark_pod *pod)
+{
+    const struct group *group = subject->described->group;
+    const char *name = subject->job->decision.group_name;
+    struct diagnosis bad = {"bad-group", is_overdue(subject, pod->created),
+                            .fix = "`spark-gang doctor` prints the command that mends it"};
+    if (!group)
+        return name && subject->status->input->knows_groups &&
+               EXPLAIN(subject, bad, "its group %s does not exist", name);
+    if (group->gives_way == GIVES_WAY_IN_LINE)
+        return false;
+    if (group_lets_nothing_run(group))
+        return EXPLAIN(subject, bad, "spark-gang has not sized its group yet");
+    bad.is_fault = true;
+    return pod->role == SPARK_DRIVER && group->min_member > 1 + group->succeeded &&
+           EXPLAIN(subject, bad, "its group has minMember %lld, but executors come only later",
+                   (long long)group->min_member);
+}
+
+static bool explain_pending_group(const struct subject *subject, const struct spark_pod *pod)
+{
+    const struct job_status *job = subject->described;
+    const struct status_books *books = status_books(subject->status, job->scheduler);
+    const struct group *group = job->group;
+    bool is_pending = group_is_pending(group) || group->gives_way == GIVES_WAY_IN_LINE;
+    if (!is_pending || !group->queue || books->setup.never_enqueues)
+        return false;
+    if (room_explain_group(subject))
+        return true;
+    if (!group->refused && group->gives_way != GIVES_WAY_IN_LINE)
+        return false;
+    if (room_explain_quota(subject, "its reservation", 0, group_size(group)))
+        return true;
+    bool sees_queue = books->capacity.queues_known && !subject->status->input->lacks_groups;
+    if (!sees_queue)
+        return EXPLAIN(subject, (struct diagnosis){"not-enqueued", .is_vague = true},
+                       "%s has not let it into queue \"%s\", whose use you may not read",
+                       job->scheduler->title, group->queue);
+    return EXPLAIN(subject,
+                   (struct diagnosis){
+                       "not-enqueued", !books->one_will_end && is_overdue(subject, pod->created),
+                       .fix = "its group's Events say which of the scheduler's plugins refuses"},
+                   "its queue has room, but %s holds it back, as it does while the nodes are full",
+                   job->scheduler->title);
+}
+
+static bool explain_by_scheduler(const struct subject *subject, const struct spark_pod *pod)
+{
+    const struct status *status = subject->status;
+    const struct job_status *job = subject->described;
+    const char *scheduler = text_or(pod->scheduler_name, DEFAULT_SCHEDULER);
+    bool overdue = is_overdue(subject, pod->created);
+    if (pod->wait && pod->wait->message) {
+        bool nothing_ends = status->input->has_every_namespace &&
+                            !status->books[0].capacity.grows &&
+                            !json_object_size(status->namespaces_with_executors);
+        return EXPLAIN(subject,
+                       (struct diagnosis){"unschedulable", nothing_ends && overdue,
+                                          .fix = "make room on a node that suits it, or add one",
+                                          .is_vague = true},
+                       "%s cannot place %s: %s", scheduler, pod_name(pod), pod->wait->message);
+    }
+    if (job->scheduler &&
+        json_at(status->queues_with_drivers, job->scheduler->title, text_or(job->queue, "")))
+        return EXPLAIN(subject,
+                       (struct diagnosis){"no-scheduler",
+                                          .fix = "wait, or check its queue's limits and that the "
+                                                 "scheduler runs"},
+                       "%s has not placed %s; other jobs run in its queue, which may be full",
+                       scheduler, pod_name(pod));
+    const char *fix = arena_printf(
+        subject->arena, "check that a scheduler called \"%s\" runs, and read its log", scheduler);
+    return EXPLAIN(subject,
+                   (struct diagnosis){"no-scheduler", overdue, .fix = fix, .is_vague = true},
+                   "scheduler \"%s\" has neither placed %s nor said why", scheduler, pod_name(pod));
+}
+
+/* A scheduler may hold the driver until the pods that stand in for its job have their nodes. */
+static const struct spark_pod *unbound_placeholder(const struct subject *subject,
+                                                   const struct spark_pod *pod)
+{
+    struct list placeholders = status_pods(subject->status, pod->namespace, pod->uid);
+    list_each(const struct spark_pod, placeholder, placeholders)
+        if (!placeholder->bound)
+            return placeholder;
+    return NULL;
+}
+
+static bool explain_unbound(const struct subject *subject, const struct spark_pod *pod)
+{
+    const struct job_status *job = subject->described;
+    if (explain_stored_refusal(subject, pod) || job->diagnosis.code) /* The gatekeeper's. */
+        return true;
+    if (pod->gate)
+        return EXPLAIN(subject, (struct diagnosis){"gated", .fix = "whoever set it must lift it"},
+                       "%s is behind scheduling gate %s", pod_name(pod), pod->gate);
+    if (explain_nodes(subject, pod) && job->diagnosis.is_fault)
+        return true;
+    bool has_groups = job->scheduler && job->scheduler->groups &&
+                      job_scheduler_is(subject->job, pod->scheduler_name);
+    if (has_groups && explain_bad_group(subject, pod))
+        return true;
+    if (has_groups && job->group &&
+        (explain_pending_group(subject, pod) || room_explain_pod(subject, pod)))
+        return true;
+    const struct spark_pod *placeholder = unbound_placeholder(subject, pod);
+    if (job->diagnosis.code || (placeholder && explain_nodes(subject, placeholder)))
+        return true;
+    return explain_by_scheduler(subject, placeholder ? placeholder : pod);
+}
+
+static bool explain_bound(const struct subject *subject, const struct spark_pod *pod)
+{
+    const char *reason = pod->wait ? pod->wait->reason : NULL;
+    struct diagnosis diagnosis = {"starting", .fix = "the pod's Events say what its node is doing"};
+    if (!reason || text_is(reason, "ContainerCreating") || text_is(reason, "PodInitializing"))
+        return EXPLAIN(subject, diagnosis, "%s has a node, and is starting there", pod_name(pod));
+    diagnosis.code = "cannot-start";
+    diagnosis.is_fault = true;
+    return EXPLAIN(subject, diagnosis, "%s cannot start: %s%s%s", pod_name(pod), reason,
+                   pod->wait->message ? ": " : "", text_or(pod->wait->message, ""));
+}
+
+/* Pods that a ResourceQuota refuses are never stored, so only its sums can tell of them. */
+static bool explain_missing_executors(const struct subject *subject)
+{
+    struct job_status *job = subject->described;
+    bool is_short = job->running < job->wanted;
+    struct resources size = job->executor_size.count ? job->executor_size : job->driver_size;
+    /* An idle job with dynamic allocation wants none. */
+    bool may_want_one =
+        !subject->created && subject->has_executor_pods && !job_description(subject->job);
+    if ((is_short || may_want_one) && room_explain_quota(subject, "an executor", 1, size)) {
+        job->wanted = job->wanted ? job->wanted : 1;
+        job->waiting_since = job->pod->created;
+        return true;
+    }
+    return is_short &&
+           EXPLAIN(subject, (struct diagnosis){"no-executors", .fix = "the driver's log says why"},
+                   "Spark has created %d of its %d executors", subject->created, job->wanted);
+}
+
+bool causes_find(const struct subject *subject)
+{
+    struct job_status *job = subject->described;
+    if (!subject->driver && !subject->created)
+        return job->app && explain_no_pod(subject);
+    const struct spark_pod *pod = subject->unbound ? subject->unbound : subject->starting;
+    if (subject->driver && !subject->driver->started)
+        pod = subject->driver;
+    if (!pod) {
+        job->diagnosis = (struct diagnosis){0};
+        return explain_missing_executors(subject);
+    }
+    job->pending = pod;
+    job->waiting_since = pod->created;
+    return pod->bound ? explain_bound(subject, pod) : explain_unbound(subject, pod);
+}

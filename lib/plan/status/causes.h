@@ -1,0 +1,31 @@
+/* The search for why one job does not run whole. Each function returns whether it found that. */
+#pragma once
+
+#include "lib/plan/status/status.h"
+
+struct subject {
+    struct arena *arena;
+    struct status *status;
+    struct job *job;
+    struct job_status *described;
+
+    const struct spark_pod *driver;   /* NULL unless it is live. */
+    const struct spark_pod *unbound;  /* Its oldest such executor, or NULL. */
+    const struct spark_pod *starting; /* Likewise, of those that are bound and do not run yet. */
+    int32_t created, bound;           /* How many executors are. */
+    bool has_executor_pods;           /* Or might have, if nothing tells. */
+};
+
+/* Takes a diagnosis, and the format of its reason. */
+#define EXPLAIN(subject, ...) status_explain((subject)->arena, (subject)->described, __VA_ARGS__)
+
+/* causes.c */
+bool causes_find(const struct subject *subject);
+
+/* room.c: the queue has too little left to let the job's group in, or for one more of its pods. */
+bool room_explain_group(const struct subject *subject);
+bool room_explain_pod(const struct subject *subject, const struct spark_pod *pod);
+
+/* room.c: a ResourceQuota has too little left for `what`, which is `pods` pods and `needed`. */
+bool room_explain_quota(const struct subject *subject, const char *what, int32_t pods,
+                        struct resources needed);

@@ -1,0 +1,160 @@
+/*
+ * Where every job and queue stands, and why a job waits. `jobs`, `queues`, `doctor`, the Waiting
+ * Event and the queues' metrics all render this, and so cannot disagree.
+ *
+ *     struct status *status = status_open(view, &input);      once, for what jobs share
+ *     struct job_status *job = status_of_job(status, view, app, pod);
+ *
+ * Each job may have a view and an arena of its own. No reason names another job, so a reason may
+ * be shown to a tenant.
+ */
+#pragma once
+
+#include "lib/plan/job.h"
+#include "lib/plan/ledger.h"
+
+/* How long a job may wait for no visible reason before that counts as a fault. */
+#define STATUS_PATIENCE MINUTE
+
+/* Of the Event that gives a diagnosis to a job's owner. */
+#define WAITING_REASON "Waiting"
+
+struct status_input {
+    struct list entries; /* A struct ledger_entry for each stored group. */
+    struct list quotas;
+
+    /* Live pods: executors, bound drivers, and those that a scheduler makes for a job. */
+    struct list pods;
+    bool has_every_executor;  /* Otherwise there is one sample of each run. */
+    bool has_every_namespace; /* Of pods. */
+    bool knows_groups;        /* Those of the jobs' own namespaces. */
+    bool lacks_groups;        /* Those of other namespaces, so no queue's sums are known. */
+    bool lists_jobs;          /* Queues are to list their jobs, which must then outlive them. */
+
+    /* What only a scheduler's configuration shows, in the order of the settings' schedulers. */
+    struct scheduler_setup {
+        bool ignores_hierarchy, never_enqueues;
+    } setups[MAX_SCHEDULERS];
+};
+
+enum status_state {
+    STATUS_RUNNING,
+    STATUS_PARTIAL,    /* It has executors, but fewer than it wants. */
+    STATUS_STARTING,   /* Its pods have their nodes, or its driver has yet to create executors. */
+    STATUS_SUBMITTING, /* It has no pod yet. */
+    STATUS_WAITING,
+    STATUS_STUCK, /* Waiting will not help. */
+    STATUS_SUSPENDED,
+    STATUS_ENDED,
+};
+
+const char *status_state_name(enum status_state state);
+
+struct diagnosis {
+    const char *code; /* "queue-full". docs/jobs.md lists them. NULL for a job that runs whole. */
+    bool is_fault;
+    const char *reason, *fix; /* `fix` may be NULL. */
+
+    bool is_vague;                    /* Whoever can see more of the cluster may know better. */
+    const struct queue_status *queue; /* The one whose room it lacks, or NULL. */
+    const char *borrower;             /* A queue that could be made to give way, or NULL. */
+};
+
+struct job_status {
+    const char *kind, *namespace, *name;
+    const struct spark_app *app;
+    const struct spark_pod *pod; /* Its driver, else an executor. May be NULL. */
+    time_t created;
+
+    const struct scheduler *scheduler, *gatekeeper; /* Either may be NULL. */
+    const char *scheduler_name;
+    const struct group *group;
+    const char *queue;
+    struct queue_status *counted_in; /* The queue in which it waits, or else runs. */
+
+    struct resources driver_size, executor_size, uses, reserves;
+    int32_t running, wanted; /* Executors. */
+    bool holds_room;
+    int32_t place; /* In its queue's line, from 1. 0 if it is not in line. */
+
+    enum status_state state;
+    struct diagnosis diagnosis;
+    const struct spark_pod *pending; /* The pod that the diagnosis is about, or NULL. */
+    time_t waiting_since;            /* 0 once it has a running driver and an executor. */
+};
+
+struct queue_status {
+    const struct scheduler *scheduler;
+    const char *name;
+    struct queue_status *parent;
+    const char *problem; /* "does not exist" */
+
+    /* With those of its children. `reserved` is the whole of the reservations, used or not. */
+    struct resources used, reserved, share, limit;
+    bool has_sums; /* Otherwise only pods tell of it. */
+
+    /* Without those of its children, and only of the jobs that have been asked about. */
+    int32_t waiting_count, stuck_count;
+    time_t waiting_since; /* Of the one that has waited longest. */
+    struct list holding, waiting;
+};
+
+/* One scheduler's ledger, and for each of its accounts what else is known of those who hold room.
+ */
+struct status_books {
+    struct capacity capacity;
+    struct ledger ledger;
+    struct holders {
+        bool one_will_end; /* Some job there has all that it needs in order to end. */
+        bool one_never_gives_way;
+    } * holders;
+    bool one_will_end;
+    struct scheduler_setup setup;
+};
+
+struct status {
+    struct arena *arena;
+    const struct settings *settings;
+    const struct status_input *input;
+    struct status_books books[MAX_SCHEDULERS];
+    struct list queues;
+
+    /* Indexes. Numbers are places in `queues`, in a line, and in `pod_lists`. */
+    json_t *queue_index, *places, *pod_index;
+    struct list pod_lists;
+    json_t *namespaces_with_executors, *queues_with_drivers;
+};
+
+/* It lives in the view's arena, and borrows `input`. */
+struct status *status_open(struct plan_view *view, const struct status_input *input);
+
+/* The job of `app`, or else of `pod`. It lives in this view's arena, and is added to its queue. */
+struct job_status *status_of_job(struct status *status, struct plan_view *view,
+                                 const struct spark_app *app, const struct spark_pod *pod);
+
+/* What follows is for the files of this folder, and for gatekeepers. */
+
+/* Finds a queue, or adds it. */
+struct queue_status *status_queue(struct status *status, const struct scheduler *scheduler,
+                                  const char *name);
+
+const struct status_books *status_books(const struct status *status,
+                                        const struct scheduler *scheduler);
+
+/* The live executors of a run, or the pods that a scheduler has made for the pod with that UID. */
+struct list status_pods(const struct status *status, const char *namespace, const char *key);
+
+/* An object that waits in a queue's line. */
+struct status_waiter {
+    const char *queue, *namespace, *name;
+    int32_t priority;
+    time_t created;
+};
+
+void status_line_up(struct status *status, const struct scheduler *scheduler, struct list waiters);
+int32_t status_place(const struct status *status, const struct scheduler *scheduler,
+                     const char *namespace, const char *name);
+
+/* Sets the job's diagnosis. The format is its reason. Returns true, for a caller to return. */
+bool status_explain(struct arena *arena, struct job_status *job, struct diagnosis diagnosis,
+                    const char *format, ...) PRINTF(4, 5);

@@ -1,0 +1,178 @@
+#include "lib/schedulers/kueue/describe.h"
+
+#include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/run.h"
+
+static void add_cluster_queue(struct status *status, const struct scheduler *kueue,
+                              const struct cluster_queue *source)
+{
+    struct arena *arena = status->arena;
+    struct queue_status *queue = status_queue(status, kueue, source->name);
+    queue->has_sums = true;
+    queue->problem = source->inactive ? "is not active" : NULL;
+    queue->share = source->nominal;
+    queue->used = queue->reserved = source->reserved;
+    resources_each(most, source->limit)
+        if (most->value != QUANTITY_MAX)
+            queue->limit = resources_with(arena, queue->limit, most->name, most->value);
+    if (!source->cohort)
+        return;
+    struct queue_status *cohort = queue->parent =
+        status_queue(status, kueue, arena_printf(arena, "cohort/%s", source->cohort));
+    cohort->has_sums = true;
+    cohort->share = resources_add(arena, cohort->share, 1, source->nominal);
+    cohort->used = cohort->reserved = resources_add(arena, cohort->reserved, 1, source->reserved);
+}
+
+void describe_queues(struct status *status, struct plan_view *view, const struct scheduler *kueue)
+{
+    struct list queues = view->own_all(view, &kueue_cluster_queues);
+    list_each(const struct cluster_queue, queue, queues)
+        add_cluster_queue(status, kueue, queue);
+
+    struct list waiters = {0};
+    struct list workloads = view->own_all(view, &kueue_workloads);
+    list_each(const struct workload, workload, workloads) {
+        if (!workload->job || workload->pod_uid || workload->has_quota || workload->is_finished)
+            continue;
+        struct job job = {view->arena, view, {.namespace = workload->namespace}};
+        const char *queue = queues_cluster_queue_name(&job, workload->queue);
+        if (queue && !status->input->lacks_groups)
+            list_append(view->arena, &waiters,
+                        ARENA_MAKE(view->arena, struct status_waiter, queue, workload->namespace,
+                                   workload->name, workload->priority, workload->created));
+    }
+    status_line_up(status, kueue, waiters);
+}
+
+static struct resources total_of(struct arena *arena, const struct workload *workload)
+{
+    struct resources total = {0};
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
+        const struct pod_set *set = workload->sets[role];
+        if (set)
+            total = resources_add(arena, total, workload->has_quota ? set->counted : set->count,
+                                  set->requests);
+    }
+    return total;
+}
+
+static struct resources let_go_by(const struct run *run)
+{
+    struct resources total = {0};
+    if (pods_takes_room(run->job, run->driver))
+        total = run->driver->requests;
+    list_each(const struct gated_pod, executor, run->executors)
+        if (pods_takes_room(run->job, executor) && executor->place == PLACE_RESERVED)
+            total = resources_add(run->job->arena, total, 1, executor->requests);
+    return total;
+}
+
+/* Kueue counts whole Workloads, so what is in use is that less the places that stand empty. */
+static void hold(struct status *status, const struct run *run, struct queue_status *queue,
+                 struct job_status *described)
+{
+    struct resources unused = resources_add(
+        run->job->arena, total_of(run->job->arena, run->workload), -1, let_go_by(run));
+    if (status->input->lists_jobs)
+        list_append(status->arena, &queue->holding, described);
+    for (; queue && unused.count; queue = queue->parent)
+        queue->used = resources_add(status->arena, queue->used, -1, unused);
+}
+
+static void explain_workload(const struct run *run, struct queue_status *queue,
+                             struct job_status *described)
+{
+    struct arena *arena = run->job->arena;
+    const struct workload *workload = run->workload;
+    const struct cluster_queue *behind = queues_behind(run->job, workload->queue);
+    const char *name = queues_cluster_queue_name(run->job, workload->queue);
+    bool is_missing = name && !behind &&
+                      run->job->view->knows(run->job->view, &kueue_cluster_queues) == KIND_KNOWN;
+    if (workload->has_quota && !workload->is_admitted)
+        status_explain(
+            arena, described,
+            (struct diagnosis){"admission-check", .fix = "its Workload's status says which"},
+            "it has quota, and waits for one of Kueue's admission checks");
+    else if (is_missing || (behind && behind->inactive))
+        status_explain(arena, described,
+                       (struct diagnosis){"refused", true, .fix = "correct that ClusterQueue"},
+                       "ClusterQueue \"%s\" admits nothing: %s", name,
+                       behind ? behind->inactive : "it does not exist");
+    else if (workload_lets_pods_go(workload))
+        status_explain(arena, described,
+                       (struct diagnosis){"queue-full",
+                                          .fix = "wait for other jobs to end, or raise the quota",
+                                          .queue = queue},
+                       "executors beyond its reservation wait for quota in ClusterQueue \"%s\"",
+                       queue->name);
+    else
+        status_explain(arena, described,
+                       (struct diagnosis){"queue-full",
+                                          .fix = "wait for other jobs to end, or raise the quota",
+                                          .queue = queue},
+                       "it waits for quota in ClusterQueue \"%s\"%s%s", queue->name,
+                       workload->refusal ? ": " : "", text_or(workload->refusal, ""));
+}
+
+static const struct run *run_of_pod(struct job *job, const struct spark_pod *pod)
+{
+    struct list runs = {0};
+    job->key =
+        (struct job_key){SCOPE_RUN, pod->namespace, pairs_get(pod->marks.labels, GATED_JOB_LABEL)};
+    if (job->key.name)
+        run_find_all(job, &runs);
+    list_each(const struct run, run, runs)
+        if (pod->role == SPARK_DRIVER ? text_is(run->driver_uid, pod->uid) : !run->driver_uid)
+            return run;
+    return NULL;
+}
+
+/* Only a running spark-gang makes the Workload, and lets the driver go once that is admitted. */
+static void explain_idle_gate(const struct job *job, struct job_status *described)
+{
+    bool is_overdue = (job->view->now - described->pod->created) * SECOND >= STATUS_PATIENCE;
+    status_explain(job->arena, described,
+                   (struct diagnosis){"gated", is_overdue,
+                                      .fix = "run spark-gang with --kueue, or let the job go with "
+                                             "`spark-gang hand-back`"},
+                   "it is behind spark-gang's gate, with no Workload that waits for it");
+}
+
+void describe_job(struct status *status, struct job *job, struct job_status *described)
+{
+    const struct spark_pod *first = described->pod;
+    const struct run *run = first ? run_of_pod(job, first) : NULL;
+    if (!run)
+        return;
+    described->gatekeeper = job->scheduler;
+    const struct workload *workload = run->workload;
+    const char *local = workload ? workload->queue : queues_asked(job, first);
+    struct queue_status *queue = status_queue(
+        status, job->scheduler, text_or(queues_cluster_queue_name(job, local), text_or(local, "")));
+    if (workload && workload->has_quota)
+        hold(status, run, queue, described);
+
+    /* Once it is let go, a batch scheduler's queue is the one that matters. */
+    bool is_held_back = first->gate != NULL;
+    if (is_held_back || !described->scheduler) {
+        described->queue = text_or(local, "");
+        described->counted_in = queue;
+        described->holds_room = workload && workload->has_quota;
+        described->reserves = workload ? total_of(job->arena, workload) : (struct resources){0};
+        described->place =
+            workload ? status_place(status, job->scheduler, workload->namespace, workload->name)
+                     : 0;
+    }
+    bool has_gated = run->driver && run->driver->is_gated;
+    bool has_other_gate = has_gated && run->driver->other_gates.count;
+    list_each(const struct gated_pod, executor, run->executors)
+        has_gated |= pods_is_live(executor) && executor->is_gated;
+    if (!has_gated || has_other_gate)
+        return;
+    bool driver_is_due = run->driver && run->driver->is_gated && workload_lets_pods_go(workload);
+    if (workload && !driver_is_due)
+        explain_workload(run, queue, described);
+    else if (job->view->knows(job->view, &kueue_workloads) != KIND_UNKNOWN)
+        explain_idle_gate(job, described);
+}

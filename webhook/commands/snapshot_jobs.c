@@ -1,0 +1,126 @@
+#include "webhook/commands/snapshot_jobs.h"
+
+#include <string.h>
+
+bool snapshot_jobs_wants(const struct snapshot *snapshot, const struct job_status *job)
+{
+    return snapshot_wants(snapshot, job->name) ||
+           (job->app && snapshot_wants(snapshot, job->app->schedule)) ||
+           (job->pod && snapshot_wants_pod(snapshot, job->pod));
+}
+
+/* Nothing else will free the room of a group that the reconciler would delete. */
+static bool is_left_over(const struct snapshot *snapshot, const struct members *members)
+{
+    ARENA(arena);
+    const struct group *group = members->entry.group;
+    if (members->count || !group->key.name || !ledger_entry_takes(arena, members->entry).count)
+        return false;
+    struct view view;
+    snapshot_open_view(snapshot, &view, arena);
+    struct decision decision = planner_reconcile(&view.plan, group->scheduler, group->key);
+    return decision.action == ACTION_DELETE && text_is(decision.group_name, group->name) &&
+           !view.forbidden[RECORD_APP];
+}
+
+static struct list find_entries(const struct snapshot *snapshot)
+{
+    struct arena *arena = snapshot->arena;
+    struct list entries = {0};
+    struct list groups = cluster_all(snapshot->cluster, arena, RECORD_GROUP);
+    list_each(const struct group, group, groups) {
+        const struct members *members =
+            snapshot_members(snapshot, group->scheduler, group->namespace, group->name);
+        struct ledger_entry *entry = ARENA_MAKE(arena, struct ledger_entry, group);
+        if (members)
+            *entry = members->entry;
+        entry->is_left_over |= members && is_left_over(snapshot, members);
+        list_append(arena, &entries, entry);
+    }
+    return entries;
+}
+
+static struct status_input *gather(const struct snapshot *snapshot,
+                                   const struct scheduler_setup *setups)
+{
+    struct arena *arena = snapshot->arena;
+    struct status_input *input = ARENA_NEW(arena, struct status_input);
+    *input = (struct status_input){.entries = find_entries(snapshot),
+                                   .quotas = cluster_all(snapshot->cluster, arena, RECORD_QUOTA),
+                                   .has_every_executor = true,
+                                   .has_every_namespace = !snapshot->namespace,
+                                   .knows_groups = true,
+                                   .lacks_groups = snapshot->lacks_groups,
+                                   .lists_jobs = true};
+    list_each(const struct kind, kind, kinds_all())
+        if (kind->type == RECORD_GROUP && snapshot->cluster->forbidden[kind->index])
+            input->knows_groups = false;
+    list_each(const struct spark_pod, pod, snapshot->pods)
+        list_append(arena, &input->pods, pod);
+    list_each(const struct spark_pod, pod, snapshot->placeholders)
+        list_append(arena, &input->pods, pod);
+    if (setups)
+        memcpy(input->setups, setups, sizeof input->setups);
+    return input;
+}
+
+/* The latest Waiting Event of each object, by its UID. A user who may not read them gets none. */
+static void keep_latest(void *events, const json_t *event)
+{
+    const char *uid = json_text(event, "involvedObject", "uid");
+    const char *time = text_or(json_text(event, "lastTimestamp"), "");
+    if (uid && strcmp(time, text_or(json_text(events, uid, "lastTimestamp"), "")) >= 0)
+        json_put(events, json_incref((json_t *)event), uid);
+}
+
+static const json_t *read_events(const struct snapshot *snapshot)
+{
+    struct kube_query query = {&(struct kube_resource){"/api/v1", "events"}, snapshot->namespace,
+                               .fields = "reason=" WAITING_REASON ",source=" MANAGER_NAME};
+    json_t *events = arena_json(snapshot->arena, json_object());
+    kube_list(snapshot->client, &query, clock_now() + SNAPSHOT_TIME, keep_latest, events,
+              &(struct error){0});
+    return events;
+}
+
+/* The webhook sees the whole cluster, and has told the job's owner what a tenant cannot see. */
+static void take_webhooks_word(struct job_status *job, const json_t *events)
+{
+    const json_t *event = json_at(events, job->app ? job->app->uid : job->pod->uid);
+    if (!json_text(event, "message") ||
+        clock_parse_time(json_text(event, "lastTimestamp")) < job->waiting_since)
+        return;
+    job->diagnosis = (struct diagnosis){"reported", text_is(json_text(event, "type"), "Warning"),
+                                        json_text(event, "message")};
+    job->state = job->diagnosis.is_fault ? STATUS_STUCK : STATUS_WAITING;
+}
+
+static int by_name(const void *first, const void *second)
+{
+    const struct job_status *a = *(const void *const *)first;
+    const struct job_status *b = *(const void *const *)second;
+    int order = strcmp(a->namespace, b->namespace);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+struct snapshot_jobs snapshot_jobs_find(const struct snapshot *snapshot,
+                                        const struct scheduler_setup *setups)
+{
+    struct view view;
+    snapshot_open_view(snapshot, &view, snapshot->arena);
+    struct status *status = status_open(&view.plan, gather(snapshot, setups));
+    bool sees_less = snapshot->lacks_groups || !snapshot_knows(snapshot, RECORD_NODE, NULL);
+    const json_t *events = NULL;
+    struct list jobs = {0};
+    struct list listed = cluster_jobs(snapshot->cluster, snapshot->arena);
+    list_each(const struct cluster_job, one, listed) {
+        struct job_status *job = status_of_job(status, &view.plan, one->app, one->pod);
+        if (sees_less && job->diagnosis.is_vague && job->waiting_since) {
+            events = events ? events : read_events(snapshot);
+            take_webhooks_word(job, events);
+        }
+        list_append(snapshot->arena, &jobs, job);
+    }
+    list_sort(jobs, by_name);
+    return (struct snapshot_jobs){jobs, status->queues};
+}

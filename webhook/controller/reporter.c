@@ -1,0 +1,150 @@
+#include "webhook/controller/reporter.h"
+
+#include "lib/base/log.h"
+#include "lib/base/thread.h"
+#include "lib/plan/status/status.h"
+#include "webhook/cluster/view.h"
+#include "webhook/controller/events.h"
+#include "webhook/controller/queue_metrics.h"
+
+#include <malloc.h>
+
+#define INTERVAL (2 * SECOND)
+#define CALL_TIME (15 * SECOND)
+
+enum {
+    REST_PER_WORK = 100,
+    EVENTS_PER_PASS = 100,
+    FIRST_REPORT_SECONDS = 30,
+    RENEWAL_SECONDS = 30 * 60, /* The API server keeps an Event for an hour. */
+    REPLICAS_APART_SECONDS = 10,
+};
+
+static const struct notice_code waiting = {WAITING_REASON, SEVERITY_INFO};
+static const struct notice_code stuck = {WAITING_REASON, SEVERITY_WARNING};
+
+/* What is remembered of a waiting job from one pass to the next. The first three are hashes. */
+struct report {
+    uint64_t job, seen, told;
+    time_t told_at;
+};
+
+struct pass {
+    struct cluster *cluster;
+    struct list earlier; /* The last pass's reports, sorted. */
+    struct arena *arena; /* Of those of this pass. */
+    struct list reports;
+    int events_left;
+    millis calling; /* How long they have taken. */
+};
+
+static int by_job(const void *first, const void *second)
+{
+    const struct report *a = *(const void *const *)first;
+    const struct report *b = *(const void *const *)second;
+    return (a->job > b->job) - (a->job < b->job);
+}
+
+static void tell(struct pass *pass, const struct job_status *job, struct report *report, time_t now)
+{
+    ARENA(arena);
+    const struct diagnosis *diagnosis = &job->diagnosis;
+    const char *cause = diagnosis->reason;
+    if (job->place)
+        cause = arena_printf(arena, "%s (number %d in line)", cause, job->place);
+    struct notice notice = {diagnosis->is_fault ? &stuck : &waiting, cause, diagnosis->fix,
+                            (int64_t)(report->seen >> 1)};
+    /* A cause that has come back must show as the latest. */
+    bool has_changed = report->told && report->told != report->seen;
+    time_t renew_before = now - (has_changed ? REPLICAS_APART_SECONDS : RENEWAL_SECONDS / 2);
+    struct error error;
+    millis started = clock_now();
+    pass->events_left--;
+    if (events_keep_up(pass->cluster, &(struct decision){job->app, job->pod}, &notice, renew_before,
+                       started + CALL_TIME, &error)) {
+        report->told = report->seen;
+        report->told_at = now;
+    } else if (!threads_stopping()) {
+        log_warn("cannot say why a job waits; will try again", "namespace", job->namespace, "name",
+                 job->name, "error", error.message);
+        pass->events_left = 0;
+    }
+    pass->calling += clock_now() - started;
+}
+
+static void follow(struct pass *pass, const struct job_status *job, time_t now)
+{
+    struct report *report = ARENA_NEW(pass->arena, struct report);
+    report->job = text_hash(text_hash(TEXT_HASH_SEED, job->app ? job->app->uid : NULL),
+                            job->pod ? text_or(job->pod->run, job->pod->uid) : NULL);
+    const struct report *earlier = list_find(pass->earlier, report, by_job);
+    if (earlier)
+        *report = *earlier;
+    report->seen = text_hash(text_hash(TEXT_HASH_SEED, job->diagnosis.code), job->queue);
+    list_append(pass->arena, &pass->reports, report);
+
+    /* A job that is just starting passes through several causes. */
+    bool has_settled = earlier && earlier->seen == report->seen;
+    bool is_due = report->told != report->seen || now - report->told_at >= RENEWAL_SECONDS;
+    if (has_settled && is_due && now - job->waiting_since >= FIRST_REPORT_SECONDS &&
+        pass->events_left > 0)
+        tell(pass, job, report, now);
+}
+
+static struct status_input gather(const struct cluster *cluster, struct arena *arena)
+{
+    struct status_input input = {.quotas = cluster_all(cluster, arena, RECORD_QUOTA),
+                                 .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
+                                 .has_every_namespace = !cluster->settings->namespaces.count,
+                                 .knows_groups = true};
+    struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
+    list_each(const struct spark_pod, driver, drivers)
+        list_append(arena, &input.pods, driver);
+    struct list groups = cluster_all(cluster, arena, RECORD_GROUP);
+    list_each(const struct group, group, groups)
+        list_append(arena, &input.entries, ARENA_MAKE(arena, struct ledger_entry, group));
+    return input;
+}
+
+static void look_at_all(struct pass *pass)
+{
+    ARENA(arena);
+    struct cluster *cluster = pass->cluster;
+    cluster->capacity_changed = true; /* What queues have allocated changes with no announcement. */
+    struct view shared;
+    view_open(&shared, cluster, arena, VIEW_CACHED, 0);
+    struct status_input input = gather(cluster, arena);
+    struct status *status = status_open(&shared.plan, &input);
+    struct list jobs = cluster_jobs(cluster, arena);
+    list_each(const struct cluster_job, listed, jobs) {
+        ARENA(own);
+        struct view view;
+        view_open(&view, cluster, own, VIEW_CACHED, 0);
+        const struct job_status *job = status_of_job(status, &view.plan, listed->app, listed->pod);
+        if (job->waiting_since && job->counted_in)
+            follow(pass, job, view.plan.now);
+    }
+    list_sort(pass->reports, by_job);
+    queue_metrics_publish(status->queues, shared.plan.now);
+}
+
+void *reporter_run(void *cluster)
+{
+    AUTO(arena_release) struct arena *memory = NULL;
+    struct list earlier = {0};
+    for (millis rest = INTERVAL / 4; thread_sleep(rest);) {
+        if (!cluster_synced(cluster))
+            continue;
+        millis started = clock_now();
+        struct pass pass = {cluster, earlier, arena_new(), .events_left = EVENTS_PER_PASS};
+        look_at_all(&pass);
+        arena_release(&memory);
+        memory = pass.arena;
+        earlier = pass.reports;
+        millis work = clock_now() - started - pass.calling;
+        if (work * REST_PER_WORK > INTERVAL / 2)
+            malloc_trim(0); /* It took megabytes. */
+        rest = INTERVAL + work * REST_PER_WORK;
+    }
+    return NULL;
+}
