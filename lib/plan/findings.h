@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/kube/watch.h"
-#include "lib/plan/decision.h"
+#include "lib/plan/scheduler.h"
 
 /* docs/troubleshooting.md has a section for each check. */
 const char *findings_check_name(enum check check);
@@ -66,12 +66,12 @@ struct checkup {
     struct list other_groups; /* Its stored groups that no other check looks at. */
 
     /* What it found out, for the checks that follow. */
-    bool ignores_hierarchy, never_enqueues, never_evicts;
+    struct scheduler_setup setup;
 };
 
 /* A stored driver, and the decision that it would get if it were created now. */
 struct pod_checkup {
-    const struct checkup *setup;
+    const struct checkup *cluster; /* What was found out about its scheduler. */
     struct arena *arena;
     const struct spark_pod *pod;
     const struct decision *decision;

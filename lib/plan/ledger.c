@@ -124,21 +124,22 @@ struct known_ceiling {
     struct ceiling ceiling;
 };
 
-static struct ceiling ceiling_of(const struct ledger *ledger, struct account *account,
-                                 const char *resource)
+struct ceiling ledger_ceiling(const struct ledger *ledger, struct account *account,
+                              const char *resource)
 {
     list_each(const struct known_ceiling, known, account->ceilings)
         if (text_is(known->resource, resource))
             return known->ceiling;
     struct ceiling ceiling = capacity_ceiling(ledger->capacity, account->queue->name, resource);
     list_append(ledger->arena, &account->ceilings,
-                ARENA_MAKE(ledger->arena, struct known_ceiling, resource, ceiling));
+                ARENA_MAKE(ledger->arena, struct known_ceiling,
+                           arena_strdup(ledger->arena, resource), ceiling));
     return ceiling;
 }
 
 quantity ledger_left(const struct ledger *ledger, struct account *account, const char *resource)
 {
-    quantity most = ceiling_of(ledger, account, resource).value;
+    quantity most = ledger_ceiling(ledger, account, resource).value;
     return most == QUANTITY_MAX ? most : most - ledger_taken(account, resource);
 }
 
@@ -162,7 +163,7 @@ struct shortage ledger_shortage(const struct ledger *ledger, struct account *acc
     struct shortage found = {0};
     for (; account; account = account->parent) {
         resources_each(need, needed) {
-            struct ceiling ceiling = ceiling_of(ledger, account, need->name);
+            struct ceiling ceiling = ledger_ceiling(ledger, account, need->name);
             struct shortage shortage = {account, *need, ceiling,
                                         text_is(ceiling.queue, account->queue->name),
                                         need->value - ledger_left(ledger, account, need->name)};

@@ -68,6 +68,10 @@ struct account *ledger_account(const struct ledger *ledger, const char *queue);
 struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry);
 quantity ledger_taken(const struct account *account, const char *resource);
 
+/* capacity_ceiling, remembered. */
+struct ceiling ledger_ceiling(const struct ledger *ledger, struct account *account,
+                              const char *resource);
+
 /* What one queue has left of a resource, and what it holds beyond its share. May be negative. */
 quantity ledger_left(const struct ledger *ledger, struct account *account, const char *resource);
 quantity ledger_above_share(const struct account *account, const char *resource);

@@ -9,6 +9,11 @@ struct checkup;
 struct job;
 struct pod_checkup;
 
+/* What only a scheduler's configuration shows. */
+struct scheduler_setup {
+    bool ignores_hierarchy, never_enqueues, never_evicts;
+};
+
 /* For a scheduler that keeps an object for each job. lib/plan/groups.h does the rest. */
 struct group_rules {
     struct kube_kind kind;

@@ -9,13 +9,8 @@
 
 #include "lib/plan/capacity.h"
 #include "lib/plan/group.h"
+#include "lib/plan/quota.h"
 #include "lib/spark/pod.h"
-
-/* A ResourceQuota, which a scheduler may hold a group's reservation against. */
-struct quota {
-    const char *namespace, *name;
-    struct resources hard, used;
-};
 
 /* Why a group is to have fewer executors, for the rest of its run. */
 enum step {

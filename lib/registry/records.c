@@ -58,10 +58,11 @@ const struct shape records_pod_shape[] = {
     {"metadata", SHAPE(POD_METADATA, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
                        {"deletionTimestamp"}, {"managedFields", SHAPE({"subresource"})})},
     {"spec", SHAPE(POD_SPEC, {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
-    {"status", SHAPE({"phase"}, {"reason"}, {"message"},
-                     {"conditions", SHAPE({"type"}, {"reason"}, {"message"})},
-                     {"containerStatuses", container_status_shape},
-                     {"initContainerStatuses", container_status_shape})},
+    {"status",
+     SHAPE({"phase"}, {"reason"}, {"message"},
+           {"conditions", SHAPE({"type"}, {"reason"}, {"message"}, {"lastTransitionTime"})},
+           {"containerStatuses", container_status_shape},
+           {"initContainerStatuses", container_status_shape})},
     {0},
 };
 
@@ -135,6 +136,7 @@ static const struct pod_wait *read_wait(struct arena *arena, const json_t *objec
     enum { LONGEST_MESSAGE = 400 };
     const json_t *status = json_at(object, "status");
     const json_t *said = json_find(json_at(status, "conditions"), "type", "PodScheduled");
+    time_t bound_at = bound ? clock_parse_time(json_text(said, "lastTransitionTime")) : 0;
     if (bound)
         said = waiting_container(json_at(status, "initContainerStatuses"));
     if (bound && !said)
@@ -143,7 +145,8 @@ static const struct pod_wait *read_wait(struct arena *arena, const json_t *objec
     return ARENA_MAKE(
         arena, struct pod_wait, bound ? NULL : spark_pod_placement(arena, json_at(object, "spec")),
         json_keep(arena, said, "reason"),
-        message ? arena_strndup(arena, message, strnlen(message, LONGEST_MESSAGE)) : NULL);
+        message ? arena_strndup(arena, message, strnlen(message, LONGEST_MESSAGE)) : NULL,
+        bound_at);
 }
 
 struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)

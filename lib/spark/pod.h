@@ -57,6 +57,7 @@ struct spark_pod {
     const struct pod_wait {
         const char *placement; /* See spark_pod_placement. */
         const char *reason, *message;
+        time_t bound_at;
     } * wait;
 
     /* The ConfigMaps in which spark-submit stores a driver's settings. Kept until it is bound. */

@@ -158,7 +158,8 @@ static bool is_a_job(const struct cluster *cluster, const struct spark_pod *pod)
         return false;
     const struct spark_pod *driver = kinds_get_pod(
         cluster_store(cluster, kinds_of_pods(SPARK_DRIVER)), arena, planner_run_key(pod));
-    return !driver || text_is(driver->name, pod->name);
+    return !driver || text_is(driver->name, pod->name) ||
+           (pod->role == SPARK_DRIVER && spark_pod_is_live(pod));
 }
 
 struct list cluster_jobs(const struct cluster *cluster, struct arena *arena)

@@ -2,17 +2,11 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/nodes.h"
-#include "lib/plan/turns.h"
+#include "lib/plan/quota.h"
 #include "lib/registry/records.h"
 
 #include <assert.h>
 #include <stdio.h>
-
-static const struct shape quota_shape[] = {
-    {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
-    {"status", SHAPE({"hard"}, {"used"})},
-    {0},
-};
 
 static const struct shape namespace_shape[] = {
     {"metadata", SHAPE({"name"}, {"resourceVersion"}, {"annotations", records_marks_shape})},
@@ -119,9 +113,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         return ARENA_COPY(arena, marks);
     }
     keys->namespace = json_keep(arena, metadata, "namespace");
-    return ARENA_MAKE(arena, struct quota, keys->namespace, keys->keys[BY_NAME],
-                      resources_read(arena, json_at(object, "status", "hard")),
-                      resources_read(arena, json_at(object, "status", "used")));
+    return quota_read(arena, object);
 }
 
 static bool better_pod(const void *a, const void *b)

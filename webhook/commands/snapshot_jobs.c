@@ -1,5 +1,7 @@
 #include "webhook/commands/snapshot_jobs.h"
 
+#include "lib/plan/findings.h"
+
 #include <string.h>
 
 bool snapshot_jobs_wants(const struct snapshot *snapshot, const struct job_status *job)
@@ -40,6 +42,19 @@ static struct list find_entries(const struct snapshot *snapshot)
     return entries;
 }
 
+/* It takes one of `doctor`'s checks, whose findings are not for here. */
+static struct scheduler_setup find_setup(const struct snapshot *snapshot,
+                                         const struct scheduler *scheduler)
+{
+    ARENA(arena);
+    struct capacity capacity = cluster_capacity(snapshot->cluster, arena, scheduler);
+    struct findings unshown = {arena, snapshot->client, .seen = arena_json(arena, json_object())};
+    struct checkup checkup = {&unshown, .capacity = &capacity};
+    if (snapshot->client && scheduler->check_setup && capacity.queues_known)
+        scheduler->check_setup(&checkup);
+    return checkup.setup;
+}
+
 static struct status_input *gather(const struct snapshot *snapshot,
                                    const struct scheduler_setup *setups)
 {
@@ -61,6 +76,9 @@ static struct status_input *gather(const struct snapshot *snapshot,
         list_append(arena, &input->pods, pod);
     if (setups)
         memcpy(input->setups, setups, sizeof input->setups);
+    for (size_t i = 0; !setups && snapshot->cluster->settings->schedulers[i].scheduler; i++)
+        input->setups[i] =
+            find_setup(snapshot, snapshot->cluster->settings->schedulers[i].scheduler);
     return input;
 }
 

@@ -8,7 +8,8 @@ struct snapshot_jobs {
     struct list queues; /* Of struct queue_status. */
 };
 
-/* `setups` is as in struct status_input, or NULL. The result lives as long as the snapshot. */
+/* `setups` is as in struct status_input, or NULL to look them up. The result lives as long as the
+ * snapshot. */
 struct snapshot_jobs snapshot_jobs_find(const struct snapshot *snapshot,
                                         const struct scheduler_setup *setups);
 

@@ -10,6 +10,7 @@
 #include <malloc.h>
 
 #define INTERVAL (2 * SECOND)
+#define LONGEST_REST (15 * SECOND)
 #define CALL_TIME (15 * SECOND)
 
 enum {
@@ -23,9 +24,10 @@ enum {
 static const struct notice_code waiting = {WAITING_REASON, SEVERITY_INFO};
 static const struct notice_code stuck = {WAITING_REASON, SEVERITY_WARNING};
 
-/* What is remembered of a waiting job from one pass to the next. The first three are hashes. */
+/* What is remembered of a waiting job from one pass to the next. The first four are hashes. */
 struct report {
-    uint64_t job, seen, told;
+    uint64_t job, cause;
+    uint64_t seen, told; /* The cause, and whether it is a fault. */
     time_t told_at;
 };
 
@@ -53,20 +55,23 @@ static void tell(struct pass *pass, const struct job_status *job, struct report 
     if (job->place)
         cause = arena_printf(arena, "%s (number %d in line)", cause, job->place);
     struct notice notice = {diagnosis->is_fault ? &stuck : &waiting, cause, diagnosis->fix,
-                            (int64_t)(report->seen >> 1)};
-    /* A cause that has come back must show as the latest. */
+                            (int64_t)(report->cause >> 1)};
+    /* A cause that has come back, or has become a fault, must show so in its Event. */
     bool has_changed = report->told && report->told != report->seen;
     time_t renew_before = now - (has_changed ? REPLICAS_APART_SECONDS : RENEWAL_SECONDS / 2);
     struct error error;
     millis started = clock_now();
     pass->events_left--;
-    if (events_keep_up(pass->cluster, &(struct decision){job->app, job->pod}, &notice, renew_before,
-                       started + CALL_TIME, &error)) {
-        report->told = report->seen;
-        report->told_at = now;
-    } else if (!threads_stopping()) {
+    bool is_told = events_keep_up(pass->cluster, &(struct decision){job->app, job->pod}, &notice,
+                                  renew_before, started + CALL_TIME, &error);
+    if (!is_told && !threads_stopping())
         log_warn("cannot say why a job waits; will try again", "namespace", job->namespace, "name",
                  job->name, "error", error.message);
+    /* A refusal, as under a quota on Events, is of this job alone, and will last a while. */
+    if (is_told || error.status == HTTP_FORBIDDEN) {
+        report->told = report->seen;
+        report->told_at = now;
+    } else {
         pass->events_left = 0;
     }
     pass->calling += clock_now() - started;
@@ -80,7 +85,8 @@ static void follow(struct pass *pass, const struct job_status *job, time_t now)
     const struct report *earlier = list_find(pass->earlier, report, by_job);
     if (earlier)
         *report = *earlier;
-    report->seen = text_hash(text_hash(TEXT_HASH_SEED, job->diagnosis.code), job->queue);
+    report->cause = text_hash(text_hash(TEXT_HASH_SEED, job->diagnosis.code), job->queue);
+    report->seen = report->cause + job->diagnosis.is_fault;
     list_append(pass->arena, &pass->reports, report);
 
     /* A job that is just starting passes through several causes. */
@@ -96,7 +102,8 @@ static struct status_input gather(const struct cluster *cluster, struct arena *a
     struct status_input input = {.quotas = cluster_all(cluster, arena, RECORD_QUOTA),
                                  .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
                                  .has_every_namespace = !cluster->settings->namespaces.count,
-                                 .knows_groups = true};
+                                 .knows_groups = true,
+                                 .lacks_groups = cluster->settings->namespaces.count > 0};
     struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
     list_each(const struct spark_pod, driver, drivers)
         list_append(arena, &input.pods, driver);
@@ -144,7 +151,8 @@ void *reporter_run(void *cluster)
         millis work = clock_now() - started - pass.calling;
         if (work * REST_PER_WORK > INTERVAL / 2)
             malloc_trim(0); /* It took megabytes. */
-        rest = INTERVAL + work * REST_PER_WORK;
+        rest =
+            INTERVAL + (work * REST_PER_WORK < LONGEST_REST ? work * REST_PER_WORK : LONGEST_REST);
     }
     return NULL;
 }

@@ -4,9 +4,17 @@
 #include "lib/plan/nodes.h"
 #include "lib/plan/planner.h"
 
+/* A node that was called for, or an image that is being pulled, has arrived by then. */
+#define LONG_PATIENCE (10 * MINUTE)
+
+static bool has_waited(const struct subject *subject, time_t since, millis patience)
+{
+    return (subject->job->view->now - since) * SECOND >= patience;
+}
+
 static bool is_overdue(const struct subject *subject, time_t since)
 {
-    return (subject->job->view->now - since) * SECOND >= STATUS_PATIENCE;
+    return has_waited(subject, since, STATUS_PATIENCE);
 }
 
 static const char *pod_name(const struct spark_pod *pod)
@@ -44,7 +52,9 @@ static bool explain_stored_refusal(const struct subject *subject, const struct s
     if (key.name && explain_refusal(subject, planner_reconcile(view, job->scheduler, key)))
         return true;
     struct queue_problem problem = {0};
-    if (job->group && job->group->queue)
+    const struct account *account =
+        ledger_account(&status_books(subject->status, job->scheduler)->ledger, job->queue);
+    if (job->group && job->group->queue && !(account && account->is_usable))
         problem = capacity_check_queue(subject->arena, job_capacity(subject->job), job->queue);
     return problem.cause &&
            EXPLAIN(subject, (struct diagnosis){"refused", true, .fix = problem.fix},
@@ -55,13 +65,15 @@ static bool explain_no_pod(const struct subject *subject)
 {
     struct job_status *job = subject->described;
     const struct spark_app *app = job->app;
-    if (app->phase == APP_ACTIVE && app->client_mode)
-        return false;
+    const char *read_status = "`kubectl describe` has the operator's own message";
+    if (app->phase == APP_ACTIVE)
+        return !app->client_mode &&
+               EXPLAIN(subject, (struct diagnosis){"no-driver", .fix = read_status},
+                       "its operator calls it %s, but it has no driver pod", app->state);
     job->waiting_since = app->created;
     if (explain_refusal(subject, planner_preview(subject->job->view, app)) ||
         room_explain_quota(subject, "its driver", 1, job->driver_size))
         return true;
-    const char *read_status = "`kubectl describe` has the operator's own message";
     if (app->phase == APP_SUBMIT_FAILED)
         return EXPLAIN(subject, (struct diagnosis){"submission-failed", true, .fix = read_status},
                        "its operator could not submit it");
@@ -82,8 +94,7 @@ static bool explain_nodes(const struct subject *subject, const struct spark_pod 
     const struct capacity *capacity = &subject->status->books[0].capacity; /* All have the nodes. */
     struct node_problem problem = nodes_check(subject->arena, capacity, pod->requests,
                                               pod->wait ? pod->wait->placement : NULL);
-    /* An autoscaler that has not brought such a node by then is not going to. */
-    bool may_come = capacity->grows && !is_overdue(subject, pod->created + 10 * MINUTE / SECOND);
+    bool may_come = capacity->grows && !has_waited(subject, pod->created, LONG_PATIENCE);
     return problem.cause &&
            EXPLAIN(subject, (struct diagnosis){problem.code, !may_come, .fix = problem.fix},
                    "%s %s%s", pod_name(pod), problem.cause, may_come ? " yet" : "");
@@ -125,7 +136,7 @@ static bool explain_pending_group(const struct subject *subject, const struct sp
     bool sees_queue = books->capacity.queues_known && !subject->status->input->lacks_groups;
     if (!sees_queue)
         return EXPLAIN(subject, (struct diagnosis){"not-enqueued", .is_vague = true},
-                       "%s has not let it into queue \"%s\", whose use you may not read",
+                       "%s has not let it into queue \"%s\", whose use cannot be seen from here",
                        job->scheduler->title, group->queue);
     return EXPLAIN(subject,
                    (struct diagnosis){
@@ -141,12 +152,13 @@ static bool explain_by_scheduler(const struct subject *subject, const struct spa
     const struct job_status *job = subject->described;
     const char *scheduler = text_or(pod->scheduler_name, DEFAULT_SCHEDULER);
     bool overdue = is_overdue(subject, pod->created);
+    bool long_overdue = has_waited(subject, pod->created, LONG_PATIENCE);
     if (pod->wait && pod->wait->message) {
-        bool nothing_ends = status->input->has_every_namespace &&
-                            !status->books[0].capacity.grows &&
+        /* Drivers have filled the nodes. */
+        bool nothing_ends = pod->role == SPARK_EXECUTOR && status->input->has_every_namespace &&
                             !json_object_size(status->namespaces_with_executors);
         return EXPLAIN(subject,
-                       (struct diagnosis){"unschedulable", nothing_ends && overdue,
+                       (struct diagnosis){"unschedulable", nothing_ends && long_overdue,
                                           .fix = "make room on a node that suits it, or add one",
                                           .is_vague = true},
                        "%s cannot place %s: %s", scheduler, pod_name(pod), pod->wait->message);
@@ -154,7 +166,7 @@ static bool explain_by_scheduler(const struct subject *subject, const struct spa
     if (job->scheduler &&
         json_at(status->queues_with_drivers, job->scheduler->title, text_or(job->queue, "")))
         return EXPLAIN(subject,
-                       (struct diagnosis){"no-scheduler",
+                       (struct diagnosis){"no-scheduler", long_overdue,
                                           .fix = "wait, or check its queue's limits and that the "
                                                  "scheduler runs"},
                        "%s has not placed %s; other jobs run in its queue, which may be full",
@@ -203,7 +215,10 @@ static bool explain_unbound(const struct subject *subject, const struct spark_po
 static bool explain_bound(const struct subject *subject, const struct spark_pod *pod)
 {
     const char *reason = pod->wait ? pod->wait->reason : NULL;
-    struct diagnosis diagnosis = {"starting", .fix = "the pod's Events say what its node is doing"};
+    bool is_late =
+        pod->wait && pod->wait->bound_at && has_waited(subject, pod->wait->bound_at, LONG_PATIENCE);
+    struct diagnosis diagnosis = {"starting", is_late,
+                                  .fix = "the pod's Events say what its node is doing"};
     if (!reason || text_is(reason, "ContainerCreating") || text_is(reason, "PodInitializing"))
         return EXPLAIN(subject, diagnosis, "%s has a node, and is starting there", pod_name(pod));
     diagnosis.code = "cannot-start";
@@ -218,10 +233,12 @@ static bool explain_missing_executors(const struct subject *subject)
     struct job_status *job = subject->described;
     bool is_short = job->running < job->wanted;
     struct resources size = job->executor_size.count ? job->executor_size : job->driver_size;
-    /* An idle job with dynamic allocation wants none. */
+    /* Nothing tells of its executors, and it may well want none. */
     bool may_want_one =
         !subject->created && subject->has_executor_pods && !job_description(subject->job);
-    if ((is_short || may_want_one) && room_explain_quota(subject, "an executor", 1, size)) {
+    const char *what = is_short ? "an executor" : "an executor like its driver";
+    if ((is_short || may_want_one) && room_explain_quota(subject, what, 1, size)) {
+        job->diagnosis.is_fault &= is_short;
         job->wanted = job->wanted ? job->wanted : 1;
         job->waiting_since = job->pod->created;
         return true;

@@ -41,13 +41,18 @@ static void estimate_executors(struct subject *subject)
 static void count_executors(struct subject *subject)
 {
     const struct spark_pod *sample = subject->job->executor;
+    if (subject->driver && subject->driver->run && subject->status->input->has_every_executor)
+        sample = subject->driver;
     if (!subject->status->input->has_every_executor) {
         estimate_executors(subject);
     } else if (sample) {
         struct list all =
             status_pods(subject->status, sample->namespace, text_or(sample->run, sample->name));
+        /* Users may give several drivers the same application id. */
         list_each(const struct spark_pod, pod, all)
-            count_executor(subject, pod);
+            if (!subject->driver || !pod->owner_uid ||
+                text_is(pod->owner_uid, subject->driver->uid))
+                count_executor(subject, pod);
     }
     if (subject->described->wanted < subject->created)
         subject->described->wanted = subject->created;

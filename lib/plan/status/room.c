@@ -1,7 +1,7 @@
 /* Which limit a job waits at, and whether the end of other jobs will make room there. */
 #include "lib/plan/status/causes.h"
 
-#include "lib/plan/turns.h"
+#include "lib/plan/quota.h"
 
 #include <string.h>
 
@@ -49,7 +49,7 @@ static const struct account *find_borrower(const struct status_books *books,
                                            const struct account *own, struct shortage shortage)
 {
     const char *resource = shortage.need.name;
-    if (ledger_above_share(own, resource) >= 0)
+    if (!books->one_never_gives_way || ledger_above_share(own, resource) >= 0)
         return NULL;
     const struct account *found = NULL;
     for (size_t i = 0; i < books->ledger.capacity->queues.count; i++) {
@@ -64,10 +64,11 @@ static const struct account *find_borrower(const struct status_books *books,
     return found;
 }
 
+/* `own` is what the job itself holds, and cannot give back. */
 static bool explain_too_large(const struct subject *subject, struct shortage shortage,
-                              const char *who)
+                              const char *who, quantity own)
 {
-    return shortage.need.value > shortage.ceiling.value &&
+    return shortage.need.value + own > shortage.ceiling.value &&
            EXPLAIN(subject,
                    in_queue(subject, shortage, "too-large", true,
                             "submit it with fewer or smaller pods"),
@@ -80,7 +81,7 @@ bool room_explain_group(const struct subject *subject)
     const struct group *group = subject->described->group;
     struct account *account = ledger_account(&books->ledger, group->queue);
     struct shortage shortage = ledger_shortage(&books->ledger, account, group_size(group));
-    if (!shortage.account || explain_too_large(subject, shortage, "the job"))
+    if (!shortage.account || explain_too_large(subject, shortage, "the job", 0))
         return shortage.account != NULL;
     const char *sum = sum_of(subject, shortage, "the job");
     const char *resource = shortage.need.name;
@@ -114,13 +115,12 @@ static struct shortage shortage_for_pod(const struct subject *subject, const str
 {
     const struct status_books *books = books_of(subject);
     const struct job_status *job = subject->described;
-    const struct account *account = ledger_account(&books->ledger, job->group->queue);
+    struct account *account = ledger_account(&books->ledger, job->group->queue);
     for (; account; account = account->parent) {
         struct resources used =
             status_queue(subject->status, job->scheduler, account->queue->name)->used;
         resources_each(need, pod->requests) {
-            struct ceiling ceiling =
-                capacity_ceiling(books->ledger.capacity, account->queue->name, need->name);
+            struct ceiling ceiling = ledger_ceiling(&books->ledger, account, need->name);
             quantity missing = resources_get(used, need->name) + need->value - ceiling.value;
             if (missing > 0)
                 return (struct shortage){account, *need, ceiling, .missing = missing};
@@ -133,8 +133,12 @@ bool room_explain_pod(const struct subject *subject, const struct spark_pod *pod
 {
     struct shortage shortage = shortage_for_pod(subject, pod);
     const char *who = pod->role == SPARK_DRIVER ? "its driver" : "an executor";
-    if (!shortage.account || explain_too_large(subject, shortage, who))
-        return shortage.account != NULL;
+    if (!shortage.account)
+        return false;
+    bool driver_is_in = pod != subject->driver && job_has_member(subject->job, subject->driver);
+    quantity own = driver_is_in ? resources_get(subject->driver->requests, shortage.need.name) : 0;
+    if (explain_too_large(subject, shortage, who, own))
+        return true;
     const char *sum = sum_of(subject, shortage, who);
     bool one_will_end = shortage.ceiling.queue
                             ? holders_of(books_of(subject), shortage.account)->one_will_end
@@ -161,31 +165,40 @@ static quantity counted_under(const char *key, int32_t pods, struct resources ne
     return resources_get(needed, has_prefix && pods ? strchr(key, '.') + 1 : key);
 }
 
+static bool explain_quota_key(const struct subject *subject, const struct quota *quota,
+                              const char *key, const char *what, quantity need)
+{
+    struct arena *arena = subject->arena;
+    quantity hard = resources_get(quota->hard, key);
+    quantity left = quantity_clamp(hard - resources_get(quota->used, key));
+    if (need <= left)
+        return false;
+    /* A job with no driver holds nothing, so it is part of no deadlock. */
+    bool may_free =
+        !subject->driver || json_at(subject->status->namespaces_with_executors, quota->namespace);
+    bool is_fault = quota->applies == QUOTA_APPLIES && (need > hard || !may_free);
+    const char *unit = strstr(key, "memory") ? "memory" : key;
+    return EXPLAIN(subject,
+                   (struct diagnosis){"quota", is_fault,
+                                      .fix = may_free
+                                                 ? "wait for other jobs to end, or raise the quota"
+                                                 : "raise the quota, or delete one of the jobs",
+                                      .is_unseen = true},
+                   "ResourceQuota \"%s\" has %s of its %s %s free, and %s needs %s", quota->name,
+                   resources_format(arena, unit, left), resources_format(arena, unit, hard), key,
+                   what, resources_format(arena, unit, need));
+}
+
 bool room_explain_quota(const struct subject *subject, const char *what, int32_t pods,
                         struct resources needed)
 {
-    struct arena *arena = subject->arena;
-    const struct status *status = subject->status;
-    const char *namespace = subject->described->namespace;
-    list_each(const struct quota, quota, status->input->quotas) {
-        if (!text_is(quota->namespace, namespace))
+    list_each(const struct quota, quota, subject->status->input->quotas) {
+        if (!text_is(quota->namespace, subject->described->namespace) ||
+            quota->applies == QUOTA_IS_FOR_OTHERS)
             continue;
-        resources_each(hard, quota->hard) {
-            quantity left = quantity_clamp(hard->value - resources_get(quota->used, hard->name));
-            quantity need = counted_under(hard->name, pods, needed);
-            if (need <= left)
-                continue;
-            const char *unit = strstr(hard->name, "memory") ? "memory" : hard->name;
-            bool will_free = json_at(status->namespaces_with_executors, namespace) != NULL;
-            return EXPLAIN(
-                subject,
-                (struct diagnosis){"quota", !will_free || need > hard->value,
-                                   .fix = will_free ? "wait for other jobs to end, or raise it"
-                                                    : "raise it, or delete one of the jobs"},
-                "ResourceQuota \"%s\" has %s of its %s %s free, and %s needs %s", quota->name,
-                resources_format(arena, unit, left), resources_format(arena, unit, hard->value),
-                hard->name, what, resources_format(arena, unit, need));
-        }
+        list_each(const char, key, quota->keys)
+            if (explain_quota_key(subject, quota, key, what, counted_under(key, pods, needed)))
+                return true;
     }
     return false;
 }

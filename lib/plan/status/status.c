@@ -156,7 +156,8 @@ static void enter(struct status_books *books, struct plan_view *view, struct led
         books->holders[above - books->ledger.accounts].one_will_end |= ends;
     if (account && group_is_enqueued(group) && group_is_ours(group) &&
         (group->sizing.mode == MODE_FULL || group->sizing.mode == MODE_UNSET))
-        books->holders[account - books->ledger.accounts].one_never_gives_way = true;
+        books->one_never_gives_way =
+            books->holders[account - books->ledger.accounts].one_never_gives_way = true;
 
     /* We count such a group in its scheduler's stead; see line/growth.c. */
     struct group whole = *group;

@@ -31,10 +31,7 @@ struct status_input {
     bool lacks_groups;        /* Those of other namespaces, so no queue's sums are known. */
     bool lists_jobs;          /* Queues are to list their jobs, which must then outlive them. */
 
-    /* What only a scheduler's configuration shows, in the order of the settings' schedulers. */
-    struct scheduler_setup {
-        bool ignores_hierarchy, never_enqueues;
-    } setups[MAX_SCHEDULERS];
+    struct scheduler_setup setups[MAX_SCHEDULERS]; /* In the order of the settings' schedulers. */
 };
 
 enum status_state {
@@ -55,6 +52,7 @@ struct diagnosis {
     bool is_fault;
     const char *reason, *fix; /* `fix` may be NULL. */
 
+    bool is_unseen;                   /* No pod shows it, since it keeps pods from being stored. */
     bool is_vague;                    /* Whoever can see more of the cluster may know better. */
     const struct queue_status *queue; /* The one whose room it lacks, or NULL. */
     const char *borrower;             /* A queue that could be made to give way, or NULL. */
@@ -108,7 +106,7 @@ struct status_books {
         bool one_will_end; /* Some job there has all that it needs in order to end. */
         bool one_never_gives_way;
     } * holders;
-    bool one_will_end;
+    bool one_will_end, one_never_gives_way; /* In any queue. */
     struct scheduler_setup setup;
 };
 

@@ -188,7 +188,7 @@ static void check_driver(const struct pod_checkup *checkup)
     if (pairs_get(pod->marks.labels, MANAGED) &&
         !pairs_get(pod->marks.labels, KUEUE_PREFIX "pod-group-name"))
         findings_add(
-            checkup->setup->findings, CHECK_BYPASSED, SEVERITY_WARNING, checkup->job,
+            checkup->cluster->findings, CHECK_BYPASSED, SEVERITY_WARNING, checkup->job,
             "run spark-gang with kueue.enabled; it takes effect from the job's next run",
             "Kueue counts pod %s by itself, so the job does not wait for its executors' quota",
             pod->name);

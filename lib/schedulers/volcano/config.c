@@ -94,10 +94,10 @@ struct config config_read(struct checkup *checkup)
     fetch(&config);
     if (!config.conf)
         return config;
-    checkup->ignores_hierarchy =
+    checkup->setup.ignores_hierarchy =
         !config_enables(config_plugin(&config, "capacity"), "enableHierarchy");
-    checkup->never_enqueues = !config_runs(&config, "enqueue");
-    checkup->never_evicts =
+    checkup->setup.never_enqueues = !config_runs(&config, "enqueue");
+    checkup->setup.never_evicts =
         !config_runs(&config, "reclaim") && !config_runs(&config, "gangreclaim") &&
         !config_runs(&config, "preempt") && !config_runs(&config, "gangpreempt");
     return config;

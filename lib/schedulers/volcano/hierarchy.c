@@ -72,7 +72,7 @@ static void check_other_groups(const struct config *config)
 void config_check_hierarchy(const struct config *config)
 {
     const struct capacity *capacity = config->checkup->capacity;
-    bool hierarchical = !config->checkup->ignores_hierarchy;
+    bool hierarchical = !config->checkup->setup.ignores_hierarchy;
     list_each(const struct queue, queue, capacity->queues) {
         bool nested = queue->parent && !text_is(queue->parent, VOLCANO_ROOT_QUEUE);
         if (nested && !hierarchical)

@@ -25,10 +25,10 @@ static bool would_stop_volcano(const struct repair *repair)
 {
     struct config after = repair->config;
     struct checkup checkup = *after.checkup;
-    if (!checkup.ignores_hierarchy ||
+    if (!checkup.setup.ignores_hierarchy ||
         !config_enables(config_plugin(&after, "capacity"), "enableHierarchy"))
         return false;
-    checkup.ignores_hierarchy = false;
+    checkup.setup.ignores_hierarchy = false;
     after.checkup = &checkup;
     config_check_hierarchy(&after);
     list_each(const struct finding, finding, after.findings->by_check[CHECK_QUEUE_HIERARCHY])

@@ -166,9 +166,9 @@ static void check_setup(struct checkup *checkup)
 static void check_driver(const struct pod_checkup *checkup)
 {
     const struct spark_pod *pod = checkup->pod;
-    struct findings *findings = checkup->setup->findings;
+    struct findings *findings = checkup->cluster->findings;
     if (!json_at(checkup->decision->patch, "metadata", "annotations", PREEMPTABLE) ||
-        checkup->setup->never_evicts ||
+        checkup->cluster->setup.never_evicts ||
         !text_is(pod->scheduler_name, checkup->decision->scheduler_name))
         return;
     const char *annotation = PREEMPTABLE "=false";

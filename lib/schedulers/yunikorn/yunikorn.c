@@ -411,7 +411,7 @@ static void preview(struct job *job)
 static void check_driver(const struct pod_checkup *checkup)
 {
     struct arena *arena = checkup->arena;
-    struct findings *findings = checkup->setup->findings;
+    struct findings *findings = checkup->cluster->findings;
     const char *planned =
         json_text(checkup->decision->patch, "metadata", "annotations", TASK_GROUPS_ANNOTATION);
     const char *stored = annotation(checkup->pod, TASK_GROUPS_ANNOTATION);

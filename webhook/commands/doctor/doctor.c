@@ -22,7 +22,8 @@ static void read_flags(int argc, char **argv, struct flags *flags, struct exam *
          .text = &flags->scheduler_config},
         {"protect-drivers", 0, NULL, "true", "Report drivers that their scheduler may evict.",
          .flag = &settings->protect_drivers},
-        {"orphan-age", 0, "DURATION", "10m", "How long a group may have no pods.",
+        {"orphan-age", 0, "DURATION", "10m",
+         "How long a group may have no pods, or be Pending for no visible reason.",
          .duration = &settings->orphan_age},
         {0},
     };

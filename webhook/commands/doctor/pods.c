@@ -123,7 +123,7 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
     if (replay.group && pod->role == SPARK_EXECUTOR)
         check_split(&replay);
     registry_each_scheduler(scheduler) {
-        replay.pod.setup = exam_checkup(exam, scheduler);
+        replay.pod.cluster = exam_checkup(exam, scheduler);
         if (scheduler->gate && scheduler->check_driver && pod->role == SPARK_DRIVER)
             scheduler->check_driver(&replay.pod);
     }
@@ -132,7 +132,7 @@ static void check_pod(struct exam *exam, const struct spark_pod *pod)
     check_bypass(&replay);
     if (pod->role == SPARK_EXECUTOR)
         return;
-    replay.pod.setup = exam_checkup(exam, decision.scheduler);
+    replay.pod.cluster = exam_checkup(exam, decision.scheduler);
     if (decision.scheduler->check_driver)
         decision.scheduler->check_driver(&replay.pod);
     if (replay.group)

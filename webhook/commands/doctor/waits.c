@@ -21,10 +21,16 @@ static void check_job(struct exam *exam, const struct job_status *job)
     /* An earlier check has given the cause, with a more exact fix. */
     if (findings_has_error(&exam->findings, object) || findings_has_error(&exam->findings, group))
         return;
-    bool is_in_line = job->group && job->place && diagnosis->queue;
+    bool is_in_line = job->group && job->pending && !job->pending->gate &&
+                      (group_is_pending(job->group) || job->place);
+    time_t now = time(NULL);
     bool is_overdue =
-        job->pending && (time(NULL) - job->pending->created) * SECOND >= STATUS_PATIENCE;
-    if (diagnosis->is_fault || is_in_line || is_overdue)
+        (job->pending && (now - job->pending->created) * SECOND >= STATUS_PATIENCE) ||
+        (is_in_line && (now - job->group->created) * SECOND >= exam->settings.orphan_age);
+    is_in_line &=
+        diagnosis->queue || !diagnosis->is_fault || text_is(diagnosis->code, "not-enqueued");
+    if (diagnosis->is_fault || diagnosis->is_unseen || (is_in_line && diagnosis->queue) ||
+        is_overdue)
         findings_add(&exam->findings, is_in_line ? CHECK_PENDING_GROUP : CHECK_WAITING_JOB,
                      diagnosis->is_fault ? SEVERITY_ERROR : SEVERITY_WARNING,
                      is_in_line ? group : object, fix_for(exam, job), "%s", diagnosis->reason);
@@ -36,8 +42,7 @@ void check_waits(struct exam *exam)
         return;
     struct scheduler_setup setups[MAX_SCHEDULERS];
     for (size_t i = 0; i < MAX_SCHEDULERS; i++)
-        setups[i] = (struct scheduler_setup){exam->checkups[i].ignores_hierarchy,
-                                             exam->checkups[i].never_enqueues};
+        setups[i] = exam->checkups[i].setup;
     struct list jobs = snapshot_jobs_find(&exam->snapshot, setups).jobs;
     list_each(const struct job_status, job, jobs)
         if (job->diagnosis.code && snapshot_jobs_wants(&exam->snapshot, job))
