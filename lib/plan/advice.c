@@ -2,8 +2,11 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/job.h"
+#include "lib/plan/nodes.h"
+#include "lib/plan/reservation.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <strings.h>
 
 static const struct notice_code tiny_amount = {"ReservationTooSmall", SEVERITY_WARNING,
@@ -12,6 +15,7 @@ static const struct notice_code no_scheduler = {"NoBatchScheduler", SEVERITY_WAR
                                                 CHECK_JOB_SETTINGS};
 static const struct notice_code misspelt = {"SchedulerMisspelt", SEVERITY_WARNING,
                                             CHECK_JOB_SETTINGS};
+static const struct notice_code no_node = {"NoSuitableNode", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
 
 /* The sizes, in MiB, that someone who left out the unit may have had in mind. */
 enum { LEAST_LIKELY_MIB = 256, MOST_LIKELY_MIB = 256 * 1024 };
@@ -155,6 +159,67 @@ void advice_on_settings(struct plan_view *view, const struct spark_app *app, str
     check_amounts(view->arena, app, notices);
     check_spelling(view, app, notices);
     check_queue_is_read(view, app, notices);
+}
+
+/*
+ * With the tolerations that the pod may get after Spark has built it. ExtendedResourceToleration
+ * adds one for each device that it requests, and a gatekeeper those of the nodes that it picks.
+ */
+static const char *placement_once_admitted(struct arena *arena, const struct spark_app_role *role,
+                                           bool is_gated)
+{
+    const json_t *given = json_parse(arena, role->placement);
+    json_auto_t *tolerations = json_array();
+    json_array_extend(tolerations, json_at(given, "tolerations"));
+    resources_each(amount, role->requests)
+        if (strchr(amount->name, '/'))
+            json_array_append_new(
+                tolerations,
+                json_pack("{s:o,s:s}", "key", text_json(amount->name), "operator", "Exists"));
+    if (is_gated)
+        json_array_append_new(tolerations, json_pack("{s:s}", "operator", "Exists"));
+    json_auto_t *placement = json_pack("{s:O*,s:O}", "nodeSelector", json_at(given, "nodeSelector"),
+                                       "tolerations", tolerations);
+    return json_format(arena, placement);
+}
+
+/* A group's reservation says itself when a pod is larger than every node. */
+static bool tells_of_size(const struct decision *preview)
+{
+    if (!preview->wanted)
+        return false;
+    list_each(const struct notice, notice, preview->notices)
+        if (notice->code == &reservation_reduced || notice->code == &reservation_too_large)
+            return true;
+    return false;
+}
+
+void advice_on_nodes(struct plan_view *view, const struct spark_app *app, struct decision *preview)
+{
+    struct arena *arena = view->arena;
+    /* Every scheduler has the same nodes, so any will do for a job that has none. */
+    const struct capacity *capacity = view->capacity(
+        view, preview->scheduler ? preview->scheduler : view->settings->schedulers[0].scheduler);
+    /* A pool that has been scaled to zero has no node to show. */
+    if (app->error || capacity->grows)
+        return;
+    const char *last_cause = NULL;
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
+        const struct spark_app_role *pod = &app->roles[role];
+        bool is_absent = role == SPARK_DRIVER ? app->client_mode : app->no_executor_pods;
+        if (is_absent ||
+            (tells_of_size(preview) && !capacity_has_node_for(capacity, pod->requests)))
+            continue;
+        struct node_problem problem =
+            nodes_check(arena, capacity, pod->requests,
+                        placement_once_admitted(arena, pod, preview->gatekeeper != NULL));
+        if (!problem.cause || text_is(problem.cause, last_cause))
+            continue;
+        last_cause = problem.cause;
+        const char *cause = arena_printf(
+            arena, "%s %s", role == SPARK_DRIVER ? "the driver" : "each executor", problem.cause);
+        add(arena, &preview->notices, (struct notice){&no_node, cause, problem.fix});
+    }
 }
 
 bool advice_needs_default(const struct plan_view *view, const struct spark_app *app)

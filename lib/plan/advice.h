@@ -4,12 +4,16 @@
  */
 #pragma once
 
+#include "lib/plan/decision.h"
 #include "lib/plan/launcher.h"
-#include "lib/plan/notice.h"
 #include "lib/plan/view.h"
 
 /* Appends the notices that hold whether or not the job has started. */
 void advice_on_settings(struct plan_view *view, const struct spark_app *app, struct list *notices);
+
+/* Adds to a job's preview a notice for pods that no present node could take, and none is to come.
+ */
+void advice_on_nodes(struct plan_view *view, const struct spark_app *app, struct decision *preview);
 
 /* The known name that `name` differs from only in case, or NULL. */
 const char *advice_respell_scheduler(const struct settings *settings, const char *name);

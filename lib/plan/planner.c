@@ -325,6 +325,7 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
     if (!job.decision.scheduler && !job.decision.gatekeeper)
         job.decision = (struct decision){0};
     advice_on_settings(view, app, &job.decision.notices);
+    advice_on_nodes(view, app, &job.decision);
     return job.decision;
 }
 

@@ -99,3 +99,9 @@ def test_a_driver_shows_that_the_operator_has_a_default_scheduler(webhook, ns):
     assert store(ns, application("second", batchScheduler=None)) == ""
     assert "job-settings" not in [found["check"] for found in Doctor(ns).findings()]
     assert "does not exist" in store(ns, application("third", "nowhere", batchScheduler=None))
+
+
+def test_a_selector_that_no_node_has_is_named_at_once(webhook, ns):
+    app = application(queue=None, batchScheduler=None, nodeSelector={"disk": "sdd"})
+    assert "the driver selects disk=sdd" in store(ns, app)
+    Doctor(ns).only("job-settings", "disk=sdd")

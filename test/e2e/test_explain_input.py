@@ -104,3 +104,32 @@ def test_a_scheduler_in_the_wrong_case_gets_one_warning():
     assert warning.endswith("write yunikorn")
     (warning,) = submit("spark.kubernetes.scheduler.name=VOLCANO")["warnings"]
     assert warning.endswith("write volcano")
+
+
+def on_node(job, *flags, taint=None, **size):
+    node = build.node("only", **size)
+    node["spec"] = {"taints": [{"key": taint, "effect": "NoSchedule"}] if taint else []}
+    return explain_one(f"{job}---\n{yaml.safe_dump(node)}", *flags)["warnings"]
+
+
+@pytest.mark.parametrize("scheduler", ["volcano", "yunikorn", None])
+@pytest.mark.parametrize(
+    ("fields", "node", "words"),
+    [
+        ({"executor": {"cores": 9}}, {"cpu": "8"}, "cpu 9"),
+        ({"executor": {"nodeSelector": {"disk": "sdd"}}}, {}, "each executor selects disk=sdd"),
+        ({}, {"taint": "reserved"}, "the driver does not tolerate reserved"),
+    ],
+    ids=["size", "selector", "taint"],
+)
+def test_a_pod_that_suits_no_node_is_named_once(scheduler, fields, node, words):
+    job = changed(VOLCANO, batchScheduler=scheduler, batchSchedulerOptions=None, **fields)
+    assert sum(words in warning for warning in on_node(job, **node)) == 1
+    assert words not in " ".join(on_node(job, "--autoscaling=true", **node))
+
+
+def test_a_taint_may_be_tolerated_by_the_pod_or_for_its_device():
+    tolerant = {"tolerations": [{"key": "example.com/gpu", "operator": "Exists"}]}
+    with_gpu = {"gpu": {"name": "example.com/gpu", "quantity": 1}}
+    job = changed(VOLCANO, driver=tolerant, executor=with_gpu)
+    assert on_node(job, taint="example.com/gpu", **{"example.com/gpu": "4"}) == []
