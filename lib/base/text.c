@@ -67,6 +67,13 @@ bool text_to_count(const char *text, long max, long *count)
     return true;
 }
 
+/* U+2028 to U+202E and U+2066 to U+2069, which break a line or turn the rest of it round. */
+static bool is_layout_control(const unsigned char *in)
+{
+    return in[0] == 0xe2 && ((in[1] == 0x80 && in[2] >= 0xa8 && in[2] <= 0xae) ||
+                             (in[1] == 0x81 && in[2] >= 0xa6 && in[2] <= 0xa9));
+}
+
 const char *text_printable(struct arena *arena, const char *text)
 {
     char *copy = arena_alloc(arena, strlen(text) + 1, sizeof "\\xNN");
@@ -74,10 +81,14 @@ const char *text_printable(struct arena *arena, const char *text)
     for (const unsigned char *in = (const unsigned char *)text; *in; in++) {
         bool c1_control = in[0] == 0xc2 && in[1] >= 0x80 && in[1] < 0xa0;
         in += c1_control;
-        if (c1_control || iscntrl(*in))
+        if (c1_control || iscntrl(*in)) {
             out += snprintf(out, sizeof "\\xNN", "\\x%02x", *in);
-        else
+        } else if (is_layout_control(in)) {
+            out += snprintf(out, sizeof "\\uNNNN", "\\u20%02x", (in[1] & 1) << 6 | (in[2] & 0x3f));
+            in += 2;
+        } else {
             *out++ = (char)*in;
+        }
     }
     return copy;
 }

@@ -91,11 +91,21 @@ static struct ceiling ceiling_of(const struct capacity *capacity, const char *na
 /* A reservation may also hold a ResourceQuota's keys, like requests.cpu, which no node offers. */
 static bool counts_for_enqueue(const char *resource)
 {
-    if (text_starts(resource, "requests.") || text_starts(resource, "count/"))
+    if (text_starts(resource, "requests.") || text_starts(resource, "limits.") ||
+        text_starts(resource, "count/"))
         return false;
     return text_is(resource, "cpu") || text_is(resource, "memory") ||
            text_is(resource, "ephemeral-storage") || text_starts(resource, "hugepages-") ||
            strchr(resource, '/');
+}
+
+struct resources capacity_part_of(struct arena *arena, struct resources reservation)
+{
+    struct resources part = reservation;
+    resources_each(amount, reservation)
+        if (!counts_for_enqueue(amount->name))
+            part = resources_with(arena, part, amount->name, 0);
+    return part;
 }
 
 struct ceiling capacity_ceiling(const struct capacity *capacity, const char *queue,

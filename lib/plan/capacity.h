@@ -81,6 +81,9 @@ struct ceiling {
 struct ceiling capacity_ceiling(const struct capacity *capacity, const char *queue,
                                 const char *resource);
 
+/* Without a ResourceQuota's keys, such as requests.cpu, which a reservation may also hold. */
+struct resources capacity_part_of(struct arena *arena, struct resources reservation);
+
 /* The first resource of `total` that is above its ceiling, or NULL. */
 const char *capacity_exceeded(const struct capacity *capacity, const char *queue,
                               struct resources total);

@@ -96,8 +96,8 @@ static struct node_problem too_large(struct arena *arena, struct resources reque
             return (struct node_problem){
                 "no-node-large-enough",
                 arena_printf(
-                    arena, "needs %s %s, but no node that it may use has more than %s", need->name,
-                    resources_format(arena, need->name, need->value),
+                    arena, "needs %s %s, but no node that it may use has more than %s",
+                    resources_format(arena, need->name, need->value), need->name,
                     resources_format(arena, need->name, resources_get(largest, need->name))),
                 fix};
     return (struct node_problem){

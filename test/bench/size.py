@@ -9,6 +9,8 @@ from harness.submitter import Submitter
 from measure import CONNECTIONS, ROUNDS, micros, row, table, timed, wait_for_reconciler
 from workload import Job, each, write_reviews
 
+COMMANDS = ("doctor", "jobs", "queues")
+
 
 def measure_size(cluster, chart, label, stored):
     sample = stored[:: max(1, len(stored) // 1000)]
@@ -26,7 +28,7 @@ def measure_size(cluster, chart, label, stored):
             eventually(lambda: operator.answers(body), 600)
             operator.load(body, CONNECTIONS, 4800)
         cells += [f"{operator.megabytes():.0f}" if operator else ""]
-    row(label, *cells, timed("doctor", "-A", "--kubeconfig", cluster.kubeconfig))
+    row(label, *cells, *(timed(c, "-A", "--kubeconfig", cluster.kubeconfig) for c in COMMANDS))
 
 
 def grow(cluster, stored, count):
@@ -42,7 +44,7 @@ def grow(cluster, stored, count):
 def size_table():
     memory = ("RSS at rest, MB", "after load", "peak")
     speed = ("Start-up (its CPU)", "CPU per executor", "p99")
-    table("Cluster", *memory, *speed, "Operator's RSS", "doctor")
+    table("Cluster", *memory, *speed, "Operator's RSS", *COMMANDS)
 
 
 def size(cluster, chart):

@@ -151,12 +151,17 @@ static bool list(struct reading *reading, const char *namespace)
 }
 
 /* Queues span namespaces, so what is in them cannot be told from one. */
+static bool fills_queues(const struct kind *kind)
+{
+    return kind->type == RECORD_GROUP || kind->type == RECORD_OWN;
+}
+
 static bool list_widely(struct reading *reading)
 {
     struct snapshot *snapshot = reading->snapshot;
     const struct kind *kind = reading->kind;
-    bool fills_queues = kind->type == RECORD_GROUP || kind->type == RECORD_OWN;
-    if (!snapshot->namespace || kind->kube->cluster_wide || !fills_queues)
+
+    if (!snapshot->namespace || kind->kube->cluster_wide || !fills_queues(kind))
         return list(reading, snapshot->namespace);
     if (list(reading, NULL))
         return true;
@@ -239,7 +244,7 @@ static void load_object(struct reading *reading, const json_t *object)
     json_auto_t *placed = json_deep_copy(object);
     if (!namespace && !kind->kube->cluster_wide)
         json_put(placed, json_string(namespace = "default"), "metadata", "namespace");
-    if (!namespace || !wanted || text_is(namespace, wanted) || kind->type == RECORD_GROUP)
+    if (!namespace || !wanted || text_is(namespace, wanted) || fills_queues(kind))
         keep(reading, placed);
 }
 
@@ -291,8 +296,7 @@ bool snapshot_check_rights(const struct snapshot *snapshot, struct error *error)
     list_each(const struct kind, kind, kinds_all())
         if (snapshot->cluster->forbidden[kind->index] && is_needed(snapshot, kind))
             return fail(error,
-                        "you may not list %s in %s; name a namespace of yours with -n, or ask for "
-                        "that right",
+                        "you may not list %s in %s; ask for that right, or look in another with -n",
                         kube_resource_name(snapshot->arena, &kind->kube->resource),
                         snapshot_scope(snapshot));
     return true;

@@ -75,7 +75,8 @@ static void find_group(const struct subject *subject)
     subject->described->holds_room = group->gives_way == GIVES_WAY_TO_NODES ||
                                      (group_is_enqueued(group) && !group_lets_nothing_run(group));
     subject->described->reserves =
-        group->gives_way == GIVES_WAY_TO_SHARE ? group->min_resources : group_size(group);
+        capacity_part_of(job->arena, group->gives_way == GIVES_WAY_TO_SHARE ? group->min_resources
+                                                                            : group_size(group));
     subject->described->place =
         status_place(subject->status, job->scheduler, group->namespace, group->name);
 }
@@ -88,6 +89,7 @@ static void find_wants(struct subject *subject)
     struct demand demand = demand_find(job, NULL);
     const struct spark_app *description = job_description(job);
     subject->has_executor_pods = demand.initial > 0;
+    described->wanted_is_unknown = !demand.declared;
     described->executor_size = job->executor ? job->executor->requests : demand.executor;
     if (subject->driver)
         described->driver_size = subject->driver->requests;
@@ -227,6 +229,7 @@ struct job_status *status_of_job(struct status *status, struct plan_view *view,
     find_group(&subject);
     find_wants(&subject);
     count_executors(&subject);
+    described->wanted_is_unknown &= !subject.created;
     find_queue(&subject);
     const char *own_queue = described->queue;
     for (size_t i = 0; status->settings->schedulers[i].scheduler; i++) {

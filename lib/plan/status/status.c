@@ -209,10 +209,11 @@ static void describe_queue(struct status *status, const struct status_books *boo
     queue->used = account->allocated;
     /* What we could not count of other namespaces' pods, its scheduler has. */
     if (!status->input->has_every_executor || !status->input->has_every_namespace)
-        queue->used = resources_max(arena, queue->used,
-                                    resources_with(arena, account->queue->allocated, "pods", 0));
+        queue->used =
+            resources_max(arena, queue->used, capacity_part_of(arena, account->queue->allocated));
     for (enum holder holder = 0; holder < HOLDERS; holder++)
-        queue->reserved = resources_add(arena, queue->reserved, 1, account->taken_by[holder]);
+        queue->reserved = resources_add(arena, queue->reserved, 1,
+                                        capacity_part_of(arena, account->taken_by[holder]));
     if (status->input->lists_jobs)
         queue->limit = find_limit(arena, books->ledger.capacity, account, queue->used);
 }

@@ -72,6 +72,7 @@ struct job_status {
 
     struct resources driver_size, executor_size, uses, reserves;
     int32_t running, wanted; /* Executors. */
+    bool wanted_is_unknown;
     bool holds_room;
     int32_t place; /* In its queue's line, from 1. 0 if it is not in line. */
 

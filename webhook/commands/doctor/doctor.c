@@ -116,15 +116,15 @@ static int run(struct exam *exam, const struct flags *flags)
     if (snapshot->job)
         scope = arena_printf(exam->arena, "job %s/%s", snapshot->namespace, snapshot->job);
     /* An all-clear for something that was never looked at would be worse than no answer. */
+    bool has_faults = findings->counts[SEVERITY_ERROR] || findings->counts[SEVERITY_WARNING];
     bool is_complete = snapshot_check_rights(snapshot, &error);
     if (text_is(flags->output, "json"))
         print_findings_as_json(findings);
-    else
-        print_findings_as_text(findings, scope, flags->all, is_complete);
+    else if (is_complete || has_faults)
+        print_findings_as_text(findings, scope, flags->all);
     if (!is_complete)
         return cannot_run("%s", error.message);
-    return findings->counts[SEVERITY_ERROR] || findings->counts[SEVERITY_WARNING] ? EXIT_FINDINGS
-                                                                                  : EXIT_FINE;
+    return has_faults ? EXIT_FINDINGS : EXIT_FINE;
 }
 
 int command_doctor(int argc, char **argv)

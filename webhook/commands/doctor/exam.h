@@ -46,8 +46,6 @@ void check_groups(struct exam *exam);
 void check_pods(struct exam *exam);
 void check_waits(struct exam *exam);
 
-/* print.c. Text shows only the first few findings of each check, unless `all` is set.
- * It gives no all-clear unless the examination `is_complete`. */
-void print_findings_as_text(struct findings *findings, const char *scope, bool all,
-                            bool is_complete);
+/* print.c. Text shows only the first few findings of each check, unless `all` is set. */
+void print_findings_as_text(struct findings *findings, const char *scope, bool all);
 void print_findings_as_json(struct findings *findings);

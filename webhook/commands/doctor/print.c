@@ -45,8 +45,7 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-void print_findings_as_text(struct findings *findings, const char *scope, bool all,
-                            bool is_complete)
+void print_findings_as_text(struct findings *findings, const char *scope, bool all)
 {
     for (enum check check = 0; check < CHECKS; check++) {
         struct list list = findings->by_check[check];
@@ -63,8 +62,7 @@ void print_findings_as_text(struct findings *findings, const char *scope, bool a
     if (errors || warnings)
         terminal_print(STYLE_BOLD, "%zu error%s and %zu warning%s in %s.", errors, plural(errors),
                        warnings, plural(warnings), scope);
-    else if (!is_complete)
-        terminal_print(STYLE_BOLD, "Could not examine %s.", scope);
+
     else
         terminal_print(STYLE_GREEN, "No problems found in %s.", scope);
     puts(findings->counts[SEVERITY_INFO] ? " Some checks were skipped." : "");

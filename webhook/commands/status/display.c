@@ -26,6 +26,8 @@ const char *display_size(struct arena *arena, struct resources resources)
         const char *part = resources_format(arena, amount->name, amount->value);
         if (!text_is(amount->name, "memory"))
             part = arena_printf(arena, "%s %s", part, amount->name);
+        else if (amount->value < QUANTITY_MIB) /* Spark's "2048m" is 2 bytes to Kubernetes. */
+            part = arena_printf(arena, "%d bytes", (int)(amount->value / QUANTITY_ONE));
         text = text ? arena_printf(arena, "%s, %s", text, part) : part;
     }
     return text_or(text, "-");
@@ -33,7 +35,7 @@ const char *display_size(struct arena *arena, struct resources resources)
 
 const char *display_executors(struct arena *arena, const struct job_status *job)
 {
-    return arena_printf(arena, "%d/%d", job->running, job->wanted);
+    return job->wanted_is_unknown ? "0/?" : arena_printf(arena, "%d/%d", job->running, job->wanted);
 }
 
 const char *display_age(const struct display *display, time_t since)

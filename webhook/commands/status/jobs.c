@@ -100,8 +100,8 @@ static void say_has(const struct display *display, const struct job_status *job)
     else
         say("Has", "no pod on a node");
     if (job->reserves.count)
-        say("", "%s reservation of %s%s%s", job->holds_room ? "a" : "not yet its",
-            display_size(arena, job->reserves), job->group ? ", in " : "",
+        say("Reserves", "%s%s%s%s", display_size(arena, job->reserves),
+            job->holds_room ? "" : " once it is let in", job->group ? ", in " : "",
             job->group ? group_describe(arena, job->group) : "");
 }
 
@@ -127,8 +127,8 @@ static void say_holders(const struct display *display, const struct job_status *
                 size = resources_max(arena, size, holder->reserves);
             others = resources_add(arena, others, -1, size);
             say(count++ ? "" : "Held by", "%s/%s (%s, %s): %s", holder->namespace, holder->name,
-                status_state_name(holder->state), display_age(display, holder->created),
-                display_size(arena, size));
+                holder == job ? "this job" : status_state_name(holder->state),
+                display_age(display, holder->created), display_size(arena, size));
         }
     if (others.count)
         say(count ? "" : "Held by", "%s: %s",

@@ -210,8 +210,8 @@ static void print_queues(const struct display *display)
     registry_each_scheduler(scheduler) {
         struct columns table = {display->arena, display->width};
         columns_row(&table, STYLE_BOLD,
-                    arena_printf(display->arena, "QUEUE (%s)", scheduler->title),
-                    "# used = reserved | share", "RESOURCE", "USED", "RESERVED", "SHARE", "LIMIT");
+                    arena_printf(display->arena, "QUEUE (%s)", scheduler->title), "USE", "RESOURCE",
+                    "USED", "RESERVED", "SHARE", "LIMIT");
         list_each(const struct branch, branch, tree)
             if (branch->queue->scheduler == scheduler)
                 add_queue(display, &table, branch);
@@ -220,8 +220,10 @@ static void print_queues(const struct display *display)
         fputs(printed++ ? "\n" : "", stdout);
         columns_print(&table);
     }
-    if (!printed)
-        puts("No queue is to be seen.");
+    puts(
+        printed
+            ? "\nBars run to the limit:  ### used   === reserved, not yet used   | end of the share"
+            : "No queue is to be seen.");
     if (display->snapshot->lacks_groups)
         puts("\nYou may read only your own namespace, so what others reserve is left out.");
 }
