@@ -1,4 +1,5 @@
 """Serves examples/ without a cluster, posts the sample reviews with curl, and shows the outcome.
+Then it runs `queues` and `jobs` on a made-up cluster.
 
 Usage: demo.py BINARY CERTIFICATE-DIRECTORY
 """
@@ -13,6 +14,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import sample_cluster
 
 EXAMPLES = Path("examples")
 RUN_PORT = 8443
@@ -81,6 +84,16 @@ def show_group_writes(log):
                 print(f"             {field}: {text(value)}")
 
 
+def show_busy_cluster(binary, path):
+    path.write_text(sample_cluster.manifest())
+    print(f"Sample data: {path} is a made-up busy cluster.")
+    print("Leave out --manifests to see your own.")
+    for arguments in (["queues"], ["jobs", "-A"]):
+        command = [binary, *arguments, "--manifests", str(path)]
+        print(f"\n$ {shlex.join(command)}", flush=True)
+        subprocess.run(command, check=True)
+
+
 def main(binary, certs):
     reviews = sorted((EXAMPLES / "reviews").glob("*.json"))
     subprocess.run([binary, "certs", certs], check=True, stdout=subprocess.DEVNULL)
@@ -94,6 +107,7 @@ def main(binary, certs):
             show_group_writes(log)
     print("\nTo try it yourself, leave `make run` running, and in another terminal:\n")
     print(f"  {shlex.join(post_command(certs, RUN_PORT, reviews[0]))}\n")
+    show_busy_cluster(binary, certs.parent / "sample-cluster.json")
 
 
 if __name__ == "__main__":
