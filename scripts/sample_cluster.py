@@ -96,7 +96,10 @@ def group(job, app):
     cores = DRIVER_CORES + job.executors * EXECUTOR_CORES
     spec = {"minMember": 1, "minResources": size(cores), "queue": job.queue}
     labels = {"app.kubernetes.io/managed-by": "spark-gang"}
-    notes = {"spark-gang/reserved-mode": "auto", "spark-gang/reserved-executors": str(job.executors)}
+    notes = {
+        "spark-gang/reserved-mode": "auto",
+        "spark-gang/reserved-executors": str(job.executors),
+    }
     marks = {"labels": labels, "annotations": notes}
     status = {"phase": job.phase}
     return resource(job, VOLCANO, "PodGroup", group_name(job), spec, status, app, **marks)
@@ -107,7 +110,9 @@ def pod(job, role, suffix, cores, owner, number):
     spec = {
         "schedulerName": "volcano",
         "nodeSelector": {"pool": job.pool},
-        "containers": [{"name": f"spark-kubernetes-{role}", "resources": {"requests": size(cores)}}],
+        "containers": [
+            {"name": f"spark-kubernetes-{role}", "resources": {"requests": size(cores)}}
+        ],
     }
     if runs:
         spec["nodeName"] = f"node-{number % NODES}"
