@@ -45,6 +45,15 @@ groups:
           summary: PodGroups cannot be written, so jobs may stay Pending.
           description: The log has the API server's answer. Check the scheduler's own admission webhook.
 
+      - alert: SparkGangJobStuck
+        # Every replica reports the same queues.
+        expr: max by (namespace, job, scheduler, queue) (spark_gang_queue_jobs_stuck{job="spark-gang"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Stuck Spark jobs in {{ $labels.scheduler }}'s queue {{ $labels.queue }}: {{ $value }}."
+          description: Waiting will not help. `spark-gang jobs -A` names each job and its cause, and so does the job's Waiting Event.
+
       - alert: SparkGangCacheStale
         expr: time() - spark_gang_watch_last_contact_timestamp_seconds{job="spark-gang"} > 300
         for: 5m
