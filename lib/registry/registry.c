@@ -32,7 +32,7 @@ const struct command_option *registry_options(struct arena *arena, struct settin
         if (scheduler->gate) {
             options[i] = (struct command_option){
                 scheduler->gate->option,
-                .help = arena_printf(arena, "Admit the jobs that ask for %s through it.",
+                .help = arena_printf(arena, "Jobs that ask for %s are admitted through it.",
                                      scheduler->title),
                 .flag = &settings->schedulers[i].gates};
             continue;

@@ -259,7 +259,7 @@ def test_explain_knows_the_rule(namespace, status):
     ]
     text = " ".join(explain("-", stdin=yaml.safe_dump_all(objects), status=status).split())
     assert ("may not be used by namespace" in text) == bool(status)
-    assert ("may use (shared)" in text) == bool(status)
+    assert ("may use (default, shared)" in text) == bool(status)
 
 
 def test_doctor_reports_waiting_jobs_in_a_barred_queue_but_no_running_one(ns):

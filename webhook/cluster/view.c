@@ -227,7 +227,7 @@ static const struct capacity *find_capacity(struct plan_view *plan,
                                             const struct scheduler *scheduler)
 {
     struct view *view = view_of(plan);
-    if (view->capacity_of == scheduler)
+    if (scheduler && view->capacity_of == scheduler)
         return &view->capacity;
     view->capacity_of = scheduler;
     view->capacity = cluster_capacity(view->cluster, plan->arena, scheduler);

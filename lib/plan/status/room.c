@@ -24,6 +24,8 @@ static const char *sum_of(const struct subject *subject, struct shortage shortag
     const char *limit = "the cluster";
     if (shortage.ceiling.queue)
         limit = arena_printf(arena, "queue \"%s\"", shortage.account->queue->name);
+    else if (shortage.ceiling.value < resources_get(books_of(subject)->capacity.nodes, resource))
+        limit = "the cluster, less other queues' guarantees,";
     return arena_printf(
         arena, "%s has %s of its %s %s free, and %s needs %s", limit,
         resources_format(arena, resource, quantity_clamp(shortage.need.value - shortage.missing)),

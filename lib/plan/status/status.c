@@ -203,6 +203,8 @@ static void describe_queue(struct status *status, const struct status_books *boo
     struct queue_status *queue = status_queue(status, scheduler, account->queue->name);
     if (account->parent)
         queue->parent = status_queue(status, scheduler, account->parent->queue->name);
+    if (queue->parent)
+        queue->parent->has_children = true;
     queue->problem = account->queue->closed.cause;
     queue->has_sums = true;
     queue->share = account->queue->deserved;

@@ -86,6 +86,7 @@ struct queue_status {
     const struct scheduler *scheduler;
     const char *name;
     struct queue_status *parent;
+    bool has_children;
     const char *problem; /* "does not exist" */
 
     /* With those of its children. `reserved` is the whole of the reservations, used or not. */

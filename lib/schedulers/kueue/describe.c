@@ -3,6 +3,8 @@
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/run.h"
 
+#include <string.h>
+
 static void add_cluster_queue(struct status *status, const struct scheduler *kueue,
                               const struct cluster_queue *source)
 {
@@ -19,9 +21,19 @@ static void add_cluster_queue(struct status *status, const struct scheduler *kue
         return;
     struct queue_status *cohort = queue->parent =
         status_queue(status, kueue, arena_printf(arena, "cohort/%s", source->cohort));
-    cohort->has_sums = true;
+    cohort->has_sums = cohort->has_children = true;
     cohort->share = resources_add(arena, cohort->share, 1, source->nominal);
     cohort->used = cohort->reserved = resources_add(arena, cohort->reserved, 1, source->reserved);
+}
+
+/* A tenant may not read ClusterQueues, but has their own part of them in their LocalQueues. */
+static void add_local_queue(struct status *status, const struct scheduler *kueue,
+                            const struct local_queue *source)
+{
+    struct queue_status *queue = status_queue(status, kueue, text_or(source->cluster_queue, ""));
+    queue->has_sums = true;
+    queue->used = queue->reserved =
+        resources_add(status->arena, queue->reserved, 1, source->reserved);
 }
 
 void describe_queues(struct status *status, struct plan_view *view, const struct scheduler *kueue)
@@ -29,6 +41,11 @@ void describe_queues(struct status *status, struct plan_view *view, const struct
     struct list queues = view->own_all(view, &kueue_cluster_queues);
     list_each(const struct cluster_queue, queue, queues)
         add_cluster_queue(status, kueue, queue);
+    if (view->knows(view, &kueue_cluster_queues) == KIND_UNKNOWN) {
+        struct list locals = view->own_all(view, &kueue_local_queues);
+        list_each(const struct local_queue, local, locals)
+            add_local_queue(status, kueue, local);
+    }
 
     struct list waiters = {0};
     struct list workloads = view->own_all(view, &kueue_workloads);
@@ -80,6 +97,24 @@ static void hold(struct status *status, const struct run *run, struct queue_stat
         queue->used = resources_add(status->arena, queue->used, -1, unused);
 }
 
+/* "couldn't assign flavors to pod set executor: insufficient unused quota for cpu in ..." */
+static const char *gist_of(const char *refusal)
+{
+    const char *colon =
+        text_starts(refusal, "couldn't assign flavors") ? strstr(refusal, ": ") : NULL;
+    return colon ? colon + strlen(": ") : text_or(refusal, "it has not admitted the job yet");
+}
+
+static struct resources reserved_by(const struct run *run)
+{
+    struct arena *arena = run->job->arena;
+    struct resources total = run->workload ? total_of(arena, run->workload) : (struct resources){0};
+    list_each(const struct workload, own, run->surplus)
+        if (own->has_quota)
+            total = resources_add(arena, total, 1, total_of(arena, own));
+    return total;
+}
+
 static void explain_workload(const struct run *run, struct queue_status *queue,
                              struct job_status *described)
 {
@@ -111,8 +146,7 @@ static void explain_workload(const struct run *run, struct queue_status *queue,
                        (struct diagnosis){"queue-full",
                                           .fix = "wait for other jobs to end, or raise the quota",
                                           .queue = queue},
-                       "it waits for quota in ClusterQueue \"%s\"%s%s", queue->name,
-                       workload->refusal ? ": " : "", text_or(workload->refusal, ""));
+                       "ClusterQueue \"%s\": %s", queue->name, gist_of(workload->refusal));
 }
 
 static const struct run *run_of_pod(struct job *job, const struct spark_pod *pod)
@@ -159,7 +193,7 @@ void describe_job(struct status *status, struct job *job, struct job_status *des
         described->queue = text_or(local, "");
         described->counted_in = queue;
         described->holds_room = workload && workload->has_quota;
-        described->reserves = workload ? total_of(job->arena, workload) : (struct resources){0};
+        described->reserves = reserved_by(run);
         described->place =
             workload ? status_place(status, job->scheduler, workload->namespace, workload->name)
                      : 0;

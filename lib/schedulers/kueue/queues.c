@@ -18,25 +18,44 @@ static const void *named(struct own_reading reading, const void *record)
     return record;
 }
 
-struct local_queue {
-    const char *cluster_queue;
-    bool is_stopped;
-};
+static struct resources plus(struct arena *arena, struct resources sum, const char *name,
+                             quantity value)
+{
+    return resources_with(arena, sum, name, resources_get(sum, name) + value);
+}
+
+static struct resources read_reserved(struct arena *arena, const json_t *status)
+{
+    struct resources reserved = {0};
+    json_each(flavor, json_at(status, "flavorsReservation"))
+        json_each(usage, json_at(flavor, "resources")) {
+            quantity total = 0;
+            quantity_from_json(json_at(usage, "total"), &total);
+            reserved = plus(arena, reserved, text_or(json_text(usage, "name"), ""), total);
+        }
+    return reserved;
+}
 
 static const void *read_local_queue(struct own_reading reading)
 {
+    ARENA(scratch);
     const json_t *spec = json_at(reading.object, "spec");
+    struct resources reserved = read_reserved(scratch, json_at(reading.object, "status"));
     return named(reading, ARENA_MAKE(reading.arena, struct local_queue,
                                      json_keep(reading.arena, spec, "clusterQueue"),
-                                     text_starts(json_text(spec, "stopPolicy"), "Hold")));
+                                     text_starts(json_text(spec, "stopPolicy"), "Hold"),
+                                     resources_copy(reading.arena, reserved)));
 }
 
-static const struct shape local_queue_shape[] = {
-    {"metadata", identity}, {"spec", SHAPE({"clusterQueue"}, {"stopPolicy"})}, {0}};
+static const struct shape local_queue_shape[] = {{"metadata", identity},
+                                                 {"spec", SHAPE({"clusterQueue"}, {"stopPolicy"})},
+                                                 {"status", SHAPE({"flavorsReservation"})},
+                                                 {0}};
 
-const struct own_kind kueue_local_queues = {
-    KUBE_KIND("kueue_localqueues", KUEUE_API, "LocalQueue", "localqueues", local_queue_shape),
-    read_local_queue};
+const struct own_kind kueue_local_queues = {KUBE_KIND("kueue_localqueues", KUEUE_API, "LocalQueue",
+                                                      "localqueues", local_queue_shape,
+                                                      .quiet_field = "flavorsReservation"),
+                                            read_local_queue};
 
 /* What one flavor could give of a resource. What a cohort would lend is not worked out. */
 static quantity most_of(const json_t *quota, bool can_borrow)
@@ -47,12 +66,6 @@ static quantity most_of(const json_t *quota, bool can_borrow)
     if (can_borrow && !quantity_from_json(json_at(quota, "borrowingLimit"), &borrowed))
         return QUANTITY_MAX;
     return quantity_clamp(nominal + borrowed);
-}
-
-static struct resources plus(struct arena *arena, struct resources sum, const char *name,
-                             quantity value)
-{
-    return resources_with(arena, sum, name, resources_get(sum, name) + value);
 }
 
 static void read_quotas(struct arena *arena, const json_t *spec, struct cluster_queue *queue)
@@ -67,18 +80,6 @@ static void read_quotas(struct arena *arena, const json_t *spec, struct cluster_
                 queue->limit = plus(arena, queue->limit, name, most);
                 queue->nominal = plus(arena, queue->nominal, name, most_of(quota, false));
             }
-}
-
-static struct resources read_reserved(struct arena *arena, const json_t *status)
-{
-    struct resources reserved = {0};
-    json_each(flavor, json_at(status, "flavorsReservation"))
-        json_each(usage, json_at(flavor, "resources")) {
-            quantity total = 0;
-            quantity_from_json(json_at(usage, "total"), &total);
-            reserved = plus(arena, reserved, text_or(json_text(usage, "name"), ""), total);
-        }
-    return reserved;
 }
 
 static const void *read_cluster_queue(struct own_reading reading)

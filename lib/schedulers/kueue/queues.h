@@ -6,6 +6,12 @@
 #define KUEUE_API "kueue.x-k8s.io/v1beta2"
 #define QUEUE_LABEL "kueue.x-k8s.io/queue-name"
 
+struct local_queue {
+    const char *cluster_queue;
+    bool is_stopped;
+    struct resources reserved;
+};
+
 struct cluster_queue {
     const char *name;
     struct resources most; /* What one pod set could ever have of the resources that are bounded. */

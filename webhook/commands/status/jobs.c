@@ -31,10 +31,11 @@ static void add_row(const struct display *display, struct columns *table,
 {
     struct arena *arena = display->arena;
     const char *state = status_state_name(job->state);
+    const char *size = display_size(arena, job->reserves);
     columns_row(table, STYLE_PLAIN, job->namespace, job->name, queue_of(job),
                 job->place ? arena_printf(arena, "%s #%d", state, job->place) : state,
                 display_age(display, job->created), display_executors(arena, job),
-                display_size(arena, job->reserves));
+                job->holds_room || !job->reserves.count ? size : arena_printf(arena, "(%s)", size));
     if (job->diagnosis.code && job->state != STATUS_ENDED)
         columns_note(table, display_style(job), arena_printf(arena, "  %s", job->diagnosis.reason));
 }

@@ -180,6 +180,16 @@ static void add_jobs(const struct display *display, struct columns *table, int i
                      arena_printf(arena, "%*s%s %zu more", indent, "", verb, jobs.count - shown));
 }
 
+/* Pods that are not Spark's, and jobs of namespaces that were not looked at. */
+static struct resources held_by_others(const struct display *display,
+                                       const struct queue_status *queue)
+{
+    struct resources others = queue->has_children ? (struct resources){0} : queue->used;
+    list_each(const struct job_status, job, queue->holding)
+        others = resources_add(display->arena, others, -1, job->uses);
+    return others;
+}
+
 static void add_queue(const struct display *display, struct columns *table,
                       const struct branch *branch)
 {
@@ -189,17 +199,22 @@ static void add_queue(const struct display *display, struct columns *table,
     struct resources all =
         resources_max(arena, resources_max(arena, queue->used, queue->reserved), queue->limit);
     const char *fullest = fullest_resource(queue, all);
-    add_resource(
-        table, queue,
-        arena_printf(arena, "%*s%s", indent, "", *queue->name ? queue->name : "(none named)"),
-        fullest);
-    resources_each(amount, all)
-        if ((branch->is_named || !display->width) && !text_is(amount->name, fullest))
+    const char *name = *queue->name ? queue->name : "(none named)";
+    add_resource(table, queue, arena_printf(arena, "%*s%s", indent, "", name), "cpu");
+    resources_each(amount, all) {
+        bool is_shown = branch->is_named || !display->width || text_is(amount->name, fullest);
+        if (is_shown && !text_is(amount->name, "cpu"))
             add_resource(table, queue, "", amount->name);
+    }
     if (queue->problem)
         columns_note(table, STYLE_RED,
                      arena_printf(arena, "%*s  it %s", indent, "", queue->problem));
     add_jobs(display, table, indent + 2, "holds", queue->holding);
+    struct resources others = held_by_others(display, queue);
+    if (others.count)
+        columns_note(
+            table, STYLE_DIM,
+            arena_printf(arena, "%*s  holds others: %s", indent, "", display_size(arena, others)));
     add_jobs(display, table, indent + 2, "waits", queue->waiting);
 }
 
