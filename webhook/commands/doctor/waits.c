@@ -6,7 +6,10 @@ static const char *fix_for(struct exam *exam, const struct job_status *job)
 {
     if (!job->diagnosis.borrower)
         return text_or(job->diagnosis.fix, "`spark-gang jobs` says more about it");
-    const char *annotation = MODE_ANNOTATION "=auto";
+    /* Only a running webhook gives way by itself. For `elastic`, the next `doctor` has the patch.
+     */
+    const char *annotation =
+        exam->webhook == WEBHOOK_ABSENT ? MODE_ANNOTATION "=elastic" : MODE_ANNOTATION "=auto";
     return findings_kubectl(&exam->findings, NULL, "annotate", "--overwrite",
                             kube_resource_name(exam->arena, &job->scheduler->queues->kind.resource),
                             job->diagnosis.borrower, annotation);

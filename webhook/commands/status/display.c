@@ -64,6 +64,8 @@ json_t *display_job_json(const struct job_status *job)
         status_state_name(job->state), "created", clock_format_time(job->created).text, "executors",
         "running", job->running, "wanted", job->wanted, "reserves", resources_json(job->reserves),
         "uses", resources_json(job->uses));
+    if (job->wanted_is_unknown)
+        json_put(object, json_null(), "executors", "wanted");
     if (job->place)
         json_put(object, json_integer(job->place), "place");
     if (job->diagnosis.code)

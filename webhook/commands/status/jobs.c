@@ -177,9 +177,8 @@ int command_jobs(int argc, char **argv)
 {
     static const struct display_command jobs = {
         {"jobs [OPTION...] [NAME]",
-         "Lists Spark jobs, and says why each one that is not running whole waits. With the NAME "
-         "of\n"
-         "an application or a driver pod, or a Spark application id, it tells that job's whole "
+         "Lists Spark jobs, and says why each one that is not running whole waits. With the NAME\n"
+         "of an application or a driver pod, or a Spark application id, it tells that job's "
          "story.\n"
          "It changes nothing, and does not need the webhook to be installed.",
          "  spark-gang jobs -A --watch\n"

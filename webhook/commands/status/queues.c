@@ -247,10 +247,9 @@ int command_queues(int argc, char **argv)
 {
     static const struct display_command queues = {
         {"queues [OPTION...] [NAME]",
-         "Shows the tree of queues: how much of its fullest resource each uses and reserves, "
-         "against\n"
-         "its share and its limit, and the jobs that hold it and wait. With a NAME it shows every\n"
-         "resource and job of that queue. It changes nothing, and does not need the webhook.",
+         "Shows the tree of queues: what each uses and reserves, against its share and its limit,\n"
+         "and the jobs that hold it and wait. With a NAME it shows every resource and job of that\n"
+         "queue. It changes nothing, and does not need the webhook to be installed.",
          "  spark-gang queues --watch\n"
          "  kubectl spark-gang queues etl"},
         "Show every job, instead of the first three that hold and wait.",
