@@ -4,9 +4,11 @@ import contextlib
 
 import pytest
 from harness.chart import Chart
+from harness.clock import Clock
 from harness.control_plane import ControlPlane
 from harness.namespace import Namespace, furnish
 from harness.proxy import FaultProxy
+from harness.saved import Saved
 from harness.webhook import Webhook
 
 
@@ -42,6 +44,16 @@ def chart(cluster):
 def proxy(cluster):
     with FaultProxy(cluster) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def clock(tmp_path):
+    return Clock(tmp_path)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return Saved(tmp_path)
 
 
 @pytest.fixture

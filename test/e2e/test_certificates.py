@@ -16,7 +16,7 @@ import pytest
 from harness import build, jobs
 from harness.api import SECRET, WEBHOOK_CONFIGURATION, path_of
 from harness.control_plane import openssl
-from harness.process import REPO, eventually, require
+from harness.process import REPO, eventually
 from harness.relay import Relay
 from harness.webhook import BINARY, Server
 
@@ -50,30 +50,6 @@ def handshake(server, ca, name="127.0.0.1"):
     ):
         return tls.getpeercert()
     return None
-
-
-class Clock:
-    """The wall clock of the processes that are given `env`."""
-
-    def __init__(self, directory):
-        require("cc")
-        shim, self._shift = directory / "shift_clock.so", directory / "shift"
-        source = REPO / "test/e2e/harness/shift_clock.c"
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, source], check=True)
-        self._shift.touch()
-        self.env = {
-            "LD_PRELOAD": str(shim),
-            "CLOCK_SHIFT": str(self._shift),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        }
-
-    def run_ahead(self, seconds):
-        os.truncate(self._shift, seconds)
-
-
-@pytest.fixture
-def clock(tmp_path):
-    return Clock(tmp_path)
 
 
 def is_unready(server, words):

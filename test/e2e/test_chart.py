@@ -347,6 +347,7 @@ SYMPTOMS = {
     "CacheStale": ('watch_last_contact_timestamp_seconds{kind="x",}', "0+60x40", "0+0x40"),
     "CertificateExpiring": ("certificate_expiry_timestamp_seconds{}", "86400+0x40", "3600+0x40"),
     "CertificateNotLoading": ('certificate_loads_total{result="error",}', "1+0x40", "_x20 1+0x20"),
+    "JobStuck": ('queue_jobs_stuck{scheduler="Volcano",queue="x",}', "0+0x40", "1+0x40"),
 }
 BACKGROUND = {
     'admission_requests_total{result="patched",}': "0+60x40",

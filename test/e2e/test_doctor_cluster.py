@@ -9,6 +9,7 @@ from harness import build, jobs
 from harness.api import QUEUE, WEBHOOK_CONFIGURATION, Kind
 from harness.namespace import Namespace
 from harness.process import eventually
+from harness.saved import REFUSED
 from harness.webhook import BINARY
 from test_doctor_support import Doctor, start_job
 
@@ -119,8 +120,8 @@ def test_the_stuck_hierarchy(ns, doctor, volcano):
         start_sixteen(ns, "b", b, running=False)
         stuck = doctor.only(
             "pending-group",
-            f"queue {parent}: 16 cpu allocated + 16 needed > capability 30",
-            f"queue {a} reserve 16 cpu, above its deserved 12",
+            f'queue "{parent}" has 14 of its 30 cpu free, and the job needs 16',
+            f'queue "{a}" reserves more than its share',
             f"{a} spark-gang/reservation=elastic",
         )
         assert doctor.findings("-A") == [stuck]
@@ -141,8 +142,8 @@ def test_the_arithmetic_counts_other_workloads_as_volcano_does(ns, doctor):
     for i in range(3):
         ns.create(build.pod(f"w{i}", None, {build.GROUP_NAME: "grown"}, nodeName="big"))
     start_job(ns, build.application(queue=queue), node=None, phase="Pending")
-    sum_ = "3 cpu allocated + 4 reserved - 2 elastic + 2 needed > capability 6"
-    doctor.only("pending-group", sum_, "free 1 cpu")
+    # 3 are allocated and 4 reserved, less the 2 by which "grown" exceeds its reservation.
+    doctor.only("pending-group", "warning", "has 1 of its 6 cpu free, and the job needs 2")
 
 
 def test_a_wait_that_a_left_over_group_causes(ns, doctor):
@@ -150,7 +151,7 @@ def test_a_wait_that_a_left_over_group_causes(ns, doctor):
     jobs.finish(ns, start_job(ns, build.application("old", queue), phase="Inqueue"))
     start_job(ns, build.application(queue=queue), node=None, phase="Pending")
     finished, pending = doctor.findings()
-    assert "left over hold 2" in pending["message"]
+    assert "groups of ended jobs hold the rest" in pending["message"]
     doctor.apply(finished)
     assert doctor.findings() == []
 
@@ -158,14 +159,15 @@ def test_a_wait_that_a_left_over_group_causes(ns, doctor):
 def test_a_group_that_can_never_be_enqueued(ns, doctor):
     ns.queue("greedy", guarantee={"resource": {"cpu": "990"}})
     run = jobs.start_with_feature_step(ns, minResources={"cpu": "11"}, phase="Pending")
-    words = ["error", run.native_group, "11 needed > the 10 that the nodes have", "nothing else"]
+    words = ["error", run.native_group, "guarantee", "needs 11", "never"]
     doctor.only("pending-group", *words, arguments=["--protect-drivers=false"])
 
 
-def test_a_group_that_has_room_and_still_waits(ns, doctor):
-    start_job(ns, node=None, phase="Pending")
+def test_a_group_that_has_room_and_still_waits(ns, doctor, clock):
+    ns.api.set_status(start_job(ns, node=None, phase="Pending").group, **REFUSED)
     assert doctor.findings() == []
-    doctor.apply(doctor.only("pending-group", "has room", arguments=["--orphan-age=0s"]))
+    clock.run_ahead(60)
+    Doctor(ns, env=clock.env).only("pending-group", "error", "has room")
 
 
 def test_volcanos_defaults_are_healthy_and_evict_no_driver(ns, doctor, volcano):

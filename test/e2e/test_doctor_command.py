@@ -1,5 +1,6 @@
 """`doctor` as a command: its scope, rights, output and manual."""
 
+import json
 import os
 import re
 import shlex
@@ -8,14 +9,14 @@ import subprocess
 import pytest
 import yaml
 from harness import build, jobs
-from harness.api import SERVICE_ACCOUNT, Kind
+from harness.api import SERVICE_ACCOUNT
 from harness.control_plane import ControlPlane
 from harness.namespace import Namespace
 from harness.process import REPO, eventually, free_port, require
+from harness.saved import REFUSED
 from harness.webhook import BINARY
-from test_doctor_support import PROTECTED, Doctor, start_job
+from test_doctor_support import PROTECTED, Doctor, kubeconfig_with, may_list, start_job
 
-RBAC = "rbac.authorization.k8s.io/v1"
 TROUBLESHOOTING = (REPO / "docs/troubleshooting.md").read_text()
 
 
@@ -30,20 +31,7 @@ def run(*command, **env):
 
 
 def user_with(ns, rules, scope=""):
-    """A Doctor with only these rights: in its namespace, or with scope="Cluster" everywhere."""
-    create = ns.api.create if scope else ns.create
-    ns.create(build.resource(SERVICE_ACCOUNT, "user"))
-    create(build.resource(Kind(RBAC, f"{scope}Role"), ns.name, rules=rules))
-    binding = {
-        "roleRef": {"kind": f"{scope}Role", "name": ns.name},
-        "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": ns.name}],
-    }
-    create(build.resource(Kind(RBAC, f"{scope}RoleBinding"), ns.name, **binding))
-    return Doctor(ns, ns.cluster.write_kubeconfig(ns.name, ns.cluster.token(ns.name, "user")))
-
-
-def may_list(*resources):
-    return [{"apiGroups": ["*"], "resources": list(resources), "verbs": ["list"]}]
+    return Doctor(ns, kubeconfig_with(ns, rules, scope))
 
 
 def problems(findings):
@@ -65,9 +53,13 @@ def test_the_documented_rights_are_enough_and_it_only_reads(ns, cluster):
 
     calls = [e for e in cluster.audit(mark) if ns.name in e["user"]["username"]]
     assert {call["verb"] for call in calls} == {"get", "list"}
-    targets = {(call["objectRef"]["resource"], call["objectRef"].get("name")) for call in calls}
+    references = [call["objectRef"] for call in calls if "objectRef" in call]  # Not discovery.
+    targets = {(reference["resource"], reference.get("name")) for reference in references}
     private = {target for target in targets if target[0] in ("secrets", "configmaps")}
-    assert private == {("configmaps", "volcano-scheduler-configmap")}
+    assert private == {
+        ("configmaps", "volcano-scheduler-configmap"),
+        ("configmaps", "cluster-autoscaler-status"),
+    }
 
 
 def test_a_namespaces_own_user_is_told_what_was_skipped_and_gets_the_rest(ns):
@@ -83,6 +75,7 @@ def test_a_namespaces_own_user_is_told_what_was_skipped_and_gets_the_rest(ns):
         "namespaces",
         "nodes",
         "queues.scheduling.volcano.sh",
+        "resourcequotas",
         "scheduledsparkapplications.sparkoperator.k8s.io",
         "sparkconnects.sparkoperator.k8s.io",
     }
@@ -97,26 +90,30 @@ def test_what_cannot_be_read_is_not_taken_to_be_missing(ns, hidden):
     kinds = {"pods", "podgroups", "sparkapplications", "namespaces", "queues", "nodes"} - {hidden}
     rule = {"apiGroups": ["*"], "resources": sorted(kinds), "verbs": ["get", "list"]}
     doctor = user_with(ns, [rule], "Cluster")
-    eventually(lambda: doctor.run().returncode != 2)
-    findings = doctor.findings("--orphan-age=0s")
+    eventually(lambda: "[skipped] nodes" not in doctor.run().stdout)
+    result = doctor.run("--orphan-age=0s", "-o", "json")
+    assert result.returncode == (0 if hidden == "namespaces" else 2)
+    findings = json.loads(result.stdout)
     assert problems(findings) == []
     assert hidden in {name.split(".")[0] for name in skipped(findings)}
 
 
-def test_a_wait_is_not_explained_from_one_namespace(ns):
-    start_job(ns, node=None, phase="Pending")
+def test_a_wait_is_not_explained_from_one_namespace(ns, clock):
+    ns.api.set_status(start_job(ns, node=None, phase="Pending").group, **REFUSED)
     user_with(ns, may_list("queues"), "Cluster")
     ns.api.delete_all(SERVICE_ACCOUNT, ns.name)
-    doctor = user_with(ns, may_list("pods", "podgroups", "sparkapplications"))
-    eventually(
-        lambda: f"not checked: pending-group, for PodGroup {ns.name}/" in doctor.run().stdout
-    )
+    rights = may_list("pods", "podgroups", "sparkapplications")
+    doctor = Doctor(ns, kubeconfig_with(ns, rights), clock.env)
+    clock.run_ahead(60)
+    eventually(lambda: doctor.run().returncode != 2)
+    finding = doctor.one_of("pending-group")
+    assert finding["severity"] == "warning"
+    assert "whose use cannot be seen" in finding["message"]
 
 
 def test_when_it_cannot_run(ns, doctor):
     down = ns.cluster.write_kubeconfig("down", "token", f"https://127.0.0.1:{free_port()}")
     for result, words in [
-        (user_with(ns, []).run(), "you may list neither"),
         (Doctor(ns, ns.cluster.write_kubeconfig("stranger", "wrong")).run(), "Unauthorized"),
         (Doctor(ns, down).run(), "127.0.0.1"),
         (doctor.run("-n", "mistyped"), '"mistyped" not found'),
@@ -205,7 +202,7 @@ def test_every_check_is_documented():
     assert re.findall(r"^### `(.*)`", TROUBLESHOOTING, re.MULTILINE) == checks
 
 
-@pytest.mark.parametrize("command", ["serve", "explain", "doctor", "certs"])
+@pytest.mark.parametrize("command", ["serve", "explain", "doctor", "jobs", "queues", "certs"])
 def test_the_man_page_has_exactly_the_flags_of_each_command(command):
     page = re.sub(r"\\f.|\\", "", (REPO / "docs/spark-gang.1").read_text())
     sections = [text for text in page.split("\n.SS ") if command in text.split("\n")[0]]

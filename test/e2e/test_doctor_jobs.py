@@ -5,6 +5,7 @@ import json
 import pytest
 from harness import build, expect, jobs
 from harness.api import COSCHEDULING_GROUP, GROUP, POD
+from harness.saved import unschedulable
 from test_doctor_support import PROTECTED, Doctor, start_job
 
 TWO_PODS = {"cpu": "2", "memory": "2816Mi"}
@@ -228,6 +229,30 @@ def test_malformed_task_groups_keep_their_cause(ns, doctor):
 def test_a_setting_that_spark_will_refuse(ns, doctor):
     ns.create(build.application(executor={"memory": "2Gi"}))
     doctor.only("job-settings", "spec.executor.memory", "2Gi")
+
+
+def test_a_warning_does_not_hide_an_error(ns, doctor):
+    queue = ns.queue("q", capability={"cpu": "1"})
+    ns.create(build.application(queue=queue, annotations={"spark-gang/reservation": "elastik"}))
+    severities = {finding["severity"]: finding["message"] for finding in doctor.findings()}
+    assert "elastik" in severities["warning"]
+    assert queue in severities["error"]
+
+
+def test_a_stuck_job_is_an_error_at_once(ns, doctor):
+    start_job(ns, node=None, pods={"nodeSelector": {"pool": "sprak"}})
+    doctor.only("waiting-job", "error", f"SparkApplication {ns.name}/spark-pi", "pool=sprak")
+
+
+def test_what_has_waited_a_minute_gets_a_cause(ns, clock):
+    start_job(ns, build.application("runs"))
+    ns.api.set_status(start_job(ns, node=None).pod, **unschedulable("1 Insufficient cpu"))
+    ns.create(build.application("ignored"))
+    doctor = Doctor(ns, env=clock.env)
+    assert doctor.findings() == []
+    clock.run_ahead(60)
+    doctor.only("waiting-job", "warning", "1 Insufficient cpu", arguments=["spark-pi"])
+    doctor.only("waiting-job", "error", "has not submitted", arguments=["ignored"])
 
 
 def test_pods_that_bypassed_the_webhook_are_one_finding(ns, doctor, serve):

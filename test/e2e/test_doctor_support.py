@@ -1,26 +1,34 @@
 """For the tests of `doctor`: runs it, runs the commands that it suggests, and gives it jobs."""
 
 import json
+import os
 import subprocess
 
 from harness import build, jobs
-from harness.api import APPLICATION, GROUP
+from harness.api import APPLICATION, GROUP, SERVICE_ACCOUNT, Kind
 from harness.process import require
 from harness.webhook import BINARY, SANITIZER_REPORT
 
+RBAC = "rbac.authorization.k8s.io/v1"
 PROTECTED = {"volcano.sh/preemptable": "false"}
 
 
 class Doctor:
     """Examines one namespace, unless the arguments name another or all."""
 
-    def __init__(self, ns, kubeconfig=None):
+    def __init__(self, ns, kubeconfig=None, env=None):
         self.ns, self.kubeconfig = ns, kubeconfig or ns.cluster.kubeconfig
+        self.env = {**os.environ, **(env or {})}
 
     def run(self, *arguments):
         command = [BINARY, "doctor", "--kubeconfig", self.kubeconfig, "-n", self.ns.name]
         result = subprocess.run(
-            [*command, *arguments], capture_output=True, text=True, timeout=60, check=False
+            [*command, *arguments],
+            env=self.env,
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
         )
         assert not SANITIZER_REPORT.search(result.stderr), result.stderr
         return result
@@ -59,6 +67,23 @@ class Doctor:
         """As only(), and once its fix has been run in a shell there is none."""
         self.apply(self.only(check, *words, arguments=arguments))
         assert self.findings(*arguments) == []
+
+
+def kubeconfig_with(ns, rules, scope=""):
+    """A user with only these rights: in its namespace, or with scope="Cluster" everywhere."""
+    create = ns.api.create if scope else ns.create
+    ns.create(build.resource(SERVICE_ACCOUNT, "user"))
+    create(build.resource(Kind(RBAC, f"{scope}Role"), ns.name, rules=rules))
+    binding = {
+        "roleRef": {"kind": f"{scope}Role", "name": ns.name},
+        "subjects": [{"kind": "ServiceAccount", "name": "user", "namespace": ns.name}],
+    }
+    create(build.resource(Kind(RBAC, f"{scope}RoleBinding"), ns.name, **binding))
+    return ns.cluster.write_kubeconfig(ns.name, ns.cluster.token(ns.name, "user"))
+
+
+def may_list(*resources):
+    return [{"apiGroups": ["*"], "resources": list(resources), "verbs": ["list"]}]
 
 
 def start_job(ns, app=None, executors=1, node="big", pods=None, **group):
