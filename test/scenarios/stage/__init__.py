@@ -17,6 +17,7 @@ siblings    two queues that reclaim from each other
 simulator   the kubelet
 site        one test's nodes, queues, programs and jobs
 timeline    every change to a namespace's pods and groups, in order
+user        someone who runs `jobs`, `queues` and `doctor`
 workloads   pods that are not Spark's
 yunikorn    YuniKorn as such a scheduler, and its admission controller
 """
