@@ -16,9 +16,11 @@ WAITS = Pods(pending=1)
 
 
 def amounts(*resource_maps):
-    """Their sum, without zeros and without Volcano's count of pods."""
+    """Their sum, without zeros, and without what Volcano adds for counting against quotas."""
     return {
-        key: sum_ for key, sum_ in build.total(*resource_maps).items() if sum_ and key != "pods"
+        name: amount
+        for name, amount in build.total(*resource_maps).items()
+        if amount and not name.startswith(("pods", "count/", "requests.", "limits."))
     }
 
 
