@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_PODS_ASKED_ABOUT = 20 }; /* Each takes a list of Events. */
+
 bool snapshot_jobs_wants(const struct snapshot *snapshot, const struct job_status *job)
 {
     return snapshot_wants(snapshot, job->name) ||
@@ -82,19 +84,25 @@ static struct status_input *gather(const struct snapshot *snapshot,
     return input;
 }
 
-/* The latest Waiting Event of each object, by its UID. A user who may not read them gets none. */
+static const char *time_of(const json_t *event)
+{
+    return text_or(text_or(json_text(event, "lastTimestamp"), json_text(event, "eventTime")), "");
+}
+
+/* The latest Event of each object, by its UID. A user who may not read them gets none. */
 static void keep_latest(void *events, const json_t *event)
 {
     const char *uid = json_text(event, "involvedObject", "uid");
-    const char *time = text_or(json_text(event, "lastTimestamp"), "");
-    if (uid && strcmp(time, text_or(json_text(events, uid, "lastTimestamp"), "")) >= 0)
+
+    if (uid && strcmp(time_of(event), time_of(json_at(events, uid))) >= 0)
         json_put(events, json_incref((json_t *)event), uid);
 }
 
-static const json_t *read_events(const struct snapshot *snapshot)
+static const json_t *read_events(const struct snapshot *snapshot, const char *namespace,
+                                 const char *fields)
 {
-    struct kube_query query = {&(struct kube_resource){"/api/v1", "events"}, snapshot->namespace,
-                               .fields = "reason=" WAITING_REASON ",source=" MANAGER_NAME};
+    struct kube_query query = {&(struct kube_resource){"/api/v1", "events"}, namespace,
+                               .fields = fields};
     json_t *events = arena_json(snapshot->arena, json_object());
     kube_list(snapshot->client, &query, clock_now() + SNAPSHOT_TIME, keep_latest, events,
               &(struct error){0});
@@ -113,6 +121,19 @@ static void take_webhooks_word(struct job_status *job, const json_t *events)
     job->state = job->diagnosis.is_fault ? STATUS_STUCK : STATUS_WAITING;
 }
 
+/* Some schedulers say only in an Event why a pod waits. */
+static void take_schedulers_word(const struct snapshot *snapshot, struct job_status *job)
+{
+    const struct spark_pod *pod = job->pending;
+    const char *fields =
+        arena_printf(snapshot->arena, "involvedObject.uid=%s,source!=" MANAGER_NAME, pod->uid);
+    const char *message =
+        json_text(read_events(snapshot, pod->namespace, fields), pod->uid, "message");
+    if (message)
+        job->diagnosis.reason =
+            arena_printf(snapshot->arena, "its scheduler last said: %s", message);
+}
+
 static int by_name(const void *first, const void *second)
 {
     const struct job_status *a = *(const void *const *)first;
@@ -129,14 +150,21 @@ struct snapshot_jobs snapshot_jobs_find(const struct snapshot *snapshot,
     struct status *status = status_open(&view.plan, gather(snapshot, setups));
     bool sees_less = snapshot->lacks_groups || !snapshot_knows(snapshot, RECORD_NODE, NULL);
     const json_t *events = NULL;
+    int pods_asked_about = 0;
     struct list jobs = {0};
     struct list listed = cluster_jobs(snapshot->cluster, snapshot->arena);
     list_each(const struct cluster_job, one, listed) {
         struct job_status *job = status_of_job(status, &view.plan, one->app, one->pod);
         if (sees_less && job->diagnosis.is_vague && job->waiting_since) {
-            events = events ? events : read_events(snapshot);
+            events = events ? events
+                            : read_events(snapshot, snapshot->namespace,
+                                          "reason=" WAITING_REASON ",source=" MANAGER_NAME);
             take_webhooks_word(job, events);
         }
+        if (snapshot->client && text_is(job->diagnosis.code, NO_SCHEDULER) && job->scheduler &&
+            job->scheduler->queue_of && snapshot_jobs_wants(snapshot, job) &&
+            pods_asked_about++ < MOST_PODS_ASKED_ABOUT)
+            take_schedulers_word(snapshot, job);
         list_append(snapshot->arena, &jobs, job);
     }
     list_sort(jobs, by_name);

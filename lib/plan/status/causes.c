@@ -163,19 +163,23 @@ static bool explain_by_scheduler(const struct subject *subject, const struct spa
                                           .is_vague = true},
                        "%s cannot place %s: %s", scheduler, pod_name(pod), pod->wait->message);
     }
-    if (job->scheduler &&
-        json_at(status->queues_with_drivers, job->scheduler->title, text_or(job->queue, "")))
-        return EXPLAIN(subject,
-                       (struct diagnosis){"no-scheduler", long_overdue,
-                                          .fix = "wait, or check its queue's limits and that the "
-                                                 "scheduler runs"},
-                       "%s has not placed %s; other jobs run in its queue, which may be full",
-                       scheduler, pod_name(pod));
     const char *fix = arena_printf(
         subject->arena, "check that a scheduler called \"%s\" runs, and read its log", scheduler);
+    if (!job->scheduler || !job->scheduler->queue_of)
+        return EXPLAIN(
+            subject, (struct diagnosis){NO_SCHEDULER, overdue, .fix = fix, .is_vague = true},
+            "scheduler \"%s\" has neither placed %s nor said why", scheduler, pod_name(pod));
+    /* Its queues cannot be read, and it notes nothing on a pod that waits in one. */
+    bool is_busy =
+        json_at(status->queues_with_drivers, job->scheduler->title, text_or(job->queue, ""));
+    fix = arena_printf(
+        subject->arena, "look at the limits of %s; else %s",
+        job->queue ? arena_printf(subject->arena, "queue \"%s\"", job->queue) : "its queue", fix);
     return EXPLAIN(subject,
-                   (struct diagnosis){"no-scheduler", overdue, .fix = fix, .is_vague = true},
-                   "scheduler \"%s\" has neither placed %s nor said why", scheduler, pod_name(pod));
+                   (struct diagnosis){NO_SCHEDULER, is_busy ? long_overdue : overdue, .fix = fix},
+                   "%s has not placed %s; %s", scheduler, pod_name(pod),
+                   is_busy ? "other jobs run in its queue, which may be full"
+                           : "the pod's Events may say why");
 }
 
 /* A scheduler may hold the driver until the pods that stand in for its job have their nodes. */

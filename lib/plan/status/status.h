@@ -47,6 +47,9 @@ enum status_state {
 
 const char *status_state_name(enum status_state state);
 
+#define NO_SCHEDULER                                                                               \
+    "no-scheduler" /* The code of a pod on which its scheduler has noted nothing. */
+
 struct diagnosis {
     const char *code; /* "queue-full". docs/jobs.md lists them. NULL for a job that runs whole. */
     bool is_fault;
