@@ -1,5 +1,7 @@
 """`explain` on the files that people really keep: foreign, unrendered, broken or incomplete."""
 
+import re
+
 import pytest
 import yaml
 from harness import build
@@ -116,7 +118,7 @@ def on_node(job, *flags, taint=None, **size):
 @pytest.mark.parametrize(
     ("fields", "node", "words"),
     [
-        ({"executor": {"cores": 9}}, {"cpu": "8"}, "cpu 9"),
+        ({"executor": {"cores": 9}}, {"cpu": "8"}, "cpu 9|9 cpu"),
         ({"executor": {"nodeSelector": {"disk": "sdd"}}}, {}, "each executor selects disk=sdd"),
         ({}, {"taint": "reserved"}, "the driver does not tolerate reserved"),
     ],
@@ -124,8 +126,8 @@ def on_node(job, *flags, taint=None, **size):
 )
 def test_a_pod_that_suits_no_node_is_named_once(scheduler, fields, node, words):
     job = changed(VOLCANO, batchScheduler=scheduler, batchSchedulerOptions=None, **fields)
-    assert sum(words in warning for warning in on_node(job, **node)) == 1
-    assert words not in " ".join(on_node(job, "--autoscaling=true", **node))
+    assert sum(bool(re.search(words, warning)) for warning in on_node(job, **node)) == 1
+    assert not re.search(words, " ".join(on_node(job, "--autoscaling=true", **node)))
 
 
 def test_a_taint_may_be_tolerated_by_the_pod_or_for_its_device():

@@ -215,9 +215,10 @@ def test_what_shows_only_after_a_minute(site):
     """Each case has a namespace of its own, and all share the wait."""
     EMPTY._replace(queue_limits=TWO_CPU).set_up(site)
     site.start_spark_gang()
-    unsubmitted, unscheduled, tenant = (site.neighbour() for _ in range(3))
+    unsubmitted, unscheduled, oversized, tenant = (site.neighbour() for _ in range(4))
     unsubmitted.ns.create(JOB._replace(queue="default").application())
     launchers.spark_submit(unscheduled, JOB._replace(scheduler=YUNIKORN, queue="default"))
+    launchers.spark_submit(oversized, JOB._replace(scheduler=YUNIKORN, driver_cores=3))
     launchers.kubeflow(site, JOB._replace(name="holder"))
     until(lambda: site.pods("holder") == [RUNS])
     for where, name in ((site, "second"), (site, "last"), (tenant, "job")):
@@ -244,3 +245,14 @@ def test_what_shows_only_after_a_minute(site):
     YUNIKORN.create_queue(site, QUEUE, TWO_CPU)
     YUNIKORN.start(site)
     assert_freed(unscheduled, "job")
+
+    # Now that YuniKorn runs, the other driver still waits: it is larger than its queue.
+    settles(lambda: oversized.pods("job"), [WAITS])
+    user = User(oversized)
+    user.read("jobs", "job-driver")
+    job, finding = user.jobs()["job-driver"], user.doctor.one_of("waiting-job")
+    assert job["state"] == "Stuck"
+    assert f"root.{QUEUE}" in job["reason"] + job["fix"]
+    assert (finding["message"], finding["fix"]) == (job["reason"], job["fix"])
+    YUNIKORN.create_queue(site, QUEUE, {"cpu": "4"})
+    assert_freed(oversized, "job")

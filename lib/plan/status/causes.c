@@ -177,7 +177,7 @@ static bool explain_by_scheduler(const struct subject *subject, const struct spa
         job->queue ? arena_printf(subject->arena, "queue \"%s\"", job->queue) : "its queue", fix);
     return EXPLAIN(subject,
                    (struct diagnosis){NO_SCHEDULER, is_busy ? long_overdue : overdue, .fix = fix},
-                   "%s has not placed %s; %s", scheduler, pod_name(pod),
+                   "scheduler \"%s\" has not placed %s; %s", scheduler, pod_name(pod),
                    is_busy ? "other jobs run in its queue, which may be full"
                            : "the pod's Events may say why");
 }
