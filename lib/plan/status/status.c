@@ -80,11 +80,17 @@ int32_t status_place(const struct status *status, const struct scheduler *schedu
     return (int32_t)json_integer_value(json_at(status->places, scheduler->title, namespace, name));
 }
 
-struct list status_pods(const struct status *status, const char *namespace, const char *key)
+static struct list *pod_list(const struct status *status, const char *namespace, const char *key)
 {
     const json_t *place = key ? json_at(status->pod_index, namespace, key) : NULL;
-    return place ? *(const struct list *)status->pod_lists.items[json_integer_value(place)]
-                 : (struct list){0};
+    size_t index = place ? (size_t)json_integer_value(place) : SIZE_MAX;
+    return index < status->pod_lists.count ? (struct list *)status->pod_lists.items[index] : NULL;
+}
+
+struct list status_pods(const struct status *status, const char *namespace, const char *key)
+{
+    const struct list *pods = pod_list(status, namespace, key);
+    return pods ? *pods : (struct list){0};
 }
 
 static void index_pod(struct status *status, const struct spark_pod *pod)
@@ -92,13 +98,14 @@ static void index_pod(struct status *status, const struct spark_pod *pod)
     const char *key = pod->role == SPARK_EXECUTOR ? text_or(pod->run, pod->name) : pod->owner_uid;
     if (!key)
         return;
-    if (!json_at(status->pod_index, pod->namespace, key)) {
+    struct list *pods = pod_list(status, pod->namespace, key);
+    if (!pods) {
+        pods = ARENA_NEW(status->arena, struct list);
         json_put(status->pod_index, json_integer((json_int_t)status->pod_lists.count),
                  pod->namespace, key);
-        list_append(status->arena, &status->pod_lists, ARENA_NEW(status->arena, struct list));
+        list_append(status->arena, &status->pod_lists, pods);
     }
-    json_int_t place = json_integer_value(json_at(status->pod_index, pod->namespace, key));
-    list_append(status->arena, (struct list *)status->pod_lists.items[place], pod);
+    list_append(status->arena, pods, pod);
 }
 
 static void note_driver(struct status *status, const struct spark_pod *driver)
@@ -245,8 +252,8 @@ static void open_books(struct status *status, struct plan_view *view, size_t ind
                                group->name, driver ? driver->priority : 0, group->created));
     }
     status_line_up(status, scheduler, waiters);
-    for (size_t i = 0; i < counted_on.queues.count; i++)
-        describe_queue(status, books, scheduler, &books->ledger.accounts[i]);
+    list_each(const struct queue, queue, counted_on.queues)
+        describe_queue(status, books, scheduler, ledger_account(&books->ledger, queue->name));
 }
 
 struct status *status_open(struct plan_view *view, const struct status_input *input)
