@@ -8,7 +8,6 @@ struct identity *identity_start(const struct identity_options *options, struct k
     struct arena *arena = arena_new();
     struct identity *identity = ARENA_NEW(arena, struct identity);
     *identity = (struct identity){.arena = arena, .receive = receive, .context = context};
-    source_init_metrics();
     bool has_files = options->cert_file || options->key_file;
     bool started = has_files ? source_start_files(identity, options, error)
                              : source_start_managed(identity, options, client, error);

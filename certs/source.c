@@ -8,21 +8,11 @@
 /* Issuers such as cert-manager do not backdate, and their clock may be ahead of ours. */
 enum { EARLY_SECONDS = 60 };
 
-static const struct metric expiry = {METRIC_GAUGE,
-                                     "spark_gang_certificate_expiry_timestamp_seconds",
-                                     "When the certificate being served expires.",
-                                     {NULL}};
-static const struct metric loads = {
-    METRIC_COUNTER,
-    "spark_gang_certificate_loads_total",
-    "Certificates taken into use, and failures to load or make one.",
-    {"result"}};
-
-void source_init_metrics(void)
-{
-    metric_add(&loads, "ok", NULL, 0);
-    metric_add(&loads, "error", NULL, 0);
-}
+METRIC(expiry, METRIC_GAUGE, "spark_gang_certificate_expiry_timestamp_seconds",
+       "When the certificate being served expires.", {NULL});
+METRIC(loads, METRIC_COUNTER, "spark_gang_certificate_loads_total",
+       "Certificates taken into use, and failures to load or make one.", {"result"},
+       {METRIC_VALUES("ok", "error")});
 
 struct validity {
     time_t not_before, not_after;

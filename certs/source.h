@@ -18,9 +18,6 @@ struct identity {
     atomic_bool unpublished; /* Its CA is known to be missing from a caBundle. */
 };
 
-/* An alert on increase() misses the first step of a series that did not start at 0. */
-void source_init_metrics(void);
-
 /* Checks a pair, has it served, and reports that it is. */
 bool source_deliver(struct identity *identity, const char *chain, const char *key,
                     struct error *error);

@@ -10,8 +10,7 @@ enum { BOUNDS = COUNT(bounds) };
 
 struct series {
     struct series *next;
-    const struct metric *metric;
-    const char *values[COUNT(((struct metric *)0)->labels)];
+    const char *values[COUNT(((struct metric *)0)->values)];
     double value;                      /* A histogram's sum. */
     unsigned long buckets[BOUNDS + 1]; /* Each counts what is below its bound. */
 };
@@ -19,36 +18,77 @@ struct series {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena *memory;
 static struct buffer current_sheet = {.limit = METRICS_SHEET_LIMIT};
-static struct series *all; /* Those of one metric stand together, as they must when rendered. */
+static struct metric *all;
 
-static struct series *find_series(const struct metric *metric, const char *first,
-                                  const char *second)
+void metric_register(struct metric *metric)
 {
-    struct series **place = &all;
-    while (*place && (*place)->metric != metric)
-        place = &(*place)->next;
-    for (; *place && (*place)->metric == metric; place = &(*place)->next)
+    metric->next = all;
+    all = metric;
+}
+
+static size_t count_values(const struct metric *metric, size_t label)
+{
+    if (!metric->labels[label])
+        return 1;
+    size_t count = 0;
+    while (metric->values[label] && metric->values[label][count])
+        count++;
+    return count;
+}
+
+/* This waits for the first use, so that commands which serve no metrics allocate none. */
+static void start_series(struct metric *metric)
+{
+    memory = memory ? memory : arena_new();
+    size_t rows = metric->counts[0] = count_values(metric, 0);
+    size_t columns = metric->counts[1] = count_values(metric, 1);
+    metric->declared = arena_alloc(memory, rows * columns, sizeof *metric->declared);
+    for (size_t i = 0; i < rows * columns; i++) {
+        metric->declared[i].values[0] = metric->values[0] ? metric->values[0][i / columns] : NULL;
+        metric->declared[i].values[1] = metric->values[1] ? metric->values[1][i % columns] : NULL;
+    }
+}
+
+/* The count of the label's values, if `value` is not among them. */
+static size_t position_of(const struct metric *metric, size_t label, const char *value)
+{
+    const char *const *values = metric->values[label];
+    size_t i = 0;
+    /* Every review comes here, and the first letter saves most of the comparisons. */
+    while (values && values[i] && (*values[i] != *value || strcmp(values[i], value) != 0))
+        i++;
+    return i;
+}
+
+static struct series *find_series(struct metric *metric, const char *first, const char *second)
+{
+    if (!metric->declared)
+        start_series(metric);
+    size_t row = position_of(metric, 0, first), column = position_of(metric, 1, second);
+    if (row < metric->counts[0] && column < metric->counts[1])
+        return &metric->declared[row * metric->counts[1] + column];
+
+    struct series **place = &metric->others;
+    for (; *place; place = &(*place)->next)
         if (text_is((*place)->values[0], first) && text_is((*place)->values[1], second))
             return *place;
-    memory = memory ? memory : arena_new();
-    struct series added = {
-        *place, metric, {arena_strdup(memory, first), arena_strdup(memory, second)}};
+    struct series added = {.values = {arena_strdup(memory, first), arena_strdup(memory, second)}};
     return *place = ARENA_COPY(memory, added);
 }
 
-void metric_add(const struct metric *metric, const char *first, const char *second, double amount)
+void metric_add(struct metric *metric, const char *first, const char *second, double amount)
 {
     LOCK(&lock);
     find_series(metric, first, second)->value += amount;
 }
 
-void metric_set(const struct metric *metric, const char *first, const char *second, double value)
+void metric_set(struct metric *metric, const char *first, const char *second, double value)
 {
     LOCK(&lock);
     find_series(metric, first, second)->value = value;
 }
 
-void metric_observe(const struct metric *metric, const char *first, double seconds)
+void metric_observe(struct metric *metric, const char *first, double seconds)
 {
     LOCK(&lock);
     struct series *series = find_series(metric, first, NULL);
@@ -82,12 +122,6 @@ static void write_sample(struct buffer *out, const struct metric *metric, const 
     buffer_printf(out, "%s %.15g\n", count || bound ? "}" : "", value);
 }
 
-static void render_sample(struct buffer *out, const struct series *series, const char *suffix,
-                          const char *bound, double value)
-{
-    write_sample(out, series->metric, suffix, series->values, bound, value);
-}
-
 void metrics_write_sample(struct buffer *sheet, const struct metric *metric,
                           const char *const *values, double value)
 {
@@ -112,30 +146,37 @@ void metrics_replace_sheet(const struct buffer *sheet)
         buffer_append(&current_sheet, sheet->data, (size_t)(last - sheet->data) + 1);
 }
 
-static void render_histogram(struct buffer *out, const struct series *series)
+static void render_series(struct buffer *out, const struct metric *metric,
+                          const struct series *series)
 {
+    const char *const values[COUNT(metric->labels)] = {series->values[0], series->values[1]};
+    if (metric->type != METRIC_HISTOGRAM) {
+        write_sample(out, metric, "", values, NULL, series->value);
+        return;
+    }
     ARENA(arena);
     for (size_t i = 0; i < COUNT(series->buckets); i++) {
         const char *bound = i < BOUNDS ? arena_printf(arena, "%g", bounds[i]) : "+Inf";
-        render_sample(out, series, "_bucket", bound, (double)series->buckets[i]);
+        write_sample(out, metric, "_bucket", values, bound, (double)series->buckets[i]);
     }
-    render_sample(out, series, "_sum", NULL, series->value);
-    render_sample(out, series, "_count", NULL, (double)series->buckets[BOUNDS]);
+    write_sample(out, metric, "_sum", values, NULL, series->value);
+    write_sample(out, metric, "_count", values, NULL, (double)series->buckets[BOUNDS]);
 }
 
 void metrics_render(struct buffer *out)
 {
     LOCK(&lock);
-    const struct metric *previous = NULL;
-    for (const struct series *series = all; series; series = series->next) {
-        const struct metric *metric = series->metric;
-        if (!previous || metric != previous)
-            metrics_write_heading(out, metric);
-        previous = metric;
-        if (metric->type == METRIC_HISTOGRAM)
-            render_histogram(out, series);
-        else
-            render_sample(out, series, "", NULL, series->value);
+    for (struct metric *metric = all; metric; metric = metric->next) {
+        /* A gauge of 0 would say something, such as that a certificate has expired. */
+        if (!metric->declared && metric->type == METRIC_GAUGE)
+            continue;
+        if (!metric->declared)
+            start_series(metric);
+        metrics_write_heading(out, metric);
+        for (size_t i = 0; i < metric->counts[0] * metric->counts[1]; i++)
+            render_series(out, metric, &metric->declared[i]);
+        for (const struct series *series = metric->others; series; series = series->next)
+            render_series(out, metric, series);
     }
     if (current_sheet.length)
         buffer_append(out, current_sheet.data, current_sheet.length);

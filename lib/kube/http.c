@@ -9,10 +9,11 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct metric requests = {METRIC_COUNTER,
-                                       "spark_gang_api_requests_total",
-                                       "Requests to the API server, by HTTP status or \"error\".",
-                                       {"verb", "code"}};
+METRIC(requests, METRIC_COUNTER, "spark_gang_api_requests_total",
+       "Requests to the API server, by HTTP status or \"error\".", {"verb", "code"},
+       {METRIC_VALUES("GET", "WATCH", "POST", "PUT", "PATCH", "DELETE"),
+        METRIC_VALUES("200", "201", "202", "400", "401", "403", "404", "409", "410", "422", "429",
+                      "500", "503", "504", "error")});
 
 const char *kube_url_part(struct arena *arena, const char *url, CURLUPart which, unsigned flags)
 {

@@ -32,10 +32,8 @@ enum { LASTING_FAILURES = 4 };
 
 #define METADATA_LIST "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
-static const struct metric last_contact = {METRIC_GAUGE,
-                                           "spark_gang_watch_last_contact_timestamp_seconds",
-                                           "When the API server last answered a list or watch.",
-                                           {"kind"}};
+METRIC(last_contact, METRIC_GAUGE, "spark_gang_watch_last_contact_timestamp_seconds",
+       "When the API server last answered a list or watch.", {"kind"});
 
 static const char *with_parameter(struct arena *arena, const char *path, const char *name,
                                   const char *value)

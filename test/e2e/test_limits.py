@@ -374,7 +374,8 @@ def test_names_stay_text_in_answers_logs_and_metrics(server):
     assert {record.get("name") for record in logs} >= set(HOSTILE)
     assert {record["level"] for record in logs} == {"info"}
     values = re.findall(r'="([^"]*)"', server.metrics())
-    assert "denied" in values and all(re.fullmatch(r"[\w.+-]+", value) for value in values)
+    assert server.metric("admission_requests_total", result="denied") > 0
+    assert all(re.fullmatch(r"[\w.+-]+", value) for value in values)
 
 
 def test_names_stay_text_in_json_pointers(server):

@@ -1,6 +1,7 @@
 """What an operator sees of a running replica."""
 
 import json
+import re
 import subprocess
 import time
 
@@ -49,6 +50,19 @@ def test_the_metrics_count_what_happened(webhook, ns):
     assert metric("build_info") == 1
     days_left = (metric("certificate_expiry_timestamp_seconds") - time.time()) / 86400
     assert round(days_left) == 30
+
+
+def test_every_series_that_a_job_moves_was_there_before(webhook, ns):
+    def counters():
+        return set(re.findall(r"^(\w+_(?:total|count)(?:\{.*\})?) ", webhook.metrics(), re.M))
+
+    before = counters()
+    assert 'spark_gang_gate_writes_total{action="evict",result="error"}' in before
+    assert 'spark_gang_refused_total{reason="body_size"}' in before
+    assert 'spark_gang_audit_total{action="deny"}' in before
+    run_a_job(ns)
+    webhook.post(b"not a review")
+    assert counters() == before
 
 
 def test_logs_are_structured_and_hold_no_secrets(serve, ns):

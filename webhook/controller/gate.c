@@ -6,10 +6,9 @@
 
 #define CALL_TIME (15 * SECOND)
 
-static const struct metric writes = {METRIC_COUNTER,
-                                     "spark_gang_gate_writes_total",
-                                     "Writes to gated pods and to the objects that stand for them.",
-                                     {"action", "result"}};
+METRIC(writes, METRIC_COUNTER, "spark_gang_gate_writes_total",
+       "Writes to gated pods and to the objects that stand for them.", {"action", "result"},
+       {METRIC_VALUES(WRITE_ACTIONS), METRIC_VALUES(WRITE_RESULTS)});
 
 enum write_result gate_write(const struct cluster *cluster, const struct write *write,
                              millis deadline, struct error *error)

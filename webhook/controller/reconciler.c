@@ -28,13 +28,13 @@
 
 enum { WORKERS = 8, WORKERS_PER_NAMESPACE = 4, DELETERS = 4, REMEMBERED_REPORTS = 32768 };
 
-static const struct metric reconciles = {
-    METRIC_COUNTER, "spark_gang_reconciles_total", "Jobs looked at by the reconciler.", {"result"}};
-static const struct metric backlog = {METRIC_GAUGE, "spark_gang_reconcile_queue_depth",
-                                      "Jobs waiting for the reconciler."};
+METRIC(reconciles, METRIC_COUNTER, "spark_gang_reconciles_total",
+       "Jobs looked at by the reconciler.", {"result"}, {METRIC_VALUES("ok", "error")});
+METRIC(backlog, METRIC_GAUGE, "spark_gang_reconcile_queue_depth",
+       "Jobs waiting for the reconciler.");
 
-static const struct metric grows = {METRIC_GAUGE, "spark_gang_autoscaling",
-                                    "1 if nodes are taken to be added on demand."};
+METRIC(grows, METRIC_GAUGE, "spark_gang_autoscaling",
+       "1 if nodes are taken to be added on demand.");
 
 struct reconciler {
     struct cluster *cluster;
@@ -429,7 +429,6 @@ struct reconciler *reconciler_start(struct cluster *cluster)
     *reconciler = (struct reconciler){cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY),
                                       workqueue_new(WORKERS_PER_NAMESPACE), workqueue_new(1),
                                       references_new()};
-    metric_add(&reconciles, "error", NULL, 0);
     cluster_watch(cluster, on_record, reconciler);
     for (size_t i = 0; i < WORKERS; i++)
         reconciler->workers[i] = thread_start("reconciler", work_on_jobs, reconciler);

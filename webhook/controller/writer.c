@@ -4,10 +4,11 @@
 #include "lib/base/metrics.h"
 #include "lib/base/throttle.h"
 
-static const struct metric writes = {
-    METRIC_COUNTER, "spark_gang_group_writes_total", "Writes to PodGroups.", {"action", "result"}};
-static const struct metric audited = {
-    METRIC_COUNTER, "spark_gang_audit_total", "What audit mode would have done.", {"action"}};
+METRIC(writes, METRIC_COUNTER, "spark_gang_group_writes_total", "Writes to PodGroups.",
+       {"action", "result"},
+       {METRIC_VALUES("create", "update", "delete"), METRIC_VALUES(WRITE_RESULTS)});
+METRIC(audited, METRIC_COUNTER, "spark_gang_audit_total", "What audit mode would have done.",
+       {"action"}, {METRIC_VALUES("patch", "deny", WRITE_ACTIONS)});
 
 static const struct {
     const char *name, *method, *logged, *told;

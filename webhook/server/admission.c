@@ -13,14 +13,11 @@
 #define LONGEST_TIMEOUT (30 * SECOND)
 #define PATCH_LIMIT (2 * MIB) /* In base64 it still fits a reply. */
 
-static const struct metric requests = {METRIC_COUNTER,
-                                       "spark_gang_admission_requests_total",
-                                       "Admission reviews answered.",
-                                       {"hook", "result"}};
-static const struct metric durations = {METRIC_HISTOGRAM,
-                                        "spark_gang_admission_duration_seconds",
-                                        "Time from a review's first header to its answer.",
-                                        {"hook"}};
+METRIC(requests, METRIC_COUNTER, "spark_gang_admission_requests_total",
+       "Admission reviews answered.", {"hook", "result"},
+       {review_hook_names, METRIC_VALUES("patched", "unchanged", "denied", "error", "invalid")});
+METRIC(durations, METRIC_HISTOGRAM, "spark_gang_admission_duration_seconds",
+       "Time from a review's first header to its answer.", {"hook"}, {review_hook_names});
 
 static void count(const struct pending *pending, const char *result)
 {
@@ -194,8 +191,5 @@ static void finish(void *context, struct http_request *request, bool may_wait)
 struct http_handler admission_handler(struct admission *admission, struct cluster *cluster)
 {
     admission_init(admission, cluster);
-    /* An alert on increase() misses the first step of a series that did not start at 0. */
-    metric_add(&requests, review_hook_name(HOOK_DRIVER), "error", 0);
-    metric_add(&requests, review_hook_name(HOOK_EXECUTOR), "error", 0);
     return (struct http_handler){admission, begin, finish};
 }

@@ -12,10 +12,10 @@
 #define CHECK_INTERVAL SECOND
 #define MEMORY_LIMIT (32 * MIB)
 
-static const struct metric refusals = {METRIC_COUNTER,
-                                       "spark_gang_refused_total",
-                                       "Requests and connections that met a limit.",
-                                       {"reason"}};
+METRIC(refusals, METRIC_COUNTER, "spark_gang_refused_total",
+       "Requests and connections that met a limit.", {"reason"},
+       {METRIC_VALUES("api_budget", "body_size", "client_certificate", "connections", "memory",
+                      "readers", "request_time", "waiting")});
 
 struct client {
     struct client *prev, *next;

@@ -7,14 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct metric build = {
-    METRIC_GAUGE, "spark_gang_build_info", "The running version.", {"version"}};
-static const struct metric cached = {
-    METRIC_GAUGE, "spark_gang_cache_objects", "Records in the watch cache.", {"kind"}};
-static const struct metric memory = {METRIC_GAUGE, "process_resident_memory_bytes",
-                                     "Resident memory."};
-static const struct metric cpu = {METRIC_COUNTER, "process_cpu_seconds_total",
-                                  "User and system CPU time."};
+METRIC(build, METRIC_GAUGE, "spark_gang_build_info", "The running version.", {"version"});
+METRIC(cached, METRIC_GAUGE, "spark_gang_cache_objects", "Records in the watch cache.", {"kind"});
+METRIC(memory, METRIC_GAUGE, "process_resident_memory_bytes", "Resident memory.");
+METRIC(cpu, METRIC_COUNTER, "process_cpu_seconds_total", "User and system CPU time.");
 
 static void measure_process(void)
 {

@@ -19,8 +19,8 @@
 
 enum { MOST_WAITING = 512 };
 
-static const struct metric waiting_now = {METRIC_GAUGE, "spark_gang_admissions_waiting",
-                                          "Reviews that are waiting for the API server."};
+METRIC(waiting_now, METRIC_GAUGE, "spark_gang_admissions_waiting",
+       "Reviews that are waiting for the API server.");
 
 struct http_server {
     struct http_options options;

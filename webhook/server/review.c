@@ -9,13 +9,17 @@
 
 enum { LONGEST_ID = 253, MOST_WARNINGS = 8, LONGEST_MESSAGE = 2048 };
 
+const char *const review_hook_names[] = {[HOOK_DRIVER] = "driver",
+                                         [HOOK_EXECUTOR] = "executor",
+                                         [HOOK_PODGROUP] = "podgroup",
+                                         [HOOK_APPLICATION] = "application",
+                                         [HOOK_SETTINGS] = "settings",
+                                         [HOOK_OTHER] = "other",
+                                         NULL};
+
 const char *review_hook_name(enum hook hook)
 {
-    static const char *const names[] = {
-        [HOOK_DRIVER] = "driver",     [HOOK_EXECUTOR] = "executor",
-        [HOOK_PODGROUP] = "podgroup", [HOOK_APPLICATION] = "application",
-        [HOOK_SETTINGS] = "settings", [HOOK_OTHER] = "other"};
-    return names[hook];
+    return review_hook_names[hook];
 }
 
 static const json_t *pick_request(struct arena *arena, const char *body, size_t length,

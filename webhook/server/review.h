@@ -13,6 +13,7 @@ enum hook {
     HOOK_OTHER
 };
 
+extern const char *const review_hook_names[]; /* Ends with NULL. */
 const char *review_hook_name(enum hook hook);
 
 struct review {
