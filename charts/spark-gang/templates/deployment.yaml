@@ -1,3 +1,4 @@
+{{- include "spark-gang.defaultNewValues" . -}}
 {{- $name := include "spark-gang.name" . }}
 {{- $tlsSecret := include "spark-gang.tlsSecret" . }}
 {{- $clientCA := .Values.certificates.clientCA }}

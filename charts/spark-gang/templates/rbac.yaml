@@ -1,3 +1,4 @@
+{{- include "spark-gang.defaultNewValues" . -}}
 {{- define "spark-gang.jobRules" -}}
 - apiGroups: [""]
   resources: [pods]
