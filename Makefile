@@ -100,6 +100,15 @@ $(FUZZERS): %: %.o $(LIBRARY)
 $(BENCHES): %: %.o $(LIBRARY)
 	$(call quietly,LD) $(LINK)
 
+# The upgrade test runs release 0.1.0's own program and chart. A clone that lacks them skips it.
+OLD_COMMIT  := 8e1524527380feec7bfce3efa30cabde7b4ef406
+OLD_RELEASE := $(BUILD)/0.1.0
+$(OLD_RELEASE)/spark-gang:
+	+@if git cat-file -e $(OLD_COMMIT) 2>/dev/null; then \
+	    mkdir -p $(@D) && git archive $(OLD_COMMIT) Makefile lib certs webhook charts | tar -xC $(@D) && \
+	    $(SUBMAKE) -s -C $(@D) BUILD=. SANITIZE= WERROR= CFLAGS=-O0 all; \
+	else echo "Release 0.1.0 is not in this clone, so the upgrade from it is not tested." >&2; fi
+
 fuzzers: $(FUZZERS)
 benches: $(BENCHES)
 
@@ -132,6 +141,7 @@ endif
 test-unit: $(UNITS) ## run the unit tests
 	@failed=0; for unit in $^; do $$unit || failed=1; done; exit $$failed
 
+test-e2e: $(if $(findstring not slow,$(MARKERS)),,$(OLD_RELEASE)/spark-gang)
 test-e2e: $(BINARY) ## run the tests against a real API server; takes MARKERS, WORKERS, PYTEST_ARGS
 	$(PYTEST) test/e2e -n $(WORKERS) -m '$(MARKERS)' $(PYTEST_ARGS)
 

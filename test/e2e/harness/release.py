@@ -16,6 +16,7 @@ from .webhook import BINARY, SANITIZER_REPORT
 DEPLOYMENT = Kind("apps/v1", "Deployment")
 JOB = Kind("batch/v1", "Job")
 SERVICE = Kind("v1", "Service")
+CHART = REPO / "charts/spark-gang"
 NO_SIGNAL = 0
 
 
@@ -31,7 +32,7 @@ def innermost(pid):
 class Release:
     """Installs into `ns`, the Namespace where the test's jobs run too."""
 
-    def __init__(self, ns, chart=REPO / "charts/spark-gang"):
+    def __init__(self, ns, chart=CHART):
         require("helm")
         self.ns, self.cluster, self.chart = ns, ns.cluster, chart
         self.name = f"spark-gang-{ns.name}"
@@ -72,6 +73,11 @@ class Release:
 
     def upgrade(self, **values):
         self._deploy("upgrade", values)
+
+    def upgrade_reusing_values(self, **values):
+        """Helm then ignores the chart's values.yaml, and takes the installed chart's instead."""
+        self.values = values
+        self.helm("upgrade", self.name, self.chart, "--reuse-values", "--values=-")
 
     def uninstall(self):
         """Returns what the chart's hand-back Job printed."""
@@ -146,8 +152,9 @@ class Release:
         """
         (container,) = self.template()["spec"]["containers"]
         arguments = [a.replace("=/etc/", f"={root or ''}/etc/") for a in container["args"]]
-        kubeconfig = self.cluster.write_kubeconfig(self.name, self.token())
-        log = self.cluster.directory / f"{self.name}.log"
+        name = f"{self.name}-{self.values['ports']['webhook']}"
+        kubeconfig = self.cluster.write_kubeconfig(name, self.token())
+        log = self.cluster.directory / f"{name}.log"
         argv = [*(command or [BINARY]), *arguments]
         process = Process(argv, log, {"KUBECONFIG": os.fspath(kubeconfig)})
         try:
