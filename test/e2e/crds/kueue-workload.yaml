@@ -44,7 +44,7 @@ spec:
                 queueName: &name
                   type: string
                   maxLength: 253
-                  pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'
+                  pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
                 priority: {type: integer, minimum: -2147483648, maximum: 2147483647}
                 priorityClassRef:
                   type: object
@@ -59,7 +59,7 @@ spec:
                 podSets:
                   type: array
                   minItems: 1
-                  maxItems: 8
+                  maxItems: 18
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [name]
                   items:
@@ -69,9 +69,12 @@ spec:
                       - message: minCount exceeds count
                         rule: "!has(self.minCount) || self.minCount <= self.count"
                     properties:
-                      name: *name
-                      count: &count {type: integer, minimum: 0}
-                      minCount: {type: integer, minimum: 1}
+                      name: &set-name
+                        type: string
+                        maxLength: 63
+                        pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                      count: &count {type: integer, minimum: 0, maximum: 2147483647}
+                      minCount: {type: integer, minimum: 1, maximum: 2147483647}
                       template:
                         type: object
                         required: [spec]
@@ -81,7 +84,24 @@ spec:
                             required: [containers]
                             x-kubernetes-preserve-unknown-fields: true
                             properties:
-                              containers: {type: array, minItems: 1, items: &anything {type: object, x-kubernetes-preserve-unknown-fields: true}}
+                              containers:
+                                type: array
+                                minItems: 1
+                                items:
+                                  type: object
+                                  required: [name]
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  properties:
+                                    name: {type: string}
+                                    resources:
+                                      type: object
+                                      properties:
+                                        requests: &amounts
+                                          type: object
+                                          additionalProperties:
+                                            x-kubernetes-int-or-string: true
+                                            pattern: '^[-+]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?(\d+\.?\d*|\.\d+))?$'
+                                        limits: *amounts
             status:
               type: object
               properties:
@@ -90,27 +110,32 @@ spec:
                   required: [clusterQueue, podSetAssignments]
                   properties:
                     clusterQueue: *name
-                    podSetAssignments: {type: array, maxItems: 8, items: *anything}
+                    podSetAssignments: {type: array, maxItems: 18, items: &anything {type: object, x-kubernetes-preserve-unknown-fields: true}}
                 admissionChecks: {type: array, items: *anything}
                 reclaimablePods:
                   type: array
-                  maxItems: 8
+                  maxItems: 18
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [name]
                   items:
                     type: object
                     required: [name, count]
-                    properties: {name: *name, count: *count}
+                    properties: {name: *set-name, count: *count}
                 conditions:
                   type: array
+                  maxItems: 16
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
                   items:
                     type: object
                     required: [type, status, reason, message, lastTransitionTime]
                     properties:
-                      type: {type: string}
+                      type:
+                        type: string
+                        maxLength: 316
+                        pattern: '^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-.\w]*[A-Za-z0-9])?$'
                       status: {type: string, enum: ["True", "False", Unknown]}
-                      reason: {type: string, pattern: '^[A-Za-z]([\w,:]*\w)?$'}
-                      message: {type: string}
+                      reason: {type: string, maxLength: 1024, pattern: '^[A-Za-z]([\w,:]*\w)?$'}
+                      message: {type: string, maxLength: 32768}
+                      observedGeneration: {type: integer, minimum: 0}
                       lastTransitionTime: {type: string, format: date-time}

@@ -1,6 +1,8 @@
 """A real Kubernetes control plane on loopback. No kubelet: pods are stored but never run."""
 
+import functools
 import json
+import os
 import secrets
 import shutil
 import signal
@@ -12,30 +14,22 @@ import yaml
 from .api import SERVICE_ACCOUNT, Api, Kind, answers
 from .process import REPO, Process, eventually, free_port, require
 
-# For each project, our minimal CRDs and the upstream ones that replace them when they are at hand.
+# For each project, its files in OUR_CRDS.
 CRDS = {
-    "kubeflow": {
-        "kubeflow.yaml": "spark-operator-*-sparkapplications.yaml",
-        "kubeflow-connect.yaml": None,
-        "kubeflow-schedule.yaml": None,
-    },
-    "apache": {"apache.yaml": None},
-    "volcano": {
-        "volcano-podgroup.yaml": "volcano-*-podgroups.yaml",
-        "volcano-queue.yaml": "volcano-*-queues.yaml",
-    },
-    "coscheduling": {"coscheduling.yaml": None},
-    "kueue": {
-        "kueue-workload.yaml": None,
-        "kueue-local-queue.yaml": None,
-        "kueue-cluster-queue.yaml": None,
-        "kueue-flavor.yaml": None,
-        "kueue-priority-class.yaml": None,
-    },
+    "kubeflow": ["kubeflow", "kubeflow-connect", "kubeflow-schedule"],
+    "apache": ["apache"],
+    "volcano": ["volcano-podgroup", "volcano-queue"],
+    "coscheduling": ["coscheduling"],
+    "kueue": [
+        "kueue-workload",
+        "kueue-local-queue",
+        "kueue-cluster-queue",
+        "kueue-flavor",
+        "kueue-priority-class",
+    ],
 }
 USUAL_CRDS = tuple(project for project in CRDS if project != "kueue")
 OUR_CRDS = REPO / "test/e2e/crds"
-UPSTREAM_CRDS = REPO.parent / "shared/data/crds"
 
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
@@ -48,6 +42,26 @@ AUDIT_POLICY = {
 def load_yaml(text):
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     return [document for document in yaml.load_all(text, loader) if document]
+
+
+@functools.cache
+def crds_in(directory):
+    """The CRDs in a directory's YAML files, by name."""
+    objects = [
+        o for path in sorted(Path(directory).glob("*.yaml")) for o in load_yaml(path.read_text())
+    ]
+    crds = {
+        o["metadata"]["name"]: o for o in objects if o.get("kind") == "CustomResourceDefinition"
+    }
+    if not crds:
+        raise ValueError(f"{directory} has no CRD in a .yaml file; correct or unset UPSTREAM_CRDS")
+    return crds
+
+
+def chosen_crd(ours):
+    """Our CRD, unless the directory UPSTREAM_CRDS has one of the same name."""
+    directory = os.environ.get("UPSTREAM_CRDS")
+    return crds_in(directory).get(ours["metadata"]["name"], ours) if directory else ours
 
 
 def openssl(*arguments):
@@ -183,10 +197,10 @@ class ControlPlane:
         """Installs the CRDs of some keys of CRDS and waits until they are served."""
         added = set()
         for project in projects:
-            for ours, pattern in CRDS[project].items():
-                upstream = sorted(UPSTREAM_CRDS.glob(pattern)) if pattern else []
-                (crd,) = load_yaml((upstream[-1] if upstream else OUR_CRDS / ours).read_text())
-                spec = self.api.create(crd)["spec"]
+            for file in CRDS[project]:
+                (ours,) = load_yaml((OUR_CRDS / f"{file}.yaml").read_text())
+                self.api.create(chosen_crd(ours))
+                spec = ours["spec"]
                 version = f"{spec['group']}/{spec['versions'][0]['name']}"
                 added.add(Kind(version, spec["names"]["kind"]))
         eventually(lambda: all(answers(self.api.http, self.url + k.path()) for k in added), 30)
