@@ -176,6 +176,9 @@ format: ## format the C and the Python in place
 	clang-format -i $(ALL_C) $(HEADERS)
 	ruff format --quiet .
 
+docs: $(BINARY) ## write the flags of the man page and docs/settings.md from the option tables
+	$(PYTHON) scripts/manual.py $(BINARY) docs
+
 lint-format:
 	@clang-format --dry-run --Werror $(ALL_C) $(HEADERS)
 
@@ -232,7 +235,7 @@ help:
 	@awk -F ':.*## ' '/^## / { print substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
 .PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-model test-spark \
-        test-scenarios fuzz bench lint format lint-format lint-chart lint-scripts lint-layers \
+        test-scenarios fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
         install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

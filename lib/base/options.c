@@ -1,6 +1,7 @@
 #include "lib/base/options.h"
 
 #include "lib/base/error.h"
+#include "lib/base/terminal.h"
 #include "lib/base/text.h"
 
 #include <getopt.h>
@@ -20,16 +21,34 @@ int cannot_run(const char *format, ...)
     return EXIT_CANNOT_RUN;
 }
 
+static void print_option(struct arena *arena, const struct command_option *option)
+{
+    enum { INDENT = 8 };
+    printf("  %s--%s", option->letter ? arena_printf(arena, "-%c, ", option->letter) : "",
+           option->name);
+    if (option->value_name)
+        printf(" %s", option->value_name);
+    else if (option->preset)
+        printf("=true|false");
+    putchar('\n');
+    terminal_paragraph("", INDENT,
+                       option->preset
+                           ? arena_printf(arena, "%s Default: %s.", option->help, option->preset)
+                           : option->help);
+    if (option->chart)
+        printf("%*sChart value: %s\n", INDENT, "", option->chart);
+    if (option->page)
+        printf("%*sSee: docs/%s\n", INDENT, "", option->page);
+}
+
+/* scripts/manual.py reads this layout. */
 static void print_help(struct arena *arena, const struct command_line *line, struct list options)
 {
     printf("Usage: spark-gang %s\n\n%s\n\nOptions:\n", line->usage, line->description);
-    list_each(const struct command_option, option, options) {
-        printf("  %s--%s%s%s\n        %s",
-               option->letter ? arena_printf(arena, "-%c, ", option->letter) : "", option->name,
-               option->value_name ? " " : "", text_or(option->value_name, ""), option->help);
-        puts(option->preset ? arena_printf(arena, " Default: %s.", option->preset) : "");
-    }
-    printf("  -h, --help\n        Show this text.\n\nExamples:\n%s\n", line->examples);
+    list_each(const struct command_option, option, options)
+        print_option(arena, option);
+    print_option(arena, &(struct command_option){"help", 'h', .help = "Show this text."});
+    printf("\nExamples:\n%s\n", line->examples);
 }
 
 static bool assign(struct arena *arena, const struct command_option *option, const char *value,

@@ -1,4 +1,7 @@
-/* Command lines. One table per command drives both parsing and --help. */
+/*
+ * Command lines. One table per command drives both parsing and --help, and `make docs` writes the
+ * man page and the flags of docs/settings.md from that help.
+ */
 #pragma once
 
 #include "lib/base/arena.h"
@@ -20,6 +23,9 @@ struct command_option {
     struct list *names; /* Comma-separated. */
     millis *duration;
     bool *flag; /* --flag, --flag=true or --flag=false. */
+
+    const char *chart; /* The value of the Helm chart that sets it, such as "ports.webhook". */
+    const char *page;  /* Where under docs/ it is explained, such as "groups.md#which-queue". */
 };
 
 struct command_line {

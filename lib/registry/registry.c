@@ -34,7 +34,9 @@ const struct command_option *registry_options(struct arena *arena, struct settin
                 scheduler->gate->option,
                 .help = arena_printf(arena, "Jobs that ask for %s are admitted through it.",
                                      scheduler->title),
-                .flag = &settings->schedulers[i].gates};
+                .flag = &settings->schedulers[i].gates,
+                .chart = arena_printf(arena, "%s.enabled", scheduler->gate->option),
+                .page = arena_printf(arena, "%s.md", scheduler->gate->option)};
             continue;
         }
         options[i] = (struct command_option){
@@ -42,8 +44,11 @@ const struct command_option *registry_options(struct arena *arena, struct settin
             0,
             "NAME,...",
             scheduler->default_name,
-            arena_printf(arena, "Scheduler names that mean %s.", scheduler->title),
-            .names = &settings->schedulers[i].names};
+            arena_printf(arena,
+                         "The values of schedulerName that mean %s. An empty list turns it off.",
+                         scheduler->title),
+            .names = &settings->schedulers[i].names,
+            .chart = "schedulerNames"};
     }
     return options;
 }

@@ -200,14 +200,3 @@ def test_every_check_is_documented():
     checks = re.findall(r'\[CHECK_\w+\] = "(.*)"', source)
     assert checks
     assert re.findall(r"^### `(.*)`", TROUBLESHOOTING, re.MULTILINE) == checks
-
-
-@pytest.mark.parametrize("command", ["serve", "explain", "doctor", "jobs", "queues", "certs"])
-def test_the_man_page_has_exactly_the_flags_of_each_command(command):
-    page = re.sub(r"\\f.|\\", "", (REPO / "docs/spark-gang.1").read_text())
-    sections = [text for text in page.split("\n.SS ") if command in text.split("\n")[0]]
-    tags = [tag for text in sections for tag in re.findall(r"^\.TP\n(.*)", text, re.MULTILINE)]
-    documented = set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", " ".join(tags)))
-    lines = re.findall(r"^  (?:(-\w), )?(--[\w-]+)", run(BINARY, command, "--help").stdout, re.M)
-    assert lines
-    assert documented == {flag for line in lines for flag in line if flag}

@@ -74,7 +74,7 @@ int command_certs(int argc, char **argv)
         {0},
     };
     const struct command_line line = {
-        .usage = "certs [OPTION]... DIR",
+        .usage = "certs [OPTION...] DIR",
         .description =
             "Writes ca.crt, tls.crt and tls.key to DIR, for localhost, 127.0.0.1 and ::1, and\n"
             "replaces any that are there. The CA's key is not kept, so it signs nothing else.",

@@ -5,7 +5,8 @@ const struct command_option *flags_for_kubeconfig(struct arena *arena, struct ku
 {
     const struct command_option options[] = {
         {"kubeconfig", 0, "FILE", NULL,
-         "Otherwise $KUBECONFIG, then the pod's service account, then ~/.kube/config.",
+         "The kubeconfig file. Otherwise $KUBECONFIG, then the pod's service account, then "
+         "~/.kube/config.",
          .text = &flags->kubeconfig},
         {"context", 0, "NAME", NULL, "The kubeconfig context, if not the current one.",
          .text = &flags->context},
@@ -17,7 +18,10 @@ const struct command_option *flags_for_kubeconfig(struct arena *arena, struct ku
 void flags_add_scope(struct arena *arena, struct command_line *line, struct scope_flags *flags)
 {
     const struct command_option options[] = {
-        {"namespace", 'n', "NAME", NULL, "Look only here.", .text = &flags->namespace},
+        {"namespace", 'n', "NAME", NULL,
+         "Look only in this namespace. Otherwise jobs and doctor look in the context's, and queues "
+         "in all.",
+         .text = &flags->namespace},
         {"all-namespaces", 'A', NULL, NULL, "Look in all namespaces.",
          .flag = &flags->all_namespaces},
         {"request-timeout", 0, "DURATION", "20s",
@@ -54,15 +58,20 @@ struct list flags_parse_with_settings(struct arena *arena, struct command_line l
     const char *autoscaling = NULL;
     const struct command_option options[] = {
         {"reservation", 0, "auto|full|elastic", "auto",
-         "Reserve the initial executors but give way, keep all of them, or reserve the minimum.",
-         .text = &mode},
+         "What must be free before a job starts. full: the driver and its initial executors. "
+         "elastic: the driver and its minimum of executors. auto: as full, but less after a long "
+         "wait or when another queue is owed its share. The annotation spark-gang/reservation on a "
+         "job or its Queue overrides it.",
+         .text = &mode, .chart = "reservation", .page = "groups.md#how-much-is-reserved"},
         {"autoscaling", 0, "auto|true|false", "auto",
          "Whether nodes are added on demand. With auto, serve looks for an autoscaler.",
-         .text = &autoscaling},
+         .text = &autoscaling, .chart = "autoscaling",
+         .page = "waiting.md#where-nodes-are-added-on-demand"},
         {"read-settings", 0, NULL, "true",
-         "Size plain spark-submit jobs from their ConfigMap, which a hook must send to the "
-         "webhook.",
-         .flag = &settings->reads_settings},
+         "Size plain spark-submit jobs from the ConfigMap of their Spark settings, which a hook "
+         "must send to the webhook.",
+         .flag = &settings->reads_settings, .chart = "readSettings",
+         .page = "launchers.md#plain-spark-submit"},
         {0},
     };
     line.shared[2] = options;

@@ -193,6 +193,8 @@ int command_hand_back(int argc, char **argv)
         .description =
             "Leaves every job able to finish without spark-gang. Run it once the webhook is gone\n"
             "or in audit mode; helm uninstall does. Running it again changes nothing.\n"
+            "It creates the groups that later executors will name, removes the reservations that\n"
+            "could keep them waiting, and lets pods start whose group was not yet sized.\n"
             "Exit status: 0 done, 1 a group could not be written, 2 the cluster could not be read.",
         .examples = "  spark-gang hand-back --dry-run\n"
                     "  kubectl spark-gang hand-back --namespaces data,reports",

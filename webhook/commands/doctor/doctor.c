@@ -13,13 +13,15 @@ static void read_flags(int argc, char **argv, struct flags *flags, struct exam *
 {
     struct settings *settings = &exam->settings;
     const struct command_option options[] = {
-        {"output", 'o', "text|json", "text", "How to print. JSON has every finding.",
+        {"output", 'o', "text|json", "text",
+         "How to print. JSON is an array of every finding, each with check, severity, object, "
+         "message and fix.",
          .text = &flags->output},
         {"all", 0, NULL, NULL, "Print every finding, instead of the first five of each check.",
          .flag = &flags->all},
         {"scheduler-config", 0, "NAMESPACE/NAME", NULL,
          "The ConfigMap of the scheduler, if it is not found by itself.",
-         .text = &flags->scheduler_config},
+         .text = &flags->scheduler_config, .page = "troubleshooting.md"},
         {"protect-drivers", 0, NULL, "true", "Report drivers that their scheduler may evict.",
          .flag = &settings->protect_drivers},
         {"orphan-age", 0, "DURATION", "10m",
@@ -33,6 +35,7 @@ static void read_flags(int argc, char **argv, struct flags *flags, struct exam *
             "Says what is wrong with a cluster's Spark scheduling, and how to fix it. It changes\n"
             "nothing, and does not need the webhook to be installed. APP is the name of an\n"
             "application, a schedule or a driver pod, or a Spark application id.\n"
+            "Where it lacks the rights for a check, it says so and does the rest.\n"
             "Exit status: 0 nothing is wrong, 1 something is, 2 it could not all be examined.",
         .examples = "  spark-gang doctor -A\n"
                     "  kubectl spark-gang doctor -n data nightly\n"

@@ -39,7 +39,7 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
         {"spark-version", 0, "VERSION", NULL, "A plain spark-submit's version, if older than 4.",
          .text = &request->spark_version},
         {"default-batch-scheduler", 0, "NAME", NULL,
-         "As given to the operator, for applications that name none.",
+         "As given to the Spark operator, for applications that name no batchScheduler.",
          .text = &request->default_scheduler},
         {0},
     };

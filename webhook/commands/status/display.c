@@ -84,7 +84,8 @@ static void read_flags(struct arena *arena, struct session *session, int argc, c
         {"watch", 'w', NULL, NULL, "Keep looking, and print again after each change.",
          .flag = &session->watch},
         {"manifests", 0, "PATH", NULL,
-         "Use no cluster: read objects that `kubectl get -o yaml` saved in a file or a directory.",
+         "Use no cluster: read objects that `kubectl get -o yaml` saved in a file or a directory. "
+         "- is standard input.",
          .text = &session->manifests},
         {0},
     };

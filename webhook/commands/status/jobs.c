@@ -178,12 +178,14 @@ int command_jobs(int argc, char **argv)
     static const struct display_command jobs = {
         {"jobs [OPTION...] [NAME]",
          "Lists Spark jobs, and says why each one that is not running whole waits. With the NAME\n"
-         "of an application or a driver pod, or a Spark application id, it tells that job's "
-         "story.\n"
+         "of an application or a driver pod, or a Spark application id, it tells what that job\n"
+         "asks for, what it has, who holds the rest and what would help. A schedule's name lists\n"
+         "its runs.\n"
          "It changes nothing, and does not need the webhook to be installed.",
          "  spark-gang jobs -A --watch\n"
          "  kubectl spark-gang jobs -n data nightly"},
-        "Also show jobs that have ended, and all that hold a queue.",
+        "Also show jobs that have ended, and every job that holds a queue instead of the first "
+        "eight.",
         .json = jobs_json,
         .print = print_jobs,
     };

@@ -249,7 +249,8 @@ int command_queues(int argc, char **argv)
         {"queues [OPTION...] [NAME]",
          "Shows the tree of queues: what each uses and reserves, against its share and its limit,\n"
          "and the jobs that hold it and wait. With a NAME it shows every resource and job of that\n"
-         "queue. It changes nothing, and does not need the webhook to be installed.",
+         "queue and those below it. It looks in all namespaces, unless one is named or the user\n"
+         "may not. It changes nothing, and does not need the webhook to be installed.",
          "  spark-gang queues --watch\n"
          "  kubectl spark-gang queues etl"},
         "Show every job, instead of the first three that hold and wait.",
