@@ -7,11 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifndef __has_feature
-#define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#if MEMORY_IS_CHECKED
 enum { CHUNK_MIN = 0, CHUNK_MAX = 0 }; /* A block per allocation, so that overruns are seen. */
 #else
 enum { CHUNK_MIN = 960, CHUNK_MAX = 16384 };

@@ -17,6 +17,11 @@ void log_set_level(const char *name)
     threshold = (enum log_level)text_index(name, level_names, COUNT(level_names));
 }
 
+bool log_is_on(enum log_level level)
+{
+    return level >= threshold;
+}
+
 static const char *now(void)
 {
     static _Thread_local struct timestamp stamp;
@@ -38,7 +43,7 @@ static void add_field(struct buffer *line, const char *key, const char *value)
 
 void log_write(enum log_level level, const char *const *words)
 {
-    if (level < threshold)
+    if (!log_is_on(level))
         return;
     AUTO(buffer_free) struct buffer line = {.limit = LINE_LIMIT - strlen("}\n")};
     add_field(&line, "time", now());

@@ -7,12 +7,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR };
 
 /* Takes a level's name. Call it before other threads start. */
 void log_set_level(const char *name);
+
+bool log_is_on(enum log_level level);
 
 /* `words` is the message, then keys and values in turn, then a NULL key. */
 void log_write(enum log_level level, const char *const *words);

@@ -28,3 +28,17 @@ static inline __attribute__((returns_nonnull)) void *must(void *pointer)
         memory_exhausted();
     return pointer;
 }
+
+#ifndef __has_feature
+#define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+#endif
+
+/* A sanitizer is watching, and must see each block come and go. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define MEMORY_IS_CHECKED 1
+#else
+#define MEMORY_IS_CHECKED 0
+#endif
+
+/* Makes JSON cheaper on this thread, which must last as long as the process. */
+void memory_keep_spare_blocks(void);

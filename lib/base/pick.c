@@ -5,8 +5,11 @@
  */
 #include "lib/base/pick.h"
 
+#include "lib/base/memory.h"
+
 #include <ctype.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct reader {
@@ -281,6 +284,17 @@ const struct shape *shape_find(const struct shape *shape, const char *key, size_
     return NULL;
 }
 
+/* Before 2.14, jansson takes only keys that end with a NUL. */
+static void set_field(json_t *object, struct key key, json_t *value)
+{
+    char usual[128];
+    char *name = key.length < sizeof usual ? usual : must(malloc(key.length + 1));
+    *(char *)mempcpy(name, key.text, key.length) = '\0';
+    json_object_set_new_nocheck(object, name, value);
+    if (name != usual)
+        free(name);
+}
+
 static bool read_field(struct reader *reader, const struct shape *shape, json_t *object)
 {
     AUTO(key_free) struct key key = {.text = ""};
@@ -295,7 +309,7 @@ static bool read_field(struct reader *reader, const struct shape *shape, json_t 
     json_t *value = NULL;
     if (!has_room_for(reader, key.length) || !read_value(reader, field->fields, &value))
         return false;
-    json_object_setn_new_nocheck(object, key.text, key.length, value);
+    set_field(object, key, value);
     return true;
 }
 

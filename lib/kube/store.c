@@ -287,6 +287,7 @@ void store_watch(struct store *store, struct kube_client *client, const char *na
 {
     struct kube_query query = store->kind->query;
     query.namespace = arena_strdup(store->arena, namespace);
+    query.source = KUBE_MEMORY_PAGED; /* etcd counts all that remain for each page. */
     if (name)
         query.fields = arena_printf(store->arena, "metadata.name=%s", name);
     struct reflector *reflector =

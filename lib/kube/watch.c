@@ -9,7 +9,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-enum { PAGE_SIZE = 500, VERSION_SIZE = 64 };
+enum { VERSION_SIZE = 64 };
 
 /* So many failures in a row, which take about six seconds, are logged as an error. */
 enum { LASTING_FAILURES = 4 };
@@ -84,7 +84,7 @@ static bool fetch_page(struct listing *listing, const char *token, millis deadli
         ARENA(arena);
         const char *first = arena_printf(arena, "limit=%d", listing->page_size);
         enum kube_source source = token ? KUBE_ETCD : listing->query->source;
-        bool whole = source == KUBE_MEMORY_WHOLE && listing->page_size == PAGE_SIZE;
+        bool whole = source == KUBE_MEMORY_WHOLE && listing->page_size == KUBE_PAGE_SIZE;
         if (whole)
             first = "resourceVersion=0";
         else if (source == KUBE_MEMORY_PAGED) /* Version 0 would have the limit ignored. */
@@ -111,7 +111,7 @@ static bool list_pages(struct listing *listing, millis deadline, struct error *e
     const struct shape *shape = SHAPE({"metadata"});
     struct pick_items items = {listing->query->shape, listing, visit_item, refuse_item};
     json_auto_t *list = NULL;
-    listing->page_size = PAGE_SIZE;
+    listing->page_size = KUBE_PAGE_SIZE;
     do {
         AUTO(buffer_free) struct buffer page = {0};
         if (!fetch_page(listing, json_text(list, "metadata", "continue"), deadline, &page, error))
@@ -158,6 +158,7 @@ static bool relist(struct kube_watch *watch, struct error *error)
     bool listed = list_pages(&watch->listing, INT64_MAX, error);
     if (!listed && error->status != HTTP_NOT_FOUND)
         return false;
+    watch->query.source = KUBE_ETCD; /* A later list must not take the cache back in time. */
     bool was_installed = !watch->absent;
     if (listed != was_installed)
         log_info(listed ? "kind is now installed" : "kind is not installed", "api",

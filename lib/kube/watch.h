@@ -26,6 +26,8 @@ struct kube_query {
     enum kube_source source;
 };
 
+enum { KUBE_PAGE_SIZE = 500 };
+
 typedef void kube_visitor(void *context, const json_t *object);
 
 /* Visits every object of a consistent list, page by page. An absent CRD fails with status 404. */
@@ -49,7 +51,10 @@ struct kube_watcher {
 
 struct kube_watch;
 
-/* Copies both structs, but not what they point to. Runs until threads_stop(). */
+/*
+ * Copies both structs, but not what they point to. The query's source is that of the first list.
+ * Runs until threads_stop().
+ */
 struct kube_watch *kube_watch_start(struct kube_client *client, const struct kube_query *query,
                                     const struct kube_watcher *watcher);
 

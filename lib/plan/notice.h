@@ -45,6 +45,7 @@ struct notice {
     const struct notice_code *code;
     const char *cause, *fix; /* `fix` is NULL if the cause says it all. */
     int64_t instance;        /* Tells apart the notices of one code that a run can get. */
+    bool is_news; /* It is of something that we have just done, so no Event has it yet. */
 };
 
 /* "cause; fix" */

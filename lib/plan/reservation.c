@@ -296,7 +296,10 @@ static void choose_size(const struct gang *gang, struct demand demand, struct gr
 
     /* A running job keeps what it started with, until the mode is changed. */
     bool was_reduced = sizing.reduction != NOT_REDUCED;
-    bool awaited_size = demand.declared && (sizing.guessed || !sizing.executors);
+    /* Release 0.1.0 reserved no executor for a job that starts with none. */
+    bool started_with_none = job->app && !job->app->initial_executors && !launcher_serves(job->key);
+    bool awaited_size =
+        demand.declared && (sizing.guessed || (!sizing.executors && !started_with_none));
     bool keeps = running && size_alike(sizing.mode, demand.mode) && (was_reduced || !awaited_size);
     if (keeps && sizing.executors == SIZE_DICTATED) {
         wanted->min_resources = previous->min_resources;
@@ -333,7 +336,8 @@ static void choose_size(const struct gang *gang, struct demand demand, struct gr
         portion = give_way_to_time(gang, portion.executors, previous, step);
     else if (step)
         portion = step_down(gang, portion.executors, previous->min_resources, step);
-    wanted->sizing = (struct sizing){demand.mode, portion.executors, gang->measured,
+    wanted->sizing = (struct sizing){demand.mode, portion.executors,
+                                     portion.executors ? gang->measured : (struct resources){0},
                                      portion.reduction, gang->guessed};
     if (portion.reduction != NOTHING_RESERVED)
         wanted->min_resources = total_of(gang, portion.executors);

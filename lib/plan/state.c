@@ -14,6 +14,16 @@ static const struct standing ended = {JOB_ENDED, "its job has ended"};
 static const struct standing elsewhere = {JOB_ENDED, "the job's pods are in another group"};
 static const struct standing abandoned = {JOB_ENDED, "no pod ever came for it"};
 
+const char *state_name(enum job_state state)
+{
+    static const char *const names[] = {
+        [JOB_UNCLAIMED] = "UNCLAIMED", [JOB_SUBMITTING] = "SUBMITTING",
+        [JOB_GATED] = "GATED",         [JOB_WAITING] = "WAITING",
+        [JOB_RUNNING] = "RUNNING",     [JOB_BETWEEN_RUNS] = "BETWEEN_RUNS",
+        [JOB_DRAINING] = "DRAINING",   [JOB_ENDED] = "ENDED"};
+    return names[state];
+}
+
 bool state_awaits_driver(const struct spark_app *app, bool even_if_ended)
 {
     return app->phase == APP_IDLE ? even_if_ended : app->phase != APP_ACTIVE;

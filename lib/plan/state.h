@@ -9,6 +9,9 @@
  */
 enum job_state state_find(struct job *job, const struct group *group);
 
+/* "WAITING", as in docs/architecture.md. */
+const char *state_name(enum job_state state);
+
 /* Whether, by its status, no run is under way. One that has ended counts only if asked. */
 bool state_awaits_driver(const struct spark_app *app, bool even_if_ended);
 

@@ -1,6 +1,5 @@
 """Jobs under Kueue. The harness's stand-in admits their Workloads."""
 
-import datetime
 import statistics
 import types
 
@@ -10,7 +9,16 @@ from harness.api import POD, WORKLOAD
 from harness.chart import Chart
 from harness.process import eventually
 from harness.submitter import Submitter
-from measure import CONNECTIONS, ROUNDS, is_for_a_job, micros, row, table, wait_for_reconciler
+from measure import (
+    CONNECTIONS,
+    ROUNDS,
+    finished_at,
+    is_for_a_job,
+    micros,
+    row,
+    table,
+    wait_for_reconciler,
+)
 from workload import Job, each, write_reviews
 
 
@@ -65,10 +73,6 @@ def install(cluster):
 
 def in_default(obj):
     return build.merge(obj, {"metadata": {"namespace": "default"}})
-
-
-def finished_at(call):
-    return datetime.datetime.strptime(call["stageTimestamp"], "%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def time_letting_go(cluster, ours, job, count):

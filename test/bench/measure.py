@@ -1,5 +1,6 @@
 """What the parts share: how much load to send, timing a command, and printing a table."""
 
+import datetime
 import statistics
 import subprocess
 import time
@@ -27,6 +28,10 @@ def micros(seconds):
 
 def is_for_a_job(call):
     return call["verb"] != "watch" and "namespace" in call.get("objectRef", {})
+
+
+def finished_at(call):
+    return datetime.datetime.strptime(call["stageTimestamp"], "%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def timed(*argv):

@@ -12,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 import servers
 from commands import explain
+from crowd import crowd, settings
 from drivers import drivers
 from executors import executors
 from gated import gated, gated_size
@@ -19,16 +20,17 @@ from harness import build, network
 from harness.chart import Chart
 from harness.control_plane import ControlPlane
 from harness.namespace import create_queue
+from life import life
 from size import size, tenfold
 from soak import soak
 
-USUAL = (executors, drivers, gated, explain, size)
-PARTS = {part.__name__: part for part in (*USUAL, gated_size, soak, tenfold)}
+USUAL = (executors, drivers, life, settings, gated, explain, size)
+PARTS = {part.__name__: part for part in (*USUAL, crowd, gated_size, soak, tenfold)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: the first five")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: the first seven")
     names = parser.parse_args().parts or list(PARTS)[: len(USUAL)]
     if unknown := set(names) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")

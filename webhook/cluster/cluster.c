@@ -35,6 +35,7 @@ struct cluster *cluster_new(const struct settings *settings, struct kube_client 
                                 client,
                                 .recent = memo_new(REMEMBERED, RECENT_TIME),
                                 .owners = memo_new(REMEMBERED, DAY),
+                                .holding = memo_new(REMEMBERED, HOUR),
                                 .nodes_lock = PTHREAD_MUTEX_INITIALIZER,
                                 .turns_lock = PTHREAD_MUTEX_INITIALIZER};
     list_each(const struct kind, kind, kinds_all())
@@ -51,6 +52,7 @@ void cluster_free(struct cluster **cluster)
         store_free(cluster_store(self, kind));
     memo_free(self->recent);
     memo_free(self->owners);
+    memo_free(self->holding);
     arena_release(&self->capacity_arena);
     arena_release(&self->turns_arena);
     free(self);

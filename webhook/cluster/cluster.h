@@ -19,6 +19,7 @@ struct cluster {
     bool listed[MAX_KINDS];    /* Without a watch: a list has filled its store. */
     struct memo *recent;       /* What was just read or written, until the watch has caught up. */
     struct memo *owners;       /* Drivers that are not labelled as such, and so are not watched. */
+    struct memo *holding;      /* By namespace: the holding groups that we have just created. */
     cluster_listener *listener;
     void *context;
 

@@ -91,7 +91,10 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
             ->read((struct own_reading){arena, object, keys, false, records_read_pod});
     if (kind->type == RECORD_GROUP) {
         const struct group *group = records_read_group(arena, kind->source, object);
-        *keys = (struct store_keys){group->namespace, group->uid, {group->name}};
+        *keys = (struct store_keys){group->namespace,
+                                    group->uid,
+                                    {group->name, group->held_since ? HOLDING_LABEL : NULL},
+                                    .keeps_version = true};
         return group;
     }
     if (kind->type == RECORD_APP || kind->type == RECORD_SCHEDULE) {
@@ -170,8 +173,9 @@ static void add_own_kinds(const struct scheduler *scheduler)
 __attribute__((constructor)) static void list_kinds(void)
 {
     registry_each_scheduler(scheduler) {
+        /* A write may be conditional on a cached group's version. */
         if (scheduler->groups)
-            add(RECORD_GROUP, scheduler, &scheduler->groups->kind);
+            add(RECORD_GROUP, scheduler, &scheduler->groups->kind)->quiet_field = "resourceVersion";
         if (scheduler->queues)
             add(RECORD_QUEUE, scheduler, &scheduler->queues->kind);
     }

@@ -33,7 +33,17 @@ static bool can_read(const struct view *view)
     return view->mode != VIEW_CACHED && view->cluster->client && !view->failed;
 }
 
+static bool is_for_write(const struct view *view)
+{
+    return view->mode == VIEW_BRIEF || view->mode == VIEW_NAMED || view->mode == VIEW_LIVE;
+}
+
 static bool reads_live(const struct view *view)
+{
+    return is_for_write(view) && can_read(view);
+}
+
+static bool lists_live(const struct view *view)
 {
     return view->mode == VIEW_LIVE && can_read(view);
 }
@@ -96,7 +106,7 @@ static const void *read_object(struct view *view, const struct kind *kind, const
 static bool recall_or_fetch(struct view *view, const struct kind *kind, const char *namespace,
                             const char *name, const char *key, struct answer *answer)
 {
-    if (view->mode != VIEW_LIVE && view->recent &&
+    if (!is_for_write(view) && view->recent &&
         memo_get(view->recent, view->plan.arena, key, &answer->record))
         return true;
     const struct answer *fetched = can_read(view) ? fetch(view, kind, namespace, name) : NULL;
@@ -113,7 +123,10 @@ static const struct spark_app *find_app(struct plan_view *plan, const struct lau
     struct view *view = view_of(plan);
     const struct kind *kind = kinds_find(RECORD_APP, launcher);
     struct answer answer = {.record = cached(view, kind, namespace, name)};
-    if ((answer.record && !reads_live(view)) || !view->cluster->client || !is_possible_name(name))
+    /* An operator deletes a finished driver before it runs the application again. */
+    bool is_over = view->confirmed_driver && view->confirmed_driver->finished;
+    if ((answer.record && (!reads_live(view) || is_over)) || !view->cluster->client ||
+        !is_possible_name(name))
         return answer.record;
     const char *key = arena_printf(plan->arena, "%s/%s/%s", launcher->kind.name, namespace, name);
     if (!recall_or_fetch(view, kind, namespace, name, key, &answer)) {
@@ -186,7 +199,7 @@ static const struct spark_pod *find_pod(struct plan_view *plan, enum spark_role 
         return NULL;
     bool by_run = key.scope == SCOPE_RUN;
     struct store *live = NULL;
-    if (reads_live(view)) {
+    if (lists_live(view)) {
         struct kube_query query = kind->store.query;
         query.namespace = key.namespace;
         query.source = KUBE_MEMORY_WHOLE;
@@ -197,23 +210,28 @@ static const struct spark_pod *find_pod(struct plan_view *plan, enum spark_role 
     }
     const struct spark_pod *pod =
         kinds_get_pod(live ? live : cluster_store(view->cluster, kind), arena, key);
-    if (!live)
-        return pod;
-    store_free(live);
-    if (!pod || role != SPARK_DRIVER)
+    if (live)
+        store_free(live);
+    if (!pod || role != SPARK_DRIVER || !reads_live(view))
         return pod;
 
-    /* That list may be a moment old, and much hangs on whether the driver is bound, or is gone. */
+    /* Even a list may be a moment old, and much hangs on whether the driver is bound, or is gone.
+     */
     const struct spark_pod *now = read_object(view, kind, key.namespace, pod->name);
     bool same_job =
         now && now->role == SPARK_DRIVER && text_is(by_run ? now->run : now->app, key.name);
+    if (!live && same_job && text_is(now->uid, pod->uid))
+        view->confirmed_driver = now;
     return same_job ? now : NULL;
 }
 
 static const struct group *find_group(struct plan_view *plan, const struct scheduler *scheduler,
                                       const char *namespace, const char *name)
 {
-    return read_object(view_of(plan), kinds_find(RECORD_GROUP, scheduler), namespace, name);
+    struct view *view = view_of(plan);
+    const struct kind *kind = kinds_find(RECORD_GROUP, scheduler);
+    return view->mode == VIEW_BRIEF ? cached(view, kind, namespace, name)
+                                    : read_object(view, kind, namespace, name);
 }
 
 static struct pairs find_namespace_annotations(struct plan_view *plan, const char *namespace)
@@ -233,7 +251,7 @@ static const struct capacity *find_capacity(struct plan_view *plan,
     view->capacity = cluster_capacity(view->cluster, plan->arena, scheduler);
     const struct kind *queues = kinds_find(RECORD_QUEUE, scheduler);
     struct store *live =
-        queues && reads_live(view) ? list_live(view, queues, &queues->store.query) : NULL;
+        queues && lists_live(view) ? list_live(view, queues, &queues->store.query) : NULL;
     if (live) {
         view->capacity.queues_known = true;
         view->capacity.queues = store_all(live, plan->arena);
@@ -246,7 +264,7 @@ static const struct turn *find_turn(struct plan_view *plan, const struct group *
 {
     struct view *view = view_of(plan);
     /* A write gets new turns, as far as that leaves a large cluster time for anything else. */
-    millis max_age = view->mode == VIEW_LIVE ? 10 * view->cluster->turns_cost : TURNS_MAX_AGE;
+    millis max_age = is_for_write(view) ? 10 * view->cluster->turns_cost : TURNS_MAX_AGE;
     return turns_of(cluster_turns(view->cluster, plan->arena, plan->now, max_age), group);
 }
 

@@ -15,8 +15,23 @@
 enum view_mode {
     VIEW_CACHED,  /* No API calls. */
     VIEW_FILLING, /* Reads an application or an owner pod that the cache lacks. */
-    VIEW_LIVE,    /* Reads everything but nodes. The only mode whose decisions may be written. */
+
+    /*
+     * These two list nothing. They read by name the application, the namespace, and a driver that
+     * the cache has; the second also groups. shortcut.h says which of their decisions may be
+     * written.
+     */
+    VIEW_BRIEF,
+    VIEW_NAMED,
+
+    VIEW_LIVE, /* Reads everything but nodes. Any of its decisions may be written. */
 };
+
+/* A conflict shows that the cached group was old, and a second that more is afoot. */
+static inline enum view_mode view_after_conflict(enum view_mode mode)
+{
+    return mode == VIEW_BRIEF ? VIEW_NAMED : VIEW_LIVE;
+}
 
 struct view {
     struct plan_view plan;
@@ -30,6 +45,8 @@ struct view {
     bool forbidden[RECORD_TYPES];    /* It asked for a kind that we were not allowed to list. */
     bool failed;                     /* A read failed, and the cache has answered since. */
     struct error error;
+
+    const struct spark_pod *confirmed_driver; /* The cache had it, and a read found the same pod. */
 
     struct list answers; /* Live reads so far, so that none is made twice. */
     const struct scheduler *capacity_of;

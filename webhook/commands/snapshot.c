@@ -2,6 +2,7 @@
 
 #include "lib/base/manifest.h"
 #include "lib/base/terminal.h"
+#include "lib/base/thread.h"
 #include "lib/registry/records.h"
 
 enum { MANY_OBJECTS = 500 };
@@ -11,6 +12,7 @@ struct reading {
     struct snapshot *snapshot;
     const struct kind *kind;
     millis deadline;
+    struct arena *arena; /* The snapshot's is for one thread. */
     size_t count;
     struct error error;
 };
@@ -114,13 +116,13 @@ static void keep(void *context, const json_t *object)
 static const json_t *get(const struct reading *reading, const char *path, struct error *error)
 {
     struct kube_call call = {.path = path, .deadline = reading->deadline};
-    return kube_send_json(reading->snapshot->client, reading->snapshot->arena, &call, error);
+    return kube_send_json(reading->snapshot->client, reading->arena, &call, error);
 }
 
 /* Most of the time of a long list is the API server's, decoding what it gets from etcd. */
 static bool is_long(const struct reading *reading, const struct kube_query *query)
 {
-    struct arena *arena = reading->snapshot->arena;
+    struct arena *arena = reading->arena;
     const char *path = kube_path(arena, query->resource, query->namespace, NULL);
     const json_t *page = get(reading, arena_printf(arena, "%s?limit=1", path), &(struct error){0});
     return json_integer_value(json_at(page, "metadata", "remainingItemCount")) >= MANY_OBJECTS;
@@ -133,7 +135,7 @@ static bool list(struct reading *reading, const char *namespace)
     /* A namespace's own users may get it, but not list it. */
     if (reading->kind->type == RECORD_NAMESPACE && snapshot->namespace) {
         const json_t *object =
-            get(reading, kube_path(snapshot->arena, query.resource, NULL, snapshot->namespace),
+            get(reading, kube_path(reading->arena, query.resource, NULL, snapshot->namespace),
                 &reading->error);
         if (object)
             keep(reading, object);
@@ -145,7 +147,8 @@ static bool list(struct reading *reading, const char *namespace)
     if (!reading->kind->kube->cluster_wide) {
         query.namespace = namespace;
         query.source = is_long(reading, &query) ? KUBE_MEMORY_PAGED : KUBE_ETCD;
-        snapshot->may_lag |= query.source == KUBE_MEMORY_PAGED;
+        if (query.source == KUBE_MEMORY_PAGED)
+            snapshot->may_lag = true;
     }
     return kube_list(snapshot->client, &query, reading->deadline, keep, reading, &reading->error);
 }
@@ -173,7 +176,8 @@ static bool list_widely(struct reading *reading)
 
 static bool read_kind(struct snapshot *snapshot, const struct kind *kind, struct error *error)
 {
-    struct reading reading = {snapshot, kind, clock_now() + SNAPSHOT_TIME};
+    ARENA(arena);
+    struct reading reading = {snapshot, kind, clock_now() + SNAPSHOT_TIME, arena};
     show_progress(&reading);
     snapshot->cluster->listed[kind->index] = list_widely(&reading);
     terminal_progress(NULL);
@@ -216,19 +220,64 @@ static void end_kind(struct snapshot *snapshot, const struct kind *kind)
         add_group(snapshot, group);
 }
 
-bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, struct error *error)
+/* Some of the kinds, in order. */
+struct share {
+    struct snapshot *snapshot;
+    bool (*has)(const struct kind *);
+    bool has_failed;
+    struct error error;
+};
+
+static void *read_share(void *context)
 {
-    begin(snapshot, settings);
+    struct share *share = context;
+    struct snapshot *snapshot = share->snapshot;
     list_each(const struct kind, kind, kinds_all()) {
+        if (!share->has(kind) || share->has_failed)
+            continue;
         /* A scheduler that is not installed has no other kind either. */
         const struct kind *first =
             kind->gatekeeper ? kinds_find(RECORD_OWN, kind->gatekeeper->gate->kinds[0]) : kind;
         snapshot->absent[kind->index] = snapshot->absent[first->index];
-        if (has_own_list(kind) && !snapshot->absent[kind->index] &&
-            !read_kind(snapshot, kind, error))
-            return false;
+        if (has_own_list(kind) && !snapshot->absent[kind->index])
+            share->has_failed = !read_kind(snapshot, kind, &share->error);
         end_kind(snapshot, kind);
     }
+    return NULL;
+}
+
+static bool is_of_groups(const struct kind *kind)
+{
+    return kind->type == RECORD_GROUP;
+}
+
+static bool is_of_pods(const struct kind *kind)
+{
+    return kind->type == RECORD_DRIVER;
+}
+
+static bool is_of_rest(const struct kind *kind)
+{
+    return !is_of_groups(kind) && !is_of_pods(kind);
+}
+
+/* Pods take about as long as everything else, so the two are read side by side. */
+bool snapshot_take(struct snapshot *snapshot, const struct settings *settings, struct error *error)
+{
+    struct share shares[] = {
+        {snapshot, is_of_groups}, {snapshot, is_of_pods}, {snapshot, is_of_rest}};
+    begin(snapshot, settings);
+    read_share(&shares[0]);
+    if (!shares[0].has_failed) {
+        pthread_t rest = thread_start("snapshot", read_share, &shares[2]);
+        read_share(&shares[1]);
+        pthread_join(rest, NULL);
+    }
+    for (size_t i = 0; i < COUNT(shares); i++)
+        if (shares[i].has_failed) {
+            *error = shares[i].error;
+            return false;
+        }
     cluster_look_for_karpenter(snapshot->cluster, snapshot->client, clock_now() + SNAPSHOT_TIME);
     return true;
 }

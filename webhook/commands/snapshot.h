@@ -27,7 +27,8 @@ struct snapshot {
     json_t *places;           /* In that list, by scheduler, namespace and name. */
     bool has_wanted_pod;      /* The job has a live pod, or a finished driver. */
     bool lacks_groups;        /* Or what stands for them, of other namespaces. */
-    bool may_lag; /* A list came from the API server's cache, and may lack the newest objects. */
+    atomic_bool
+        may_lag; /* A list came from the API server's cache, and may lack the newest objects. */
 };
 
 #define SNAPSHOT_TIME (5 * MINUTE)

@@ -97,6 +97,9 @@ static bool report(const struct event *event, time_t renew_before, struct error 
                  "message", notice_text(event->arena, event->notice));
         return true;
     }
+    if (event->notice->is_news)
+        return write_event(event, NULL, error) ||
+               fail_in(error, "cannot report %s", event->notice->code->reason);
     const json_t *stored =
         kube_get(event->cluster->client, event->arena,
                  kube_path(event->arena, &resource, event->namespace, event->name), NULL,

@@ -5,26 +5,17 @@
 #include "lib/base/thread.h"
 #include "lib/plan/turns.h"
 #include "lib/registry/registry.h"
-#include "webhook/cluster/view.h"
-#include "webhook/controller/events.h"
-#include "webhook/controller/gate.h"
-#include "webhook/controller/references.h"
 #include "webhook/controller/reporter.h"
-#include "webhook/controller/workqueue.h"
-#include "webhook/controller/writer.h"
+#include "webhook/controller/task.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define WORK_TIME (15 * SECOND)
 #define TICK ((millis)250)
 #define RESYNC_PAUSE SECOND
 #define RESYNC_INTERVAL (10 * MINUTE)
 #define DISCOVERY_INTERVAL MINUTE
-
-/* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
-#define DELETION_DELAY ((millis)250)
 
 enum { WORKERS = 8, WORKERS_PER_NAMESPACE = 4, DELETERS = 4, REMEMBERED_REPORTS = 32768 };
 
@@ -38,11 +29,7 @@ METRIC(grows, METRIC_GAUGE, "spark_gang_autoscaling",
 
 struct reconciler {
     struct cluster *cluster;
-    struct memo *reported; /* Events, and the writes that audit mode has logged. */
-
-    /* Deletions have threads of their own, since they list pods while other jobs' pods wait. */
-    struct workqueue *jobs, *deletions;
-    struct references references;
+    struct tasks tasks;
 
     atomic_bool started;
     atomic_bool resync_due; /* Something changed that any job might depend on. */
@@ -61,11 +48,12 @@ static void on_pod(struct reconciler *reconciler, const struct spark_pod *pod)
     /* A driver on any scheduler decides how long the group of its executors lasts. */
     if (!pod || (pod->role != SPARK_DRIVER && !is_batch_pod(reconciler, pod)))
         return;
-    workqueue_add(reconciler->jobs, planner_app_key(pod), 0);
-    workqueue_add(reconciler->jobs, planner_run_key(pod), 0);
+    workqueue_add(reconciler->tasks.jobs, planner_app_key(pod), 0);
+    workqueue_add(reconciler->tasks.jobs, planner_run_key(pod), 0);
     const char *gated_job = pairs_get(pod->marks.labels, GATED_JOB_LABEL);
     if (gated_job && !pod->run)
-        workqueue_add(reconciler->jobs, (struct job_key){SCOPE_RUN, pod->namespace, gated_job}, 0);
+        workqueue_add(reconciler->tasks.jobs,
+                      (struct job_key){SCOPE_RUN, pod->namespace, gated_job}, 0);
 }
 
 static const struct spark_pod *cached_driver(struct reconciler *reconciler, struct arena *arena,
@@ -81,13 +69,13 @@ static void on_app(struct reconciler *reconciler, const struct spark_app *app)
     struct job_key key = {SCOPE_APPLICATION, app->namespace, app->name, app->launcher};
     on_pod(reconciler, cached_driver(reconciler, arena, key));
     if (app->launcher->chooses_scheduler)
-        workqueue_add(reconciler->jobs, key, 0);
+        workqueue_add(reconciler->tasks.jobs, key, 0);
 }
 
 static void on_group(struct reconciler *reconciler, const struct group *group)
 {
     ARENA(arena);
-    workqueue_add(reconciler->jobs, group->key, 0);
+    workqueue_add(reconciler->tasks.jobs, group->key, 0);
 
     /*
      * The cache keeps one executor of a run, and has none after that one is deleted. So if a job
@@ -98,12 +86,13 @@ static void on_group(struct reconciler *reconciler, const struct group *group)
     bool is_deleted = !store_get(groups, arena, BY_NAME, group->namespace, group->name);
     if (is_deleted && group->sizing.mode != MODE_UNSET &&
         !cached_driver(reconciler, arena, group->key))
-        workqueue_add(reconciler->deletions, group->key, DELETION_DELAY);
+        workqueue_add(reconciler->tasks.deletions, group->key, DELETION_DELAY);
 }
 
 static void queue_gated_job(struct reconciler *reconciler, struct own_place place)
 {
-    workqueue_add(reconciler->jobs, (struct job_key){SCOPE_RUN, place.namespace, place.job}, 0);
+    workqueue_add(reconciler->tasks.jobs, (struct job_key){SCOPE_RUN, place.namespace, place.job},
+                  0);
 }
 
 static void on_own(struct reconciler *reconciler, const struct kind *kind, const void *record)
@@ -142,183 +131,17 @@ static void on_record(void *context, const struct kind *kind, const void *record
         reconciler->resync_due = true;
 }
 
-/* One scheduler's part of one key. */
-struct task {
-    struct reconciler *reconciler;
-    const struct work *work;
-    const struct scheduler *scheduler;
-    bool may_delete;
-    struct arena *arena;
-    struct view view;
-    struct decision decision;
-};
-
-static bool decide(struct task *task, enum view_mode mode, struct error *error)
-{
-    view_open(&task->view, task->reconciler->cluster, task->arena, mode, clock_now() + WORK_TIME);
-    /* An object that admission read a moment ago may be the one whose deletion we are told of. */
-    task->view.recent = NULL;
-    task->decision = planner_reconcile(&task->view.plan, task->scheduler, task->work->key);
-    if (task->view.failed)
-        *error = task->view.error;
-    return !task->view.failed;
-}
-
-enum outcome { FINISHED, CONTENDED, FAILED };
-
-/* The group has to stay, but it can give up its reservation. */
-static void keep_for_pod(struct task *task, const char *pod)
-{
-    static const struct notice_code in_use = {"GroupInUse", SEVERITY_INFO};
-    struct decision *decision = &task->decision;
-    const struct group *group = decision->stored;
-    log_info("group is kept for a pod that names it", "namespace", group->namespace, "group",
-             group->name, "pod", pod);
-    const char *cause = arena_printf(task->arena,
-                                     "%s is no longer needed, but pod %s names it, so it is kept "
-                                     "with no reservation until that pod has gone",
-                                     group_describe(task->arena, group), pod);
-    list_append(task->arena, &decision->notices,
-                ARENA_MAKE(task->arena, struct notice, &in_use, cause));
-    references_note_block(&task->reconciler->references, group);
-    workqueue_add(task->reconciler->deletions, task->work->key,
-                  references_wait(&task->reconciler->references, group));
-    decision->action = decision->wanted ? ACTION_EMPTY : ACTION_NONE;
-}
-
-static bool can_write(const struct task *task)
-{
-    enum action action = task->decision.action;
-    return action != ACTION_NONE && (action != ACTION_DELETE || task->may_delete);
-}
-
-static enum outcome write_from_live_reads(struct task *task, struct error *error)
-{
-    struct references *references = &task->reconciler->references;
-    struct cluster *cluster = task->reconciler->cluster;
-    struct decision *decision = &task->decision;
-    const char *namespace = task->work->key.namespace;
-    for (int attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
-        if (!decide(task, VIEW_LIVE, error))
-            return FAILED;
-        if (!can_write(task))
-            return FINISHED;
-        const json_t *listing =
-            references_recall(references, task->arena, namespace, task->work->added);
-        if (decision->action == ACTION_DELETE && !listing) {
-            /* That can take long enough for the job to be resubmitted, so decide again after it. */
-            if (!references_list(references, cluster->client, namespace, error))
-                return FAILED;
-            continue;
-        }
-        if (decision->action == ACTION_DELETE && references_find(listing, decision->stored))
-            keep_for_pod(task, references_find(listing, decision->stored));
-        if (decision->action == ACTION_NONE)
-            return FINISHED;
-        enum write_result result = writer_apply(cluster, decision, task->view.deadline, error);
-        if (result == WRITE_DONE && !decision->routine)
-            list_append(task->arena, &decision->notices, writer_notice(task->arena, decision));
-        if (result != WRITE_STALE)
-            return result == WRITE_DONE ? FINISHED : FAILED;
-    }
-    return CONTENDED;
-}
-
-/* Nothing changes in audit mode, so the same write would be decided on for ever. */
-static void audit_once(struct task *task, struct error *error)
-{
-    const struct decision *decision = &task->decision;
-    const char *key = arena_printf(task->arena, "%s/%s/%s", task->work->key.namespace,
-                                   decision->group_name, decision->why);
-    if (memo_get(task->reconciler->reported, task->arena, key, NULL))
-        return;
-    memo_put(task->reconciler->reported, key, NULL, NULL);
-    writer_apply(task->reconciler->cluster, decision, 0, error);
-}
-
-/* See on_group. An application in cluster mode has a driver, which the cache would show. */
-static bool may_have_unseen_pods(const struct task *task)
-{
-    const struct decision *decision = &task->decision;
-    if (!task->may_delete || !decision->group_name || decision->pod ||
-        store_absent(
-            cluster_store(task->reconciler->cluster, kinds_find(RECORD_GROUP, task->scheduler))))
-        return false;
-    return task->work->key.scope == SCOPE_RUN || (decision->app && decision->app->client_mode);
-}
-
-/* Asks for the next look, and tells the job's owner. */
-static bool follow_up(struct task *task, struct error *error)
-{
-    struct reconciler *reconciler = task->reconciler;
-    const struct decision *decision = &task->decision;
-    if (decision->again_at)
-        workqueue_add(reconciler->jobs, task->work->key,
-                      (decision->again_at - time(NULL)) * SECOND);
-    list_each(const struct notice, notice, decision->notices)
-        if (!events_emit(reconciler->cluster, reconciler->reported, decision, notice,
-                         clock_now() + WORK_TIME, error))
-            return false;
-    return true;
-}
-
-static enum outcome run_gate_task(struct task *task, struct error *error)
-{
-    struct cluster *cluster = task->reconciler->cluster;
-    /* The deleters' queue may have the same key at the same time. */
-    if (task->may_delete || task->scheduler != settings_gatekeeper(cluster->settings))
-        return FINISHED;
-    enum write_result result = gate_reconcile(cluster, task->arena, task->scheduler,
-                                              task->work->key, &task->decision, error);
-    if (result == WRITE_FAILED || !follow_up(task, error))
-        return FAILED;
-    return result == WRITE_DONE ? FINISHED : CONTENDED;
-}
-
-static enum outcome run_task(struct task *task, struct error *error)
-{
-    struct reconciler *reconciler = task->reconciler;
-    const struct decision *decision = &task->decision;
-    decide(task, VIEW_CACHED, error);
-    if (task->view.owner_unknown && !decide(task, VIEW_FILLING, error))
-        return FAILED;
-
-    bool only_deletes = decision->action == ACTION_DELETE && !decision->wanted;
-    millis wait = only_deletes ? references_wait(&reconciler->references, decision->stored) : 0;
-    if (wait > 0) {
-        workqueue_add(reconciler->deletions, task->work->key, wait);
-        return FINISHED;
-    }
-
-    enum outcome outcome = FINISHED;
-    bool audit = reconciler->cluster->settings->audit;
-    if (audit && decision->action != ACTION_NONE)
-        audit_once(task, error);
-    if (!audit && (can_write(task) || may_have_unseen_pods(task)))
-        outcome = write_from_live_reads(task, error);
-    if (outcome == FAILED)
-        return FAILED;
-    if (task->view.mode == VIEW_LIVE && decision->executor)
-        cluster_resample(reconciler->cluster, decision->executor, task->view.deadline);
-
-    if (!audit && decision->action == ACTION_DELETE && !task->may_delete)
-        workqueue_add(reconciler->deletions, task->work->key, DELETION_DELAY);
-    return follow_up(task, error) ? outcome : FAILED;
-}
-
 static bool reconcile(struct reconciler *reconciler, const struct work *work, bool may_delete)
 {
     bool finished = true;
     bool failed = false;
     registry_each_scheduler(scheduler) {
-        ARENA(arena);
         struct error error;
-        struct task task = {reconciler, work, scheduler, may_delete, arena};
-        enum outcome outcome =
-            scheduler->gate ? run_gate_task(&task, &error) : run_task(&task, &error);
-        finished &= outcome == FINISHED;
-        failed |= outcome == FAILED;
-        if (outcome == FAILED && !threads_stopping())
+        enum task_outcome outcome =
+            task_run(&reconciler->tasks, work, scheduler, may_delete, &error);
+        finished &= outcome == TASK_FINISHED;
+        failed |= outcome == TASK_FAILED;
+        if (outcome == TASK_FAILED && !threads_stopping())
             log_warn("cannot reconcile; will try again", "namespace", work->key.namespace,
                      work->key.scope == SCOPE_RUN ? "run" : "application", work->key.name, "error",
                      error.message);
@@ -330,16 +153,16 @@ static bool reconcile(struct reconciler *reconciler, const struct work *work, bo
 static void *work_on_jobs(void *context)
 {
     struct reconciler *reconciler = context;
-    for (struct work work; workqueue_take(reconciler->jobs, &work);)
-        workqueue_done(reconciler->jobs, &work, reconcile(reconciler, &work, false));
+    for (struct work work; workqueue_take(reconciler->tasks.jobs, &work);)
+        workqueue_done(reconciler->tasks.jobs, &work, reconcile(reconciler, &work, false));
     return NULL;
 }
 
 static void *work_on_deletions(void *context)
 {
     struct reconciler *reconciler = context;
-    for (struct work work; workqueue_take(reconciler->deletions, &work);)
-        workqueue_done(reconciler->deletions, &work, reconcile(reconciler, &work, true));
+    for (struct work work; workqueue_take(reconciler->tasks.deletions, &work);)
+        workqueue_done(reconciler->tasks.deletions, &work, reconcile(reconciler, &work, true));
     return NULL;
 }
 
@@ -374,7 +197,7 @@ static void queue_turns(struct reconciler *reconciler, millis *last_time)
     ARENA(arena);
     struct list turns = cluster_turns(cluster, arena, time(NULL), 0);
     list_each(const struct turn, turn, turns)
-        workqueue_add(reconciler->jobs, turn->group->key, 0);
+        workqueue_add(reconciler->tasks.jobs, turn->group->key, 0);
     *last_time = clock_now();
 }
 
@@ -406,8 +229,9 @@ static void *keep_time(void *context)
             next_discovery = follow_autoscalers(reconciler);
         queue_turns(reconciler, &last_turns);
         metric_set(&grows, NULL, NULL, cluster_grows(reconciler->cluster));
-        size_t depth = workqueue_depth(reconciler->jobs);
-        metric_set(&backlog, NULL, NULL, (double)(depth + workqueue_depth(reconciler->deletions)));
+        size_t depth = workqueue_depth(reconciler->tasks.jobs);
+        metric_set(&backlog, NULL, NULL,
+                   (double)(depth + workqueue_depth(reconciler->tasks.deletions)));
         if (resyncing && !depth)
             malloc_trim(0); /* Give back what its work items took. */
         resyncing &= depth > 0;
@@ -426,9 +250,10 @@ static void *keep_time(void *context)
 struct reconciler *reconciler_start(struct cluster *cluster)
 {
     struct reconciler *reconciler = must(malloc(sizeof *reconciler));
-    *reconciler = (struct reconciler){cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY),
-                                      workqueue_new(WORKERS_PER_NAMESPACE), workqueue_new(1),
-                                      references_new()};
+    *reconciler = (struct reconciler){
+        cluster,
+        {cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY), workqueue_new(WORKERS_PER_NAMESPACE),
+         workqueue_new(1), references_new(), memo_new(REMEMBERED_REPORTS, QUARREL_PAUSE)}};
     cluster_watch(cluster, on_record, reconciler);
     for (size_t i = 0; i < WORKERS; i++)
         reconciler->workers[i] = thread_start("reconciler", work_on_jobs, reconciler);
@@ -441,8 +266,8 @@ struct reconciler *reconciler_start(struct cluster *cluster)
 
 void reconciler_join(struct reconciler *reconciler)
 {
-    workqueue_close(reconciler->jobs);
-    workqueue_close(reconciler->deletions);
+    workqueue_close(reconciler->tasks.jobs);
+    workqueue_close(reconciler->tasks.deletions);
     for (size_t i = 0; i < WORKERS; i++)
         pthread_join(reconciler->workers[i], NULL);
     for (size_t i = 0; i < DELETERS; i++)
@@ -450,9 +275,10 @@ void reconciler_join(struct reconciler *reconciler)
     pthread_join(reconciler->timer, NULL);
     pthread_join(reconciler->reporter, NULL);
     cluster_join(reconciler->cluster);
-    workqueue_free(reconciler->jobs);
-    workqueue_free(reconciler->deletions);
-    references_free(&reconciler->references);
-    memo_free(reconciler->reported);
+    workqueue_free(reconciler->tasks.jobs);
+    workqueue_free(reconciler->tasks.deletions);
+    references_free(&reconciler->tasks.references);
+    memo_free(reconciler->tasks.reported);
+    memo_free(reconciler->tasks.corrections);
     free(reconciler);
 }

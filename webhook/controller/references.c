@@ -4,6 +4,8 @@
 
 #define LIST_TIME (2 * MINUTE)
 #define SHELF_LIFE (20 * SECOND)
+#define PAUSE_PER_PAGE (2 * SECOND)
+#define LONGEST_PAUSE (10 * MINUTE)
 #define SHORTEST_WAIT (2 * SECOND)
 #define LONGEST_WAIT HOUR
 
@@ -15,12 +17,15 @@ struct block {
 
 struct references references_new(void)
 {
-    return (struct references){memo_new(NAMESPACES, SHELF_LIFE), memo_new(BLOCKED_GROUPS, DAY)};
+    return (struct references){memo_new(NAMESPACES, SHELF_LIFE),
+                               memo_new(NAMESPACES, 2 * LONGEST_PAUSE),
+                               memo_new(BLOCKED_GROUPS, DAY)};
 }
 
 void references_free(struct references *references)
 {
     memo_free(references->listings);
+    memo_free(references->next_lists);
     memo_free(references->blocked);
 }
 
@@ -32,10 +37,31 @@ const json_t *references_recall(const struct references *references, struct aren
     return json_integer_value(json_at(listing, "started")) > since ? listing : NULL;
 }
 
+millis references_pause(const struct references *references, const char *namespace)
+{
+    ARENA(arena);
+    const void *next = &(millis){0};
+    memo_get(references->next_lists, arena, namespace, &next);
+    return *(const millis *)next - clock_now();
+}
+
+/* The more pages a list takes, the more deletions are to share it. */
+static void plan_next_list(const struct references *references, const char *namespace,
+                           json_int_t pods)
+{
+    ARENA(arena);
+    millis pause = PAUSE_PER_PAGE * (1 + pods / KUBE_PAGE_SIZE);
+    pause = clock_jitter(pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE);
+    memo_put(references->next_lists, namespace, arena,
+             ARENA_MAKE(arena, millis, clock_now() + pause));
+}
+
 static void note_pod(void *listing, const json_t *object)
 {
     ARENA(arena);
     const struct spark_pod *pod = records_read_pod(arena, object);
+    json_t *count = json_at(listing, "count");
+    json_integer_set(count, json_integer_value(count) + 1);
     registry_each_scheduler(scheduler) {
         const char *group = scheduler_group_of(scheduler, pod->marks);
         if (group && spark_pod_is_live(pod))
@@ -51,9 +77,11 @@ bool references_list(const struct references *references, struct kube_client *cl
     query.labels = NULL;
     query.metadata_only = true;
     ARENA(arena);
-    json_t *listing = arena_json(arena, json_pack("{s:I}", "started", (json_int_t)clock_now()));
+    json_t *listing =
+        arena_json(arena, json_pack("{s:I, s:i}", "started", (json_int_t)clock_now(), "count", 0));
     if (!kube_list(client, &query, clock_now() + LIST_TIME, note_pod, listing, error))
         return fail_in(error, "listing the pods of namespace %s", namespace);
+    plan_next_list(references, namespace, json_integer_value(json_at(listing, "count")));
     memo_put(references->listings, namespace, arena, listing);
     return true;
 }

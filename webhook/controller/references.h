@@ -8,8 +8,8 @@
 #include "webhook/cluster/cluster.h"
 
 struct references {
-    struct memo *listings; /* By namespace. */
-    struct memo *blocked;  /* By the UID of a group that could not be deleted. */
+    struct memo *listings, *next_lists; /* By namespace. */
+    struct memo *blocked;               /* By the UID of a group that could not be deleted. */
 };
 
 struct references references_new(void);
@@ -18,6 +18,9 @@ void references_free(struct references *references);
 /* The namespace's list, if it is recent and began after `since`. It lives in `arena`. */
 const json_t *references_recall(const struct references *references, struct arena *arena,
                                 const char *namespace, millis since);
+
+/* How long until the namespace may be listed again. Deletions gather meanwhile. May be negative. */
+millis references_pause(const struct references *references, const char *namespace);
 
 bool references_list(const struct references *references, struct kube_client *client,
                      const char *namespace, struct error *error);

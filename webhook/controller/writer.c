@@ -26,11 +26,16 @@ static const struct {
 
 /* A decision's write, as the API server is to get it. */
 struct group_write {
-    struct kube_client *client;
+    const struct cluster *cluster;
     const struct group *group;
     const struct kube_resource *resource;
     struct kube_call call;
 };
+
+const char *writer_action_name(enum action action)
+{
+    return text_or(actions[action].name, "none");
+}
 
 void writer_count_audit(const char *action)
 {
@@ -52,7 +57,7 @@ static struct group_write render(struct arena *arena, const struct cluster *clus
     const char *path =
         kube_path(arena, &rules->kind.resource, group->namespace, stored ? group->name : NULL);
     return (struct group_write){
-        cluster->client,
+        cluster,
         group,
         &rules->kind.resource,
         {actions[decision->action].method, path, body, .deadline = deadline}};
@@ -78,13 +83,14 @@ static bool has_room_to_hold(const struct group_write *write, int unlisted, stru
                                HOLDING_LABEL "=true", .shape = SHAPE({"kind"}),
                                .metadata_only = true, .source = KUBE_MEMORY_WHOLE};
     int count = unlisted;
-    if (!kube_list(write->client, &query, write->call.deadline, count_one, &count, error))
+    if (!kube_list(write->cluster->client, &query, write->call.deadline, count_one, &count, error))
         return false;
     /* An exact count can be slow, so it is taken only where a moment's lag could matter. */
     if (count >= HOLDING_GROUPS_PER_NAMESPACE / 2 && count < HOLDING_GROUPS_PER_NAMESPACE) {
         query.source = KUBE_ETCD;
         count = unlisted;
-        if (!kube_list(write->client, &query, write->call.deadline, count_one, &count, error))
+        if (!kube_list(write->cluster->client, &query, write->call.deadline, count_one, &count,
+                       error))
             return false;
     }
     return count < HOLDING_GROUPS_PER_NAMESPACE ||
@@ -92,13 +98,48 @@ static bool has_room_to_hold(const struct group_write *write, int unlisted, stru
                 HOLDING_GROUPS_PER_NAMESPACE);
 }
 
+/* The holding groups that we have created in a namespace since the cache last kept up with us. */
+struct unseen {
+    const char *latest;
+    int count;
+};
+
+static struct unseen find_unseen(const struct group_write *write, struct arena *arena)
+{
+    const struct group *group = write->group;
+    const void *noted = &(struct unseen){0};
+    memo_get(write->cluster->holding, arena, group->namespace, &noted);
+    struct unseen unseen = *(const struct unseen *)noted;
+    struct store *groups =
+        cluster_store(write->cluster, kinds_find(RECORD_GROUP, group->scheduler));
+    return store_get(groups, arena, BY_NAME, group->namespace, unseen.latest) ? (struct unseen){0}
+                                                                              : unseen;
+}
+
+static bool is_far_from_limit(const struct group_write *write, int unlisted)
+{
+    ARENA(arena);
+    struct list cached = {0};
+    bool is_whole = store_select(
+        cluster_store(write->cluster, kinds_find(RECORD_GROUP, write->group->scheduler)), arena,
+        BY_HOLDING, write->group->namespace, HOLDING_LABEL, &cached);
+    return is_whole && (int)cached.count + unlisted < HOLDING_GROUPS_PER_NAMESPACE / 4;
+}
+
 static bool create_holding(const struct group_write *write, struct error *error)
 {
     static struct flights under_way = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    ARENA(earlier);
+    ARENA(arena);
     struct flight flight = {.key = write->group->namespace};
     int others = flight_join(&under_way, &flight);
-    bool created = has_room_to_hold(write, others, error) &&
-                   kube_send(write->client, &write->call, NULL, error);
+    struct unseen unseen = find_unseen(write, earlier);
+    memo_put(write->cluster->holding, write->group->namespace, arena,
+             ARENA_MAKE(arena, struct unseen, arena_strdup(arena, write->group->name),
+                        unseen.count + 1));
+    bool created = (is_far_from_limit(write, others + unseen.count) ||
+                    has_room_to_hold(write, others, error)) &&
+                   kube_send(write->cluster->client, &write->call, NULL, error);
     flight_end(&under_way, &flight);
     return created;
 }
@@ -121,7 +162,7 @@ enum write_result writer_apply(const struct cluster *cluster, const struct decis
     bool creates = decision->action == ACTION_CREATE;
     bool written = creates && write.group->held_since
                        ? create_holding(&write, error)
-                       : kube_send(write.client, &write.call, NULL, error);
+                       : kube_send(cluster->client, &write.call, NULL, error);
     if (written) {
         metric_add(&writes, action, "ok", 1);
         log_write_of(arena, actions[decision->action].logged, decision, &write);
@@ -138,5 +179,6 @@ const struct notice *writer_notice(struct arena *arena, const struct decision *d
     return ARENA_MAKE(arena, struct notice, &actions[decision->action].code,
                       arena_printf(arena, "%s %s %s: %s", actions[decision->action].told,
                                    decision->scheduler->groups->kind.kind, decision->group_name,
-                                   decision->why));
+                                   decision->why),
+                      .is_news = true);
 }

@@ -27,5 +27,7 @@ enum write_result writer_apply(const struct cluster *cluster, const struct decis
 /* For the job's owner, once the write is done. */
 const struct notice *writer_notice(struct arena *arena, const struct decision *decision);
 
+const char *writer_action_name(enum action action);
+
 /* Counts something that audit mode held back. */
 void writer_count_audit(const char *action);

@@ -160,6 +160,7 @@ static bool begin(void *context, struct http_request *request)
     if (!text_is(request->method, "POST"))
         return http_say(request, HTTP_WRONG_METHOD, "every hook is POST /mutate");
 
+    memory_keep_spare_blocks();
     struct pending *pending = ARENA_NEW(request->arena, struct pending);
     pending->admission = context;
     pending->request = request;

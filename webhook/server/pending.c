@@ -2,6 +2,8 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/advice.h"
+#include "lib/registry/registry.h"
+#include "webhook/cluster/shortcut.h"
 #include "webhook/controller/gate.h"
 #include "webhook/server/clients.h"
 
@@ -120,6 +122,32 @@ bool pending_settle_from_cache(struct pending *pending)
     return pending->confirmed;
 }
 
+static bool may_be_written(const struct pending *pending)
+{
+    const struct decision *decision = &pending->decision;
+    if (pending->view.mode == VIEW_LIVE)
+        return true;
+    if (pending->review.hook == HOOK_DRIVER)
+        return shortcut_admits_driver(&pending->view, decision, pending->review.pod);
+    if (pending->review.hook == HOOK_PODGROUP)
+        return shortcut_admits_group(decision);
+    return decision->writes.count || shortcut_reconciles(&pending->view, decision);
+}
+
+/* By the latest decision, the cheapest view whose own is likely to be good enough. */
+static enum view_mode first_view(const struct pending *pending)
+{
+    const struct decision *decision = &pending->decision;
+    if (pending->review.hook == HOOK_EXECUTOR || decision->denial || decision->group_is_unsafe ||
+        pending->known_unsafe)
+        return VIEW_LIVE;
+    if (pending->review.hook == HOOK_SETTINGS)
+        return shortcut_may_reconcile(decision) ? VIEW_BRIEF : VIEW_LIVE;
+    bool names_no_group = pending->review.pod && !registry_is_in_group(pending->review.pod);
+    return decision->action == ACTION_CREATE && (decision->app || names_no_group) ? VIEW_BRIEF
+                                                                                  : VIEW_NAMED;
+}
+
 static bool decide_and_write(struct pending *pending, millis deadline)
 {
     struct cluster *cluster = pending->admission->cluster;
@@ -134,8 +162,12 @@ static bool decide_and_write(struct pending *pending, millis deadline)
         key = pending_wants_write(pending) ? write_key(pending) : NULL;
     }
     enum write_result result = WRITE_STALE;
+    enum view_mode mode = first_view(pending);
     for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
-        decide(pending, VIEW_LIVE, deadline);
+        decide(pending, mode, deadline);
+        if (!pending->view.failed && !may_be_written(pending))
+            decide(pending, mode = VIEW_LIVE, deadline);
+        mode = view_after_conflict(mode);
         pending->error = pending->view.error;
         result = pending->view.failed ? WRITE_FAILED : WRITE_DONE;
         if (result == WRITE_DONE)

@@ -2,8 +2,9 @@
  * How fresh the facts must be that a review is decided from.
  *
  * Every review is first decided from the cache, and for nearly every executor that is the answer.
- * A driver is decided again from live reads, since there is one per job and it must be right. So
- * is an executor that the cache could not settle, once for all the executors of its run that wait.
+ * A driver is decided again from live reads, as few as shortcut.h allows, since it must be right.
+ * So is an executor that the cache could not settle, once for all the executors of its run that
+ * wait.
  *
  * A review holds one of the API server's seats while it waits for us, and our reads may need the
  * same seats. So a review that the cache can answer safely reads only while few others do, and not

@@ -31,8 +31,9 @@ struct queue_status *status_queue(struct status *status, const struct scheduler 
                                   const char *name)
 {
     const json_t *place = json_at(status->queue_index, scheduler->title, name);
-    if (place)
-        return (struct queue_status *)status->queues.items[json_integer_value(place)];
+    size_t index = place ? (size_t)json_integer_value(place) : SIZE_MAX;
+    if (index < status->queues.count)
+        return (struct queue_status *)status->queues.items[index];
     struct queue_status *queue = ARENA_MAKE(status->arena, struct queue_status, scheduler,
                                             arena_strdup(status->arena, name));
     json_put(status->queue_index, json_integer((json_int_t)status->queues.count), scheduler->title,

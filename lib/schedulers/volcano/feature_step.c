@@ -51,7 +51,11 @@ static const struct group *template_of(const struct job *job)
     if (job->previewed)
         return driver->run && feature_step_is_on(job->previewed) ? job->previewed->group_template
                                                                  : NULL;
-    const struct group *group = job_find_group(job, job_run_group(job, driver->run));
+    const char *name = job_run_group(job, driver->run);
+    if (job_spans_runs(job) && !feature_step_is_on(job->app) &&
+        !text_is(scheduler_group_of(job->scheduler, driver->marks), name))
+        return NULL;
+    const struct group *group = job_find_group(job, name);
     /* Spark gives it an owner after creating the driver, so for a new driver it is another's. */
     bool is_earlier_runs = group && driver == job->incoming && group->owner.kind != OWNER_NONE;
     return group && !group_is_ours(group) && !is_earlier_runs ? group : NULL;

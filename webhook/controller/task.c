@@ -1,0 +1,301 @@
+#include "webhook/controller/task.h"
+
+#include "lib/base/log.h"
+#include "lib/plan/state.h"
+#include "webhook/cluster/shortcut.h"
+#include "webhook/controller/events.h"
+#include "webhook/controller/gate.h"
+#include "webhook/controller/writer.h"
+
+#define WORK_TIME (15 * SECOND)
+
+/* Replicas release a job's room at different moments, so that the second sees the first's write. */
+#define RELEASE_SPREAD ((millis)300)
+
+enum { MOST_REPEATS = 3 };
+
+struct task {
+    struct tasks *shared;
+    struct cluster *cluster;
+    const struct work *work;
+    const struct scheduler *scheduler;
+    bool may_delete;
+    struct arena *arena;
+    struct view view;
+    struct decision decision;
+};
+
+static bool decide(struct task *task, enum view_mode mode, struct error *error)
+{
+    view_open(&task->view, task->cluster, task->arena, mode, clock_now() + WORK_TIME);
+    /* An object that admission read a moment ago may be the one whose deletion we are told of. */
+    task->view.recent = NULL;
+    task->decision = planner_reconcile(&task->view.plan, task->scheduler, task->work->key);
+    if (task->view.failed)
+        *error = task->view.error;
+    return !task->view.failed;
+}
+
+static enum write_result write_group(struct task *task, struct error *error)
+{
+    struct decision *decision = &task->decision;
+    enum write_result result =
+        writer_apply(task->cluster, decision, clock_now() + WORK_TIME, error);
+    if (result == WRITE_DONE && !decision->routine)
+        list_append(task->arena, &decision->notices, writer_notice(task->arena, decision));
+    return result;
+}
+
+/* The group has to stay, but it can give up its reservation. */
+static void keep_for_pod(struct task *task, const char *pod)
+{
+    static const struct notice_code in_use = {"GroupInUse", SEVERITY_INFO};
+    struct decision *decision = &task->decision;
+    const struct group *group = decision->stored;
+    log_info("group is kept for a pod that names it", "namespace", group->namespace, "group",
+             group->name, "pod", pod);
+    const char *cause = arena_printf(task->arena,
+                                     "%s is no longer needed, but pod %s names it, so it is kept "
+                                     "with no reservation until that pod has gone",
+                                     group_describe(task->arena, group), pod);
+    list_append(task->arena, &decision->notices,
+                ARENA_MAKE(task->arena, struct notice, &in_use, cause));
+    references_note_block(&task->shared->references, group);
+    workqueue_add(task->shared->deletions, task->work->key,
+                  references_wait(&task->shared->references, group));
+}
+
+/* The group's room goes back at once. The group itself has to wait for a list of pods. */
+static enum write_result release(struct task *task, struct error *error)
+{
+    task->decision.action = ACTION_EMPTY;
+    task->decision.routine = true;
+    workqueue_add(task->shared->deletions, task->work->key, DELETION_DELAY);
+    return write_group(task, error);
+}
+
+/* It is stale after a list, which can take long enough for the job to be submitted again. */
+static enum write_result delete_unless_named(struct task *task, struct error *error)
+{
+    struct references *references = &task->shared->references;
+    const char *namespace = task->work->key.namespace;
+    const json_t *listing =
+        references_recall(references, task->arena, namespace, task->work->added);
+    millis pause = listing ? 0 : references_pause(references, namespace);
+    if (pause > 0) {
+        workqueue_add(task->shared->deletions, task->work->key, pause);
+        return WRITE_DONE;
+    }
+    if (!listing)
+        return references_list(references, task->cluster->client, namespace, error) ? WRITE_STALE
+                                                                                    : WRITE_FAILED;
+    const char *pod = references_find(listing, task->decision.stored);
+    if (!pod)
+        return write_group(task, error);
+    keep_for_pod(task, pod);
+    return WRITE_DONE;
+}
+
+static enum write_result carry_out(struct task *task, struct error *error)
+{
+    const struct decision *decision = &task->decision;
+    if (decision->action == ACTION_NONE)
+        return WRITE_DONE;
+    if (decision->action != ACTION_DELETE)
+        return write_group(task, error);
+    if (decision->wanted)
+        return release(task, error);
+    if (task->may_delete)
+        return delete_unless_named(task, error);
+    workqueue_add(task->shared->deletions, task->work->key, DELETION_DELAY);
+    return WRITE_DONE;
+}
+
+/* Decides again, with as few reads as will do. `mode` is the view to try first. */
+static bool decide_for_write(struct task *task, enum view_mode *mode, struct error *error)
+{
+    if (!decide(task, *mode, error))
+        return false;
+    if (*mode == VIEW_LIVE || (*mode == VIEW_CACHED && shortcut_deletes(&task->decision)))
+        return true;
+    /* Another replica has been first. If more is to be done, the watch will show that. */
+    bool is_done = *mode == VIEW_NAMED && task->view.confirmed_driver && !task->decision.wanted;
+    return is_done || shortcut_reconciles(&task->view, &task->decision) ||
+           decide(task, *mode = VIEW_LIVE, error);
+}
+
+static enum task_outcome write_from_reads(struct task *task, struct error *error)
+{
+    enum view_mode mode = shortcut_may_reconcile(&task->decision) ? VIEW_BRIEF : VIEW_LIVE;
+    if (shortcut_deletes(&task->decision))
+        mode = VIEW_CACHED;
+    for (int attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
+        if (!decide_for_write(task, &mode, error))
+            return TASK_FAILED;
+        enum write_result result = carry_out(task, error);
+        if (result != WRITE_STALE)
+            return result == WRITE_DONE ? TASK_FINISHED : TASK_FAILED;
+        if (mode != VIEW_CACHED || attempt)
+            mode = view_after_conflict(mode);
+    }
+    return TASK_CONTENDED;
+}
+
+/* Nothing changes in audit mode, so the same write would be decided on for ever. */
+static void audit_once(struct task *task, struct error *error)
+{
+    const struct decision *decision = &task->decision;
+    const char *key = arena_printf(task->arena, "%s/%s/%s", task->work->key.namespace,
+                                   decision->group_name, decision->why);
+    if (memo_get(task->shared->reported, task->arena, key, NULL))
+        return;
+    memo_put(task->shared->reported, key, NULL, NULL);
+    writer_apply(task->cluster, decision, 0, error);
+}
+
+/*
+ * The cache has no executor of a run once its sample is deleted. An application in cluster mode has
+ * a driver, which the cache would show.
+ */
+static bool may_have_unseen_pods(const struct task *task)
+{
+    const struct decision *decision = &task->decision;
+    if (!task->may_delete || !decision->group_name || decision->pod ||
+        store_absent(cluster_store(task->cluster, kinds_find(RECORD_GROUP, task->scheduler))))
+        return false;
+    return task->work->key.scope == SCOPE_RUN || (decision->app && decision->app->client_mode);
+}
+
+/* How long this replica is still to wait before it releases the group's room. */
+static millis release_delay(const struct task *task)
+{
+    ARENA(arena);
+    const char *key = arena_printf(arena, "release/%s", task->decision.stored->uid);
+    const void *due = NULL;
+    if (!memo_get(task->cluster->recent, task->arena, key, &due)) {
+        due = ARENA_MAKE(arena, millis,
+                         clock_now() + clock_jitter(2 * RELEASE_SPREAD) - 2 * RELEASE_SPREAD);
+        memo_put(task->cluster->recent, key, arena, due);
+    }
+    return *(const millis *)due - clock_now();
+}
+
+/*
+ * Counts a change of a group's size. The same one again and again means that someone undoes it, as
+ * a replica of another release may during an upgrade.
+ */
+static int count_correction(const struct task *task, int more)
+{
+    const struct decision *decision = &task->decision;
+    const struct group *stored = decision->stored;
+    if (decision->action != ACTION_UPDATE || !decision->differs.size ||
+        stored->sizing.mode == MODE_UNSET || stored->gives_way != decision->wanted->gives_way)
+        return 0;
+    ARENA(arena);
+    const char *key =
+        arena_printf(arena, "%s/%s", stored->uid, resources_describe(arena, stored->min_resources));
+    const void *count = &(int){0};
+    memo_get(task->shared->corrections, task->arena, key, &count);
+    if (more)
+        memo_put(task->shared->corrections, key, arena,
+                 ARENA_MAKE(arena, int, *(const int *)count + more));
+    return *(const int *)count;
+}
+
+/* Queues the job again if its write is not due yet, or is for a deleter. Returns whether it has. */
+static bool put_off(const struct task *task)
+{
+    const struct decision *decision = &task->decision;
+    struct tasks *shared = task->shared;
+    bool ends = decision->action == ACTION_DELETE || decision->action == ACTION_EMPTY;
+    bool is_brief = shortcut_may_reconcile(decision);
+    millis delay = ends && is_brief ? release_delay(task) : 0;
+    if (count_correction(task, 0) >= MOST_REPEATS)
+        delay = QUARREL_PAUSE;
+    if (delay > 0) {
+        workqueue_add(shared->jobs, task->work->key, delay);
+        return true;
+    }
+    if (decision->action != ACTION_DELETE || is_brief)
+        return false;
+    delay = decision->wanted ? 0 : references_wait(&shared->references, decision->stored);
+    if (delay <= 0 && task->may_delete)
+        return false;
+    workqueue_add(shared->deletions, task->work->key, delay > 0 ? delay : DELETION_DELAY);
+    return true;
+}
+
+/* Asks for the next look, and tells the job's owner. */
+static bool follow_up(struct task *task, struct error *error)
+{
+    const struct decision *decision = &task->decision;
+    if (decision->again_at)
+        workqueue_add(task->shared->jobs, task->work->key,
+                      (decision->again_at - time(NULL)) * SECOND);
+    list_each(const struct notice, notice, decision->notices)
+        if (!events_emit(task->cluster, task->shared->reported, decision, notice,
+                         clock_now() + WORK_TIME, error))
+            return false;
+    return true;
+}
+
+static enum task_outcome run_for_gate(struct task *task, struct error *error)
+{
+    /* The deleters' queue may have the same key at the same time. */
+    if (task->may_delete || task->scheduler != settings_gatekeeper(task->cluster->settings))
+        return TASK_FINISHED;
+    enum write_result result = gate_reconcile(task->cluster, task->arena, task->scheduler,
+                                              task->work->key, &task->decision, error);
+    if (result == WRITE_FAILED)
+        return TASK_FAILED;
+    return result == WRITE_DONE ? TASK_FINISHED : TASK_CONTENDED;
+}
+
+static enum task_outcome run_for_group(struct task *task, struct error *error)
+{
+    const struct decision *decision = &task->decision;
+    decide(task, VIEW_CACHED, error);
+    if (task->view.owner_unknown && !decide(task, VIEW_FILLING, error))
+        return TASK_FAILED;
+    if (task->cluster->settings->audit) {
+        if (decision->action != ACTION_NONE)
+            audit_once(task, error);
+        return TASK_FINISHED;
+    }
+    if (put_off(task) || (decision->action == ACTION_NONE && !may_have_unseen_pods(task)))
+        return TASK_FINISHED;
+    enum task_outcome outcome = write_from_reads(task, error);
+    if (outcome == TASK_FINISHED)
+        count_correction(task, 1);
+    if (outcome != TASK_FAILED && task->view.mode == VIEW_LIVE && decision->executor)
+        cluster_resample(task->cluster, decision->executor, task->view.deadline);
+    return outcome;
+}
+
+static void log_decision(const struct task *task)
+{
+    const struct decision *decision = &task->decision;
+    struct job_key key = task->work->key;
+    if (!log_is_on(LOG_DEBUG) || !(decision->stored || decision->wanted || decision->gatekeeper))
+        return;
+    const struct group *group = decision->wanted ? decision->wanted : decision->stored;
+    log_at(LOG_DEBUG, "decided", "namespace", key.namespace,
+           key.scope == SCOPE_RUN ? "run" : "application", key.name, "scheduler",
+           task->scheduler->title, "state", group ? state_name(decision->state) : NULL, "action",
+           group ? writer_action_name(decision->action) : NULL, "why",
+           decision->action == ACTION_NONE ? NULL : decision->why, "group", decision->group_name,
+           "queue", group ? group->queue : NULL, "reserves",
+           group ? resources_describe(task->arena, group->min_resources) : NULL, "writes",
+           group ? NULL : arena_printf(task->arena, "%zu", decision->writes.count));
+}
+
+enum task_outcome task_run(struct tasks *shared, const struct work *work,
+                           const struct scheduler *scheduler, bool may_delete, struct error *error)
+{
+    ARENA(arena);
+    struct task task = {shared, shared->cluster, work, scheduler, may_delete, arena};
+    enum task_outcome outcome =
+        scheduler->gate ? run_for_gate(&task, error) : run_for_group(&task, error);
+    log_decision(&task);
+    return outcome != TASK_FAILED && follow_up(&task, error) ? outcome : TASK_FAILED;
+}

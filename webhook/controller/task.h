@@ -1,0 +1,28 @@
+/* One look at one job: deciding from the cache, and from reads if that calls for a write. */
+#pragma once
+
+#include "webhook/controller/references.h"
+#include "webhook/controller/workqueue.h"
+
+/* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
+#define DELETION_DELAY ((millis)250)
+
+/* How long a group is left alone once the same correction has been undone several times. */
+#define QUARREL_PAUSE (30 * SECOND)
+
+/* What all tasks share. */
+struct tasks {
+    struct cluster *cluster;
+    struct memo *reported; /* Events, and the writes that audit mode has logged. */
+
+    /* Deletions have threads of their own, since they list pods while other jobs' pods wait. */
+    struct workqueue *jobs, *deletions;
+    struct references references;
+    struct memo *corrections; /* How often each was made of late. */
+};
+
+enum task_outcome { TASK_FINISHED, TASK_CONTENDED, TASK_FAILED };
+
+/* One scheduler's part of one key. Only work from `deletions` may delete. */
+enum task_outcome task_run(struct tasks *shared, const struct work *work,
+                           const struct scheduler *scheduler, bool may_delete, struct error *error);
