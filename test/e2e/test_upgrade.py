@@ -319,10 +319,7 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
         for name, states in groups.items()
         if was_disturbed(states) or len(states) > MOST_CHANGES
     }
-    sized_differently = {job.group for job in [*driver_only, *growing, unread, read]} | {"co-pg"}
-    assert not {name: fault for name, fault in faults.items() if name not in sized_differently}
-    if faults:
-        pytest.xfail(f"the releases size these groups differently: {list(faults)}")
+    assert not faults
 
 
 @pytest.mark.parametrize(
