@@ -9,12 +9,10 @@ RUN scripts/setup.sh build
 COPY . .
 RUN make -j"$(nproc)" release && scripts/rootfs.sh build/release/spark-gang /rootfs
 
-# With buildah, `make image` replaces this stage with a directory, and no base image is pulled.
-FROM scratch AS rootfs
-COPY --from=build /rootfs /
-
+# With buildah, `make image` builds only this stage, from a directory, and pulls no base image.
+# It cuts the stage out, because the buildah of Ubuntu 22.04 has no --build-context.
 FROM scratch
-COPY --from=rootfs / /
+COPY --from=build /rootfs /
 LABEL org.opencontainers.image.title=spark-gang
 ENV PATH=/usr/bin
 USER 65532:65532

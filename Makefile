@@ -170,7 +170,8 @@ bench: ## set up, then measure; OPERATOR=PATH also measures that spark-operator 
 
 lint: ## set up, then run every linter
 	@scripts/setup.sh lint
-	+@$(SUBMAKE) -k -O lint-format lint-chart lint-scripts lint-layers $(addprefix tidy/,$(ALL_C))
+	+@$(SUBMAKE) -k -O lint-format lint-chart lint-scripts lint-layers lint-jansson \
+	    $(addprefix tidy/,$(ALL_C))
 
 format: ## format the C and the Python in place
 	clang-format -i $(ALL_C) $(HEADERS)
@@ -192,6 +193,9 @@ lint-scripts:
 
 lint-layers: $(call objects,$(SOURCES))
 	@scripts/check-layers.sh $^
+
+lint-jansson:
+	@scripts/check-jansson.sh $(ALL_C) $(HEADERS)
 
 tidy/%: FORCE
 	$(call quietly,TIDY) clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
@@ -216,7 +220,8 @@ ifeq ($(ENGINE),buildah)
 	+@$(SUBMAKE) release
 	$(RM) -r $(RELEASE)/rootfs
 	scripts/rootfs.sh $(RELEASE)/spark-gang $(RELEASE)/rootfs
-	buildah build --isolation chroot --build-context rootfs=$(RELEASE)/rootfs --tag $(IMAGE):$(TAG) .
+	sed '/^FROM scratch$$/,$$!d; s|--from=build /rootfs|rootfs|' Dockerfile > $(RELEASE)/Containerfile
+	buildah build --isolation chroot --file $(RELEASE)/Containerfile --tag $(IMAGE):$(TAG) $(RELEASE)
 else
 	$(ENGINE) build --tag $(IMAGE):$(TAG) .
 endif
@@ -236,6 +241,6 @@ help:
 
 .PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-model test-spark \
         test-scenarios fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
-        install uninstall image push dist chart help FORCE
+        lint-jansson install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))
