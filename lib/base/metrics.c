@@ -54,6 +54,7 @@ static size_t position_of(const struct metric *metric, size_t label, const char 
 {
     const char *const *values = metric->values[label];
     size_t i = 0;
+    value = text_or(value, "");
     /* Every review comes here, and the first letter saves most of the comparisons. */
     while (values && values[i] && (*values[i] != *value || strcmp(values[i], value) != 0))
         i++;
@@ -116,7 +117,7 @@ static void write_sample(struct buffer *out, const struct metric *metric, const 
     size_t count = 0;
     buffer_printf(out, "%s%s", metric->name, suffix);
     for (; count < COUNT(metric->labels) && metric->labels[count]; count++)
-        write_label(out, !count, metric->labels[count], values[count]);
+        write_label(out, !count, metric->labels[count], text_or(values[count], ""));
     if (bound)
         write_label(out, !count, "le", bound);
     buffer_printf(out, "%s %.15g\n", count || bound ? "}" : "", value);

@@ -97,7 +97,9 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
         {"shutdown-delay", 0, "DURATION", "0s",
          "After SIGTERM, be unready but keep answering this long, while endpoints catch up.",
          .duration = &flags->shutdown_delay, .chart = "shutdownDelaySeconds"},
-        {"log-level", 0, "debug|info|warn|error", "info", "The least severe level that is logged.",
+        {"log-level", 0, "debug|info|warn|error", "info",
+         "The least severe level that is logged. debug adds the state of each job and what was "
+         "decided.",
          .text = &level, .chart = "logLevel", .page = "operations.md#logs"},
         {0},
     };
