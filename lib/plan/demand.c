@@ -151,6 +151,18 @@ static enum reservation_mode find_mode(struct job *job, const char *queue_name)
     return job->view->settings->reservation;
 }
 
+/* A batch scheduler is not to hold room for executors that a gatekeeper has not admitted. */
+static void keep_to_admitted(const struct job *job, struct demand *demand)
+{
+    const struct spark_pod *driver = job_verified_pod(job, SPARK_DRIVER);
+    long admitted;
+    if (driver && job->scheduler && !job->scheduler->gate &&
+        text_to_count(pairs_get(driver->marks.annotations, ADMITTED_NOTE), demand->executors,
+                      &admitted) &&
+        demand->executors)
+        demand->executors = admitted ? (int32_t)admitted : 1;
+}
+
 struct demand demand_find(struct job *job, const char *queue)
 {
     struct demand demand = {.mode = find_mode(job, queue), .executors = 1, .minimum = 1};
@@ -158,9 +170,11 @@ struct demand demand_find(struct job *job, const char *queue)
         read_description(job, &demand);
     if (!job->app)
         read_hints(job, &demand);
+    demand.initial = demand.executors;
+    keep_to_admitted(job, &demand);
     if (demand.minimum > demand.executors)
         demand.minimum = demand.executors;
-    demand.initial = demand.executors;
+
     if (demand.mode == MODE_ELASTIC)
         demand.executors = demand.minimum;
     return demand;

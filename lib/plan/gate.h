@@ -15,6 +15,9 @@
 /* On a gated driver, in place of a group's note; see submitted.h. */
 #define SUBMITTED_NOTE "spark-gang/submitted"
 
+/* On a driver that was let go: how many executors were admitted with it. */
+#define ADMITTED_NOTE "spark-gang/admitted-executors"
+
 enum { OWN_BY_NAME, OWN_BY_JOB, OWN_BY_LINE };
 
 struct own_reading {
@@ -63,6 +66,7 @@ struct status;
 struct gate_rules {
     const char *option;                  /* The flag that turns it on. */
     const struct own_kind *const *kinds; /* Ends with NULL. The first shows that it is installed. */
+    bool (*takes)(struct job *job);      /* Whether it will gate the incoming pod. */
     void (*hand_back)(struct job *job);  /* Lets go of a job's pods, and removes its objects. */
 
     /* Its parts of status/status.h: its queues and their lines, and where one job stands there. */

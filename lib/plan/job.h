@@ -27,6 +27,7 @@ struct job {
     /* The one of those two that is being admitted or imagined, if either is. */
     const struct spark_pod *incoming;
     const json_t *incoming_json;
+    bool will_be_gated; /* By the gatekeeper, once its scheduler has had its say. */
 
     /* `incoming` at admission. Anyone could have sent it, so it justifies no reservation. */
     const struct spark_pod *unverified;

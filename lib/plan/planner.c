@@ -116,11 +116,19 @@ static const struct spark_pod *driver_of(struct plan_view *view, const struct sp
     return spark_pod_is_live(driver) ? driver : NULL;
 }
 
+static bool will_be_gated(const struct job *job)
+{
+    struct job copy = *job;
+    copy.scheduler = settings_gatekeeper(job->view->settings);
+    return copy.scheduler && copy.scheduler->gate->takes(&copy);
+}
+
 /* Lets the gatekeeper, if one is on, add to what has been decided for the scheduler. */
 static void ask_gatekeeper(struct job *job, bool previews)
 {
     const struct scheduler *gatekeeper = settings_gatekeeper(job->view->settings);
-    if (!gatekeeper || job->decision.denial)
+    /* In audit mode nobody would lift a gate, and this patch is sent all the same. */
+    if (!gatekeeper || job->decision.denial || job->decision.needed_to_finish)
         return;
     job->scheduler = gatekeeper;
     job->scheduler_names = (struct list){0};
@@ -145,6 +153,7 @@ struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod
     job.unverified = pod;
     job.incoming_json = json;
     if (job.scheduler && !is_left_out(&job)) {
+        job.will_be_gated = will_be_gated(&job);
         job.scheduler->admit(&job);
         json_put(job.decision.patch, json_string(job.decision.scheduler_name), "spec",
                  "schedulerName");
@@ -317,6 +326,7 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
     job.previewed = app;
     if (job.scheduler) {
         imagine_json(&job);
+        job.will_be_gated = will_be_gated(&job);
         job.scheduler->preview(&job);
     }
     job.incoming = driver ? driver : executor;

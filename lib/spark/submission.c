@@ -34,10 +34,15 @@ enum spark_language spark_language_of(const char *main_file)
     return text_ends(main_file, ".R") || text_ends(main_file, ".r") ? SPARK_R : SPARK_JVM;
 }
 
-bool spark_is_3(const char *version)
+long spark_major_version(const char *version)
 {
     long major = version ? strtol(version + (*version == 'v'), NULL, 10) : 0;
-    return major > 0 && major < 4;
+    return major > 0 ? major : 0;
+}
+
+bool spark_is_3(const char *version)
+{
+    return spark_major_version(version) && spark_major_version(version) < 4;
 }
 
 struct spark_section spark_enter(struct spark_conf *conf, struct spark_section parent,

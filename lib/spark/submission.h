@@ -61,3 +61,4 @@ enum spark_language spark_language_of(const char *main_file);
 
 /* Whether a version is older than 4.0. One that is absent or unreadable is taken as current. */
 bool spark_is_3(const char *version);
+long spark_major_version(const char *version); /* 0 if it is no version. */

@@ -215,7 +215,7 @@ def test_the_hand_back_job_has_its_own_way_out_and_few_rights():
         "pods": ["get", "list"],
         "sparkapplications": ["get", "list"],
         "sparkconnects": ["get", "list"],
-        "podgroups": ["get", "list", "create", "patch"],
+        "podgroups": ["get", "list", "create", "patch", "delete"],
     }
 
 

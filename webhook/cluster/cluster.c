@@ -11,6 +11,37 @@
 
 enum { REMEMBERED = 4096 };
 
+/* The holding groups that we have created in a namespace since the watch last kept up with us. */
+struct unseen {
+    const char *latest;
+    int count;
+};
+
+static struct unseen find_unseen(const struct cluster *cluster, struct arena *arena,
+                                 const struct group *group)
+{
+    const void *noted = NULL;
+    memo_get(cluster->holding, arena, group->namespace, &noted);
+    return noted ? *(const struct unseen *)noted : (struct unseen){0};
+}
+
+int cluster_expect_holding(const struct cluster *cluster, const struct group *group)
+{
+    ARENA(earlier);
+    ARENA(arena);
+    int count = find_unseen(cluster, earlier, group).count;
+    memo_put(cluster->holding, group->namespace, arena,
+             ARENA_MAKE(arena, struct unseen, arena_strdup(arena, group->name), count + 1));
+    return count;
+}
+
+static void note_holding_seen(const struct cluster *cluster, const struct group *group)
+{
+    ARENA(arena);
+    if (group->held_since && text_is(find_unseen(cluster, arena, group).latest, group->name))
+        memo_put(cluster->holding, group->namespace, NULL, NULL);
+}
+
 static void on_record(void *context, const struct store_kind *store_kind, const void *record)
 {
     struct cluster *cluster = context;
@@ -19,6 +50,7 @@ static void on_record(void *context, const struct store_kind *store_kind, const 
         cluster->capacity_changed = true;
     if (kind->type == RECORD_GROUP) {
         cluster->groups_changed = true;
+        note_holding_seen(cluster, record);
         if (turns_are_caused_by(record, cluster_grows(cluster)))
             cluster->turns_may_change = true;
     }

@@ -59,6 +59,10 @@ void cluster_add(struct cluster *cluster, const json_t *object);
  */
 void cluster_resample(struct cluster *cluster, const struct spark_pod *executor, millis deadline);
 
+/* Notes that we are creating this holding group. Returns how many before it the watch still owes.
+ */
+int cluster_expect_holding(const struct cluster *cluster, const struct group *group);
+
 static inline struct store *cluster_store(const struct cluster *cluster, const struct kind *kind)
 {
     return cluster->stores[kind->index];

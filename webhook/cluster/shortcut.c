@@ -21,7 +21,9 @@ bool shortcut_admits_driver(const struct view *view, const struct decision *deci
     if (!is_ordinary(decision) || decision->group_is_unsafe)
         return false;
     if (decision->action != ACTION_CREATE)
-        return decision->action == ACTION_NONE && view->mode == VIEW_NAMED;
+        /* With a group that was not compared, the planner has believed the cache's pods. */
+        return decision->action == ACTION_NONE && view->mode == VIEW_NAMED &&
+               (decision->wanted || !decision->group_name);
     /* Spark creates its own group just before the driver that names it, so the cache may lack it.
      */
     const char *named = scheduler_group_of(decision->scheduler, driver->marks);
@@ -43,7 +45,8 @@ bool shortcut_may_reconcile(const struct decision *decision)
         !text_is(scheduler_group_of(decision->scheduler, driver->marks), decision->group_name))
         return false;
     if (decision->action == ACTION_UPDATE)
-        return spark_pod_is_live(driver) && !driver->bound;
+        /* Another replica may have parked it because of a queue that this cache shows as it was. */
+        return spark_pod_is_live(driver) && !driver->bound && !decision->stored->parked;
     /* A holding group is for a driver that may be stored at any moment. */
     bool is_of_this_run = decision->stored->key.scope == SCOPE_APPLICATION ||
                           text_is(decision->stored->owner.uid, driver->uid);

@@ -6,8 +6,8 @@
  * that are read by name rule out the rest. Whatever is out of the ordinary, such as a denial, a
  * smaller reservation, a rerun or a job with no driver, is decided again from VIEW_LIVE.
  *
- * Queues come from the cache here. They only ever make a reservation smaller or deny it, and the
- * reconciler looks at every job again when one changes.
+ * Queues come from the cache here, so a change to one takes effect once its watch shows it. The
+ * reconciler then looks at every job again, but a job that has started by then goes on.
  */
 #pragma once
 

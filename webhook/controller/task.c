@@ -1,6 +1,7 @@
 #include "webhook/controller/task.h"
 
 #include "lib/base/log.h"
+#include "lib/base/thread.h"
 #include "lib/plan/state.h"
 #include "webhook/cluster/shortcut.h"
 #include "webhook/controller/events.h"
@@ -74,25 +75,53 @@ static enum write_result release(struct task *task, struct error *error)
     return write_group(task, error);
 }
 
+/* A time that is noted under `key`, unless one already is and it is not to be `renewed`. */
+static millis noted_time(const struct task *task, const char *key, millis time, bool renewed)
+{
+    const void *noted = NULL;
+    if (!renewed && memo_get(task->shared->times, task->arena, key, &noted))
+        return *(const millis *)noted;
+    AUTO(arena_release) struct arena *arena = arena_sized(sizeof time);
+    memo_put(task->shared->times, key, arena, ARENA_COPY(arena, time));
+    return time;
+}
+
+/* Only a list that began after this can show that no pod names the group as it is now. */
+static millis deletable_since(const struct task *task, bool renewed)
+{
+    const struct group *group = task->decision.stored;
+    return noted_time(task, arena_printf(task->arena, "delete/%s/%s", group->uid, group->version),
+                      clock_now(), renewed);
+}
+
+static const json_t *recall_pods(const struct task *task)
+{
+    return references_recall(&task->shared->references, task->arena, task->work->key.namespace,
+                             deletable_since(task, false));
+}
+
 /* It is stale after a list, which can take long enough for the job to be submitted again. */
 static enum write_result delete_unless_named(struct task *task, struct error *error)
 {
     struct references *references = &task->shared->references;
     const char *namespace = task->work->key.namespace;
-    const json_t *listing =
-        references_recall(references, task->arena, namespace, task->work->added);
+    const json_t *listing = recall_pods(task);
     millis pause = listing ? 0 : references_pause(references, namespace);
     if (pause > 0) {
         workqueue_add(task->shared->deletions, task->work->key, pause);
         return WRITE_DONE;
     }
     if (!listing)
-        return references_list(references, task->cluster->client, namespace, error) ? WRITE_STALE
-                                                                                    : WRITE_FAILED;
+        /* The clock counts in milliseconds, and the list must be seen to begin later. */
+        return thread_sleep(1) &&
+                       references_list(references, task->cluster->client, namespace, error)
+                   ? WRITE_STALE
+                   : WRITE_FAILED;
     const char *pod = references_find(listing, task->decision.stored);
     if (!pod)
         return write_group(task, error);
     keep_for_pod(task, pod);
+    deletable_since(task, true);
     return WRITE_DONE;
 }
 
@@ -119,7 +148,8 @@ static bool decide_for_write(struct task *task, enum view_mode *mode, struct err
     if (*mode == VIEW_LIVE || (*mode == VIEW_CACHED && shortcut_deletes(&task->decision)))
         return true;
     /* Another replica has been first. If more is to be done, the watch will show that. */
-    bool is_done = *mode == VIEW_NAMED && task->view.confirmed_driver && !task->decision.wanted;
+    bool is_done = *mode == VIEW_NAMED && task->view.confirmed_driver && !task->decision.wanted &&
+                   !(task->may_delete && task->decision.action == ACTION_DELETE);
     return is_done || shortcut_reconciles(&task->view, &task->decision) ||
            decide(task, *mode = VIEW_LIVE, error);
 }
@@ -169,15 +199,10 @@ static bool may_have_unseen_pods(const struct task *task)
 /* How long this replica is still to wait before it releases the group's room. */
 static millis release_delay(const struct task *task)
 {
-    ARENA(arena);
-    const char *key = arena_printf(arena, "release/%s", task->decision.stored->uid);
-    const void *due = NULL;
-    if (!memo_get(task->cluster->recent, task->arena, key, &due)) {
-        due = ARENA_MAKE(arena, millis,
-                         clock_now() + clock_jitter(2 * RELEASE_SPREAD) - 2 * RELEASE_SPREAD);
-        memo_put(task->cluster->recent, key, arena, due);
-    }
-    return *(const millis *)due - clock_now();
+    const struct group *group = task->decision.stored;
+    millis due = clock_now() + clock_jitter(2 * RELEASE_SPREAD) - 2 * RELEASE_SPREAD;
+    return noted_time(task, arena_printf(task->arena, "release/%s", group->uid), due, false) -
+           clock_now();
 }
 
 /*
@@ -216,9 +241,14 @@ static bool put_off(const struct task *task)
         workqueue_add(shared->jobs, task->work->key, delay);
         return true;
     }
-    if (decision->action != ACTION_DELETE || is_brief)
+    /* A job with no driver may only seem to have ended, each time that it loses an executor. */
+    bool has_surely_ended = decision->pod || (decision->app && !decision->app->client_mode);
+    if (decision->action != ACTION_DELETE || (decision->wanted && has_surely_ended))
         return false;
-    delay = decision->wanted ? 0 : references_wait(&shared->references, decision->stored);
+    if (!decision->wanted)
+        delay = references_wait(&shared->references, decision->stored);
+    if (!decision->wanted && delay <= 0 && !recall_pods(task))
+        delay = references_pause(&shared->references, task->work->key.namespace);
     if (delay <= 0 && task->may_delete)
         return false;
     workqueue_add(shared->deletions, task->work->key, delay > 0 ? delay : DELETION_DELAY);

@@ -18,6 +18,7 @@ struct tasks {
     /* Deletions have threads of their own, since they list pods while other jobs' pods wait. */
     struct workqueue *jobs, *deletions;
     struct references references;
+    struct memo *times; /* When a group is to be released, and since when it could be deleted. */
     struct memo *corrections; /* How often each was made of late. */
 };
 

@@ -112,7 +112,7 @@ void workqueue_add(struct workqueue *queue, struct job_key key, millis delay)
     const char *kind = key.scope == SCOPE_RUN ? "" : key.launcher->kind.name;
     size_t size = strlen(kind) + 1 + strlen(key.namespace) + 1 + strlen(key.name) + 1;
     struct work_item *fresh = must(malloc(sizeof *fresh + size));
-    *fresh = (struct work_item){.due = now + delay, .added = now, .key = key};
+    *fresh = (struct work_item){.due = now + delay, .key = key};
     char *namespace = stpcpy(fresh->id, kind) + 1;
     char *name = stpcpy(namespace, key.namespace) + 1;
     stpcpy(name, key.name);
@@ -129,7 +129,6 @@ void workqueue_add(struct workqueue *queue, struct job_key key, millis delay)
         return;
     }
     free(fresh);
-    item->added = now;
     if (now + delay >= item->due)
         return;
     item->due = now + delay;
@@ -174,7 +173,7 @@ bool workqueue_take(struct workqueue *queue, struct work *work)
         item->due = NEVER;
         if (queue->next_due != NEVER)
             pthread_cond_signal(&queue->changed); /* This thread may have been keeping the time. */
-        *work = (struct work){item->key, item->added, item};
+        *work = (struct work){item->key, item};
         return true;
     }
     return false;
@@ -194,7 +193,6 @@ void workqueue_done(struct workqueue *queue, const struct work *work, bool finis
         item->retry = item->retry < LONGEST_RETRY ? item->retry : LONGEST_RETRY;
         millis due = now + clock_jitter(item->retry);
         item->due = due < item->due ? due : item->due;
-        item->added = now;
     }
     if (item->due == NEVER)
         discard(queue, item);

@@ -11,7 +11,6 @@ struct workqueue;
 
 struct work {
     struct job_key key; /* Valid until workqueue_done. */
-    millis added;       /* The last time that anyone asked for it. */
     struct work_item *item;
 };
 

@@ -98,24 +98,6 @@ static bool has_room_to_hold(const struct group_write *write, int unlisted, stru
                 HOLDING_GROUPS_PER_NAMESPACE);
 }
 
-/* The holding groups that we have created in a namespace since the cache last kept up with us. */
-struct unseen {
-    const char *latest;
-    int count;
-};
-
-static struct unseen find_unseen(const struct group_write *write, struct arena *arena)
-{
-    const struct group *group = write->group;
-    const void *noted = &(struct unseen){0};
-    memo_get(write->cluster->holding, arena, group->namespace, &noted);
-    struct unseen unseen = *(const struct unseen *)noted;
-    struct store *groups =
-        cluster_store(write->cluster, kinds_find(RECORD_GROUP, group->scheduler));
-    return store_get(groups, arena, BY_NAME, group->namespace, unseen.latest) ? (struct unseen){0}
-                                                                              : unseen;
-}
-
 static bool is_far_from_limit(const struct group_write *write, int unlisted)
 {
     ARENA(arena);
@@ -129,17 +111,12 @@ static bool is_far_from_limit(const struct group_write *write, int unlisted)
 static bool create_holding(const struct group_write *write, struct error *error)
 {
     static struct flights under_way = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-    ARENA(earlier);
-    ARENA(arena);
     struct flight flight = {.key = write->group->namespace};
     int others = flight_join(&under_way, &flight);
-    struct unseen unseen = find_unseen(write, earlier);
-    memo_put(write->cluster->holding, write->group->namespace, arena,
-             ARENA_MAKE(arena, struct unseen, arena_strdup(arena, write->group->name),
-                        unseen.count + 1));
-    bool created = (is_far_from_limit(write, others + unseen.count) ||
-                    has_room_to_hold(write, others, error)) &&
-                   kube_send(write->cluster->client, &write->call, NULL, error);
+    int unseen = cluster_expect_holding(write->cluster, write->group);
+    bool created =
+        (is_far_from_limit(write, others + unseen) || has_room_to_hold(write, others, error)) &&
+        kube_send(write->cluster->client, &write->call, NULL, error);
     flight_end(&under_way, &flight);
     return created;
 }

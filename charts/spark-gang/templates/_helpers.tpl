@@ -53,6 +53,14 @@ securityContext: {{ toJson .Values.podSecurityContext }}
 {{- end }}
 {{- end }}
 
+{{/* For a pod that runs once: the image may suit only some nodes, but it has no replicas to avoid. */}}
+{{- define "spark-gang.singlePodPlacement" -}}
+{{ include "spark-gang.podPlacement" . }}
+{{- with get (.Values.affinity | default dict) "nodeAffinity" }}
+affinity: {{ dict "nodeAffinity" . | toJson }}
+{{- end }}
+{{- end }}
+
 {{/* Hooked only when listed in `namespaces`: managed clusters object to hooks on them. */}}
 {{- define "spark-gang.systemNamespaces" -}}
 ["kube-system", "kube-node-lease"]

@@ -11,9 +11,10 @@ rights and NetworkPolicy are gone by then, so it has its own, which last only as
 - apiGroups: [sparkoperator.k8s.io]
   resources: [sparkconnects]
   verbs: [get, list]
+{{- /* It deletes none, but OpenShift lets only those who may do so give a group an owner. */}}
 - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
   resources: [podgroups]
-  verbs: [get, list, create, patch]
+  verbs: [get, list, create, patch, delete]
 {{- if .Values.kueue.enabled }}
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]
@@ -84,7 +85,7 @@ spec:
       restartPolicy: Never
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      {{- include "spark-gang.podPlacement" . | nindent 6 }}
+      {{- include "spark-gang.singlePodPlacement" . | nindent 6 }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}

@@ -65,8 +65,9 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: spark-role, operator: In, values: [driver, executor, connect-server]}
-    {{- /* With Kueue nothing on an executor shows whether its driver is gated, so all are sent. */}}
-    {{- if $hasMatchConditions }}
+    {{- /* With Kueue nothing on an executor shows whether its driver is gated, so all are sent.
+    Hooks run in the order of their names, and before Kueue's a driver may still lack its label. */}}
+    {{- if and $hasMatchConditions (not (and .Values.kueue.enabled (lt $name "kueue-"))) }}
     {{- /* A pod that shows no sign of a batch scheduler is never changed, so our outage must not
     block it. An application's label counts: only the application says what it asked for. */}}
     matchConditions:

@@ -127,6 +127,9 @@ static void let_driver_go(struct run *run)
         return;
     json_put(additions, json_string(workload_admission(job->arena, workload)), "metadata",
              "annotations", ADMISSION_NOTE);
+    const struct pod_set *executors = workload->sets[SPARK_EXECUTOR];
+    json_put(additions, json_sprintf("%d", executors ? executors->counted : 0), "metadata",
+             "annotations", ADMITTED_NOTE);
     struct write *write =
         pods_let_go(job, run->driver, PLACE_NONE, additions, "its job is admitted");
     write->notice = run_shortfall_notice(run, workload);

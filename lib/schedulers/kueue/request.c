@@ -133,7 +133,7 @@ json_t *request_for_job(struct job *job, const struct spark_pod *first, const ch
     int32_t minimum = executors.guessed ? 0 : executors.demand.minimum;
     if (!has_driver && !minimum)
         minimum = 1; /* A Workload needs a pod set. */
-    if (executors.demand.mode == MODE_AUTO)
+    if (executors.demand.mode == MODE_AUTO || executors.guessed)
         json_put(workload, json_sprintf("%d", minimum < count ? minimum : count), "metadata",
                  "annotations", MINIMUM_NOTE);
     json_put(workload,

@@ -24,7 +24,8 @@ struct workload {
     const char *namespace, *name, *uid, *version;
     const char *job, *driver_uid, *pod_uid, *pod_name;
     const char *queue, *digest;
-    int32_t priority, minimum; /* The latter is -1 unless the job's mode is `auto`. */
+    int32_t priority,
+        minimum; /* The latter is -1 unless the mode is `auto`, or its size a guess. */
     time_t created, first_since, idle_since, unused_since;
     struct pod_set *sets[SPARK_ROLES]; /* NULL for a role that it lacks. */
 

@@ -201,7 +201,8 @@ static void fill_in(struct job *job, const struct group *template)
                              !job_has_lasted(job, job->driver->created, USUAL_APPLY_TIME);
     if (is_still_applying)
         return;
-    if (!keeps_size(job, template)) {
+    /* Behind a gate it must reserve nothing, so the template's size cannot be kept. */
+    if (job->decision.state == JOB_GATED || !keeps_size(job, template)) {
         groups_align(job, template);
         return;
     }

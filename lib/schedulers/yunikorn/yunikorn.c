@@ -195,7 +195,7 @@ static const json_t *labels_of(const struct job *job, enum spark_role role)
  */
 static bool may_introduce_gang(const struct job *job)
 {
-    return !job->incoming->gate;
+    return !job->incoming->gate && !job->will_be_gated;
 }
 
 static bool is_in_gang(const struct job *job, enum spark_role role)

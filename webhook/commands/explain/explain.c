@@ -119,6 +119,9 @@ static bool choose_jobs(struct arena *arena, const struct flags *flags, struct e
     const struct explain_request *request = &flags->request;
     bool only_for_submit = request->main_file || request->deploy_mode || request->spark_version;
     bool describes_job = only_for_submit || flags->conf.count || flags->properties_file;
+    if (request->spark_version && !spark_major_version(request->spark_version))
+        return fail(error, "--spark-version takes a version such as 3.5.5, not \"%s\"",
+                    request->spark_version);
     if (input->jobs.count)
         return !only_for_submit ||
                fail(error, "--main-file, --deploy-mode and --spark-version describe a plain "

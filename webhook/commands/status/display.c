@@ -166,6 +166,8 @@ int display_run(const struct display_command *command, int argc, char **argv)
     struct session session = {command};
     struct error error = {0};
     read_flags(arena, &session, argc, argv);
+    if (session.watch && text_is(session.manifests, "-"))
+        return cannot_run("standard input can be read only once, so --watch needs a file");
     AUTO(kube_client_free)
     struct kube_client *client = session.client =
         session.manifests ? NULL : flags_connect(&session.scope, &error);

@@ -23,7 +23,7 @@ metadata:
 spec:
   restartPolicy: Never
   automountServiceAccountToken: false
-  {{- include "spark-gang.podPlacement" . | nindent 2 }}
+  {{- include "spark-gang.singlePodPlacement" . | nindent 2 }}
   containers:
     - name: version
       image: {{ include "spark-gang.image" . | quote }}
