@@ -215,6 +215,31 @@ def test_a_job_on_volcano_gets_its_group_once_kueue_has_admitted_it(webhook, ns)
     expect.member(wait_until_let_go(ns, ns.create(run.executor(run.pod))), jobs.APP_GROUP)
 
 
+def test_volcano_reserves_no_more_executors_than_kueue_admitted(webhook, ns):
+    run = jobs.launch(ns, labelled(build.application(executor={"instances": 20})))
+    tell(ns, kueue.admit, wait_for_workload(ns, run), counts={"executor": 3})
+    eventually(lambda: expect.one_group(ns, jobs.APP_GROUP, reserves=expect.pods(4)))
+
+
+def test_a_driver_that_we_gate_gets_no_gang_that_would_time_out_meanwhile(webhook, ns):
+    def driver(labels):
+        return ns.create(Run(scheduler="yunikorn", annotations=jobs.hints(2)).driver(labels=labels))
+
+    gang = "yunikorn.apache.org/task-groups"
+    assert gang in driver({})["metadata"]["annotations"]
+    assert gang not in driver(kueue.ASKS)["metadata"]["annotations"]
+
+
+def test_audit_mode_gates_no_executor_of_a_job_that_runs_on_volcano(serve, webhook, ns):
+    run = jobs.launch(ns, labelled(build.application()))
+    tell(ns, kueue.admit, wait_for_workload(ns, run))
+    eventually(lambda: expect.one_group(ns, jobs.APP_GROUP, reserves=expect.pods(2)))
+    serve("--kueue", "--audit")
+    executor = ns.create(run.executor(run.pod))
+    expect.member(executor, jobs.APP_GROUP)
+    assert not kueue.is_gated(executor)
+
+
 def test_forged_reviews_cause_no_write(webhook, ns, cluster):
     waiting, running = Job(ns), Job(ns).start()
     executor = running.run_executor()
