@@ -89,6 +89,7 @@ struct group {
     /* What we note on it. */
     bool managed;        /* We created it. */
     bool parked;         /* Like a holding group, but for a job whose first pod is stored. */
+    bool released;       /* It has no owner, and was emptied because its job is over. */
     bool named_by_spark; /* Its first executor named it before it existed. */
     struct sizing sizing;
     struct resources minimum; /* Under `auto`: the least that it may be lowered to. */

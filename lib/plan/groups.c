@@ -251,7 +251,9 @@ void groups_align(struct job *job, const struct group *group)
 static void release(struct job *job, const struct group *group, bool deletes)
 {
     if (group_size(group).count || group->sizing.reduction != NOT_REDUCED) {
-        wanted_compare(job, group, wanted_emptied(job, group), job->decision.why);
+        struct group *emptied = wanted_emptied(job, group);
+        emptied->released = deletes && group->owner.kind == OWNER_NONE;
+        wanted_compare(job, group, emptied, job->decision.why);
         job->decision.action = ACTION_EMPTY;
     }
     if (deletes) {

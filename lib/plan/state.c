@@ -144,7 +144,7 @@ static struct standing while_unclaimed(struct job *job, const struct group *grou
 static struct standing between_pods(struct job *job, const struct group *group)
 {
     if (job_spans_runs(job) && !job->app) {
-        if (group && group->owner.kind == OWNER_NONE)
+        if (group && group->owner.kind == OWNER_NONE && !group->released)
             return while_unclaimed(job, group);
         return (struct standing){JOB_ENDED, "its application is gone"};
     }
@@ -156,7 +156,8 @@ static struct standing between_pods(struct job *job, const struct group *group)
     /* Any other pod that owns executors, a notebook say, outlives its Spark sessions. */
     if (spark_pod_is_live(job->driver) && job->driver->role == SPARK_DRIVER)
         return driver_is_elsewhere(job) ? elsewhere : (struct standing){JOB_SUBMITTING};
-    bool never_ran = group && group->owner.kind == OWNER_NONE && group->sizing.mode == MODE_UNSET;
+    bool never_ran = group && group->owner.kind == OWNER_NONE && group->sizing.mode == MODE_UNSET &&
+                     !group->released;
     return never_ran ? while_unclaimed(job, group) : ended;
 }
 

@@ -20,7 +20,7 @@ static void reserve_nothing(struct group *group)
     group->min_resources = group->minimum = group->whole = (struct resources){0};
     group->sizing = (struct sizing){0};
     group->gives_way = GIVES_NO_WAY;
-    group->parked = false;
+    group->parked = group->released = false;
     group->stepping_since = group->idle_since = group->first_since = group->unused_since = 0;
 }
 
@@ -272,8 +272,8 @@ static bool bookkeeping_differs(const struct group *stored, const struct group *
     return stored->owner.kind != wanted->owner.kind ||
            !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
            stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
-           stored->parked != wanted->parked || turn_differs(stored, wanted) ||
-           stored->idle_since != wanted->idle_since ||
+           stored->parked != wanted->parked || stored->released != wanted->released ||
+           turn_differs(stored, wanted) || stored->idle_since != wanted->idle_since ||
            !text_is(stored->submitted, wanted->submitted) ||
            !text_is(stored->held_for, wanted->held_for) ||
            !text_is(stored->prepared_after, wanted->prepared_after) ||

@@ -21,6 +21,7 @@
 #define UNUSED_NOTE "spark-gang/unused-since"
 #define GUESSED_NOTE "spark-gang/executor-guessed"
 #define IDLE_NOTE "spark-gang/idle-since"
+#define RELEASED_NOTE "spark-gang/released"
 #define NAMED_NOTE "spark-gang/named-by-spark"
 #define PREPARED_NOTE "spark-gang/prepared-after"
 
@@ -90,6 +91,7 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
         .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
         .running = json_integer_value(json_at(object, "status", "running")),
         .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
+        .released = json_text(notes, RELEASED_NOTE) != NULL,
         .named_by_spark = json_text(notes, NAMED_NOTE) != NULL,
         .submitted = json_keep(arena, notes, SUBMITTED_NOTE),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
@@ -170,6 +172,7 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
     note_time(object, UNUSED_NOTE, group->unused_since);
     note_time(object, IDLE_NOTE, group->idle_since);
     note_flag(object, GATED_NOTE, group->parked);
+    note_flag(object, RELEASED_NOTE, group->released);
     note_flag(object, NAMED_NOTE, group->named_by_spark);
     note(object, SUBMITTED_NOTE, group->submitted);
     note(object, PREPARED_NOTE, group->prepared_after);

@@ -105,7 +105,8 @@ def test_the_schedulers_status_updates_cause_no_writes(webhook, ns):
 def test_no_admission_makes_the_api_server_scan_a_namespace_in_etcd(webhook, ns):
     mark = ns.cluster.audit_mark()
     jobs.launch(ns, application())
-    run = jobs.start(ns, jobs.plain_run(annotations=jobs.hints(1)))
+    run = jobs.plain_run(annotations=jobs.hints(1))
+    ns.create(run.executor())  # Only a job with no driver needs lists at all.
     eventually(lambda: expect.group_is(ns.groups().get(run.native_group)))
     lists = [c["requestURI"] for c in webhook.calls(mark) if c["verb"] == "list"]
     selective = [uri for uri in lists if "labelSelector" in uri]

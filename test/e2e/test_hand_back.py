@@ -7,6 +7,7 @@ from harness.api import COSCHEDULING_GROUP, GROUP, SERVICE_ACCOUNT
 from harness.build import GROUP_NAME, Run, application
 from harness.jobs import APP_GROUP
 from harness.namespace import Namespace
+from harness.process import eventually
 from harness.webhook import BINARY
 
 REPLACED = "spark-gang/replaced-group"
@@ -167,6 +168,7 @@ def test_other_peoples_groups_and_other_namespaces_are_left_alone(webhook, ns, r
 
 def test_a_job_that_has_ended_gets_no_group(webhook, ns):
     jobs.finish(ns, jobs.start_with_feature_step(ns, ns.create(application())))
+    eventually(lambda: not ns.groups())
     remove(webhook)
     assert hand_back(ns) == NOTHING
     assert ns.groups() == {}

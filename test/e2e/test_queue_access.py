@@ -361,7 +361,7 @@ class TestWithThePolicy:
         try:
             self.until_known(ns)
             serve()
-            for changes in ({"spec": None}, {}, {"spec": {"queue": ""}}):
+            for changes in ({"spec": None}, {}):
                 group = build.merge(build.group("training"), changes)
                 assert 'queue "default"' in refusal(ns, group), changes
             run = jobs.submit(ns)

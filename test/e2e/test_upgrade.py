@@ -27,8 +27,9 @@ COSCHEDULER = "scheduler-plugins-scheduler"
 TASK_GROUP = "yunikorn.apache.org/task-group-name"
 OLD_NOTES = {"holding", "held-since", "reserved-mode", "reserved-executors", "executor-requests"}
 OLD_NOTES |= {"prepared-after", "run", "template-queue"}
-# Enough for either release to create, size and annotate a group. A fight has no end.
-MOST_CHANGES = 8
+# Enough to create, size and annotate a group, and for the old release to undo its size a few times
+# before the new one pauses. A fight with no pause takes dozens each second.
+MOST_CHANGES = 16
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@
 /* Replicas release a job's room at different moments, so that the second sees the first's write. */
 #define RELEASE_SPREAD ((millis)300)
 
-enum { MOST_REPEATS = 3 };
+enum { MOST_REPEATS = 2 };
 
 struct task {
     struct tasks *shared;

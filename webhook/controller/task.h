@@ -8,7 +8,7 @@
 #define DELETION_DELAY ((millis)250)
 
 /* How long a group is left alone once the same correction has been undone several times. */
-#define QUARREL_PAUSE (30 * SECOND)
+#define QUARREL_PAUSE (10 * SECOND)
 
 /* What all tasks share. */
 struct tasks {

@@ -122,6 +122,11 @@ bool pending_settle_from_cache(struct pending *pending)
     return pending->confirmed;
 }
 
+static bool needs_correcting(const struct pending *pending)
+{
+    return pending->decision.group_is_unsafe && pending_wants_write(pending);
+}
+
 static bool may_be_written(const struct pending *pending)
 {
     const struct decision *decision = &pending->decision;
@@ -165,14 +170,15 @@ static bool decide_and_write(struct pending *pending, millis deadline)
     enum view_mode mode = first_view(pending);
     for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
         decide(pending, mode, deadline);
-        if (!pending->view.failed && !may_be_written(pending))
+        if (!pending->view.failed && !may_be_written(pending)) {
+            pending->known_unsafe |= needs_correcting(pending);
             decide(pending, mode = VIEW_LIVE, deadline);
+        }
         mode = view_after_conflict(mode);
         pending->error = pending->view.error;
         result = pending->view.failed ? WRITE_FAILED : WRITE_DONE;
         if (result == WRITE_DONE)
-            pending->known_unsafe =
-                pending->decision.group_is_unsafe && pending_wants_write(pending);
+            pending->known_unsafe = needs_correcting(pending);
         if (result == WRITE_DONE && pending_wants_write(pending))
             result = pending->decision.writes.count
                          ? gate_write(cluster, pending->decision.writes.items[0], deadline,
@@ -195,8 +201,7 @@ static bool spend_budget(struct pending *pending)
     struct admission *admission = pending->admission;
     const struct decision *decision = &pending->decision;
     /* Forged reviews cannot drain this one: the first makes the write that the real pod needs. */
-    bool corrects_group =
-        decision->group_is_unsafe && pending_wants_write(pending) && has_open_group(pending);
+    bool corrects_group = needs_correcting(pending) && has_open_group(pending);
     if (corrects_group && budget_spend(&admission->budgets[READER_RERUN]))
         return true;
     /* A submission takes a few reviews. More for one job cannot use up the others' share. */
