@@ -2,6 +2,7 @@
 
 from harness import build, expect, jobs
 from harness.process import eventually
+from harness.webhook import patched, review_of
 
 
 def own_calls(webhook, ns, mark):
@@ -20,6 +21,25 @@ def test_an_applications_driver_costs_two_calls(webhook, ns, cluster):
     jobs.start(ns, build.Run(app))
     expected = ["get sparkapplications", "create podgroups"]
     eventually(lambda: own_calls(webhook, ns, mark) == expected)
+
+
+def test_a_second_invocation_costs_none(webhook, ns, cluster):
+    app = ns.create(build.application())
+    webhook.settle()
+    mark, driver = cluster.audit_mark(), ns.place(build.Run(app).driver())
+    assert "patch" not in webhook.review(patched(driver, webhook.review(driver)))
+    webhook.settle()
+    assert own_calls(webhook, ns, mark) == ["get sparkapplications", "create podgroups"]
+
+
+def test_a_rerun_is_refused_if_only_a_lagging_cache_says_that_it_has_no_group(serve, ns, proxy):
+    webhook = serve(proxy=proxy)
+    app = ns.create(build.application())
+    webhook.settle()
+    proxy.mute_watches("/podgroups", count=2)
+    webhook.review(ns.place(build.Run(app).driver()))
+    proxy.inject("^GET .*/sparkapplications/", status=500)
+    assert webhook.post(review_of(ns.place(build.Run(app).driver())), "1s").status_code == 503
 
 
 def test_the_room_goes_back_before_the_list_that_ended_jobs_share(webhook, ns, cluster):

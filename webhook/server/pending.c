@@ -1,5 +1,6 @@
 #include "webhook/server/pending.h"
 
+#include "lib/base/patch.h"
 #include "lib/base/text.h"
 #include "lib/plan/advice.h"
 #include "lib/registry/registry.h"
@@ -103,6 +104,48 @@ static bool cannot_answer(const struct pending *pending)
     return pending_lacks_facts(pending) || pending_could_start_wrongly(pending);
 }
 
+static const char *admitted_key(const struct pending *pending)
+{
+    return arena_printf(pending->request->arena, "admitted/%s/%s", pending->review.namespace,
+                        pending->decision.group_name);
+}
+
+static const char *driver_identity(struct arena *arena, const struct spark_pod *pod)
+{
+    return arena_printf(arena, "%s/%s/%s", text_or(pod->name, ""), text_or(pod->run, ""),
+                        text_or(pod->attempt, ""));
+}
+
+static void remember_driver(const struct pending *pending)
+{
+    ARENA(arena);
+    if (pending->review.hook == HOOK_DRIVER && pending->decision.group_name &&
+        !pending->decision.denial && !pending->review.dry_run)
+        memo_put(pending->admission->cluster->recent, admitted_key(pending), arena,
+                 driver_identity(arena, pending->review.pod));
+}
+
+/*
+ * The API server asks about a driver again once a later webhook has changed it, as the operator's
+ * does. Its group has just been made ready then. Any other driver shows that a group exists.
+ */
+static bool was_just_admitted(struct pending *pending)
+{
+    struct arena *arena = pending->request->arena;
+    const struct decision *decision = &pending->decision;
+    const void *admitted = NULL;
+    if (!decision->group_name ||
+        !memo_get(pending->admission->cluster->recent, arena, admitted_key(pending), &admitted))
+        return false;
+    /* With no room at all, this fails if there is anything to change. */
+    AUTO(buffer_free) struct buffer patch = {0};
+    bool is_same = text_is(admitted, driver_identity(arena, pending->review.pod)) &&
+                   patch_write(&patch, pending->review.object, decision->patch);
+    pending->known_unsafe |= !is_same && decision->action == ACTION_CREATE;
+    return is_same && decision->action != ACTION_UPDATE && !decision->denial &&
+           !decision->group_is_unsafe && !pending->known_unsafe;
+}
+
 bool pending_settle_from_cache(struct pending *pending)
 {
     decide(pending, VIEW_CACHED, 0);
@@ -110,6 +153,8 @@ bool pending_settle_from_cache(struct pending *pending)
         return true;
     if (pending->review.hook == HOOK_SETTINGS)
         return !pending->view.owner_unknown && !pending_wants_write(pending);
+    if (pending->review.hook == HOOK_DRIVER && was_just_admitted(pending))
+        return pending->confirmed = true;
     if (pending->review.hook != HOOK_EXECUTOR || pending->view.app_unknown ||
         pending->view.owner_unknown)
         return false;
@@ -185,6 +230,8 @@ static bool decide_and_write(struct pending *pending, millis deadline)
                                       &pending->error)
                          : writer_apply(cluster, &pending->decision, deadline, &pending->error);
     }
+    if (result == WRITE_DONE)
+        remember_driver(pending);
     /* Even after a failure that is safe, the executors right behind need not try it too. */
     if (key && (result == WRITE_DONE || !pending->decision.group_is_unsafe))
         memo_put(cluster->recent, key, NULL, NULL);
