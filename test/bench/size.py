@@ -4,6 +4,7 @@ import statistics
 
 import servers
 from drivers import time_drivers
+from harness.api import APPLICATION, GROUP
 from harness.process import eventually
 from harness.submitter import Submitter
 from measure import CONNECTIONS, ROUNDS, micros, row, table, timed, wait_for_reconciler
@@ -21,7 +22,7 @@ def measure_size(cluster, chart, label, stored):
         start_cpu, at_rest = ours.cpu(), ours.megabytes()
         runs = [ours.load(body, CONNECTIONS, 24000) for _ in range(ROUNDS)]
         cells = [f"{at_rest:.1f}", f"{ours.megabytes():.1f}", f"{ours.megabytes('VmHWM'):.1f}"]
-        cells += [f"{ours.start_up:.1f} s ({start_cpu:.2f} s)"]
+        cells += [f"{ours.start_up:.2f} s ({start_cpu:.2f} s)"]
         cells += [micros(statistics.median(run[key] for run in runs)) for key in ("cpu", "p99")]
     with servers.operator(cluster) as operator:
         if operator:
@@ -47,18 +48,23 @@ def size_table():
     table("Cluster", *memory, *speed, "Operator's RSS", *COMMANDS)
 
 
+def driver_latency(cluster, chart, prefix):
+    with servers.spark_gang(chart) as ours:
+        return time_drivers(cluster, ours, prefix)["p50"]
+
+
 def size(cluster, chart):
-    stored = []
+    stored, in_empty = [], driver_latency(cluster, chart, "early")
+    for kind in (APPLICATION, GROUP):
+        cluster.api.delete_all(kind, "default")
     size_table()
-    for count in (1, 6000):
+    for count in (1, 600, 6000):
         grow(cluster, stored, count)
         measure_size(cluster, chart, f"{count:,} jobs", stored)
     each(lambda job: job.store_executors(5), stored)
     measure_size(cluster, chart, "6,000 jobs with 30,000 executors", stored)
-    print()
-    with servers.spark_gang(chart) as ours:
-        wait_for_reconciler(ours)
-        time_drivers(cluster, ours, "late")
+    ratio = driver_latency(cluster, chart, "late") / in_empty
+    print(f"Among 36,000 pods that is {ratio:.2f} times the latency in an empty namespace.")
 
 
 def tenfold(cluster, chart):

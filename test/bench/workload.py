@@ -55,7 +55,13 @@ class Job:
     def store_group(self, memory="2816Mi"):
         resources = {"cpu": "2", "memory": memory}
         group = jobs.operator_group(self.stored, queue="myqueue", minResources=resources)
-        self.api.create(build.merge(group, {"metadata": {"namespace": "default"}}))
+        notes = {
+            "spark-gang/reserved-mode": "auto",
+            "spark-gang/reserved-executors": "1",
+            "spark-gang/minimum": json.dumps(resources, separators=(",", ":")),
+        }
+        metadata = {"namespace": "default", "annotations": notes}
+        self.api.create(build.merge(group, {"metadata": metadata}))
         return self
 
     def store_driver(self):
