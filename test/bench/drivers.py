@@ -8,8 +8,6 @@ from harness.api import GROUP, POD
 from harness.process import eventually
 from harness.submitter import Submitter
 from measure import CONNECTIONS, is_for_a_job, micros, wait_for_reconciler
-    micros,
-)
 from workload import Job, each, write_reviews
 
 
