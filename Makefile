@@ -153,8 +153,10 @@ test-spark: ## set up, then submit jobs with the real spark-submit
 	@scripts/setup.sh test spark
 	+@$(SUBMAKE) test-e2e MARKERS=spark WORKERS=0
 
+NEED_PEERS = $(if $(PEERS),,$(error name the directory of the schedulers' binaries: make $@ PEERS=DIR))
+
 test-scenarios: $(BINARY) ## run jobs under the real schedulers, whose binaries are in PEERS=DIR
-	$(if $(PEERS),,$(error name the directory of the schedulers' binaries: make $@ PEERS=DIR))
+	$(NEED_PEERS)
 	PEERS=$(abspath $(PEERS)) $(PYTEST) test/scenarios $(PYTEST_ARGS)
 
 fuzz: ## set up, then run each fuzzer for FUZZ_SECONDS
@@ -167,6 +169,11 @@ bench: ## set up, then measure; OPERATOR=PATH also measures that spark-operator 
 	+@$(SUBMAKE) release ALSO=benches
 	SPARK_GANG=$(abspath $(RELEASE)/spark-gang) OPERATOR=$(abspath $(OPERATOR)) \
 	    $(PYTHON) test/bench/run.py $(BENCH_ARGS)
+
+bench-gains: $(BINARY) ## time a backlog under the real schedulers in PEERS=DIR; takes SEED, GAINS_ARGS
+	$(NEED_PEERS)
+	SPARK_GANG=$(abspath $(BINARY)) PEERS=$(abspath $(PEERS)) \
+	    $(PYTHON) test/bench/gains/run.py $(BUILD)/gains --seed $(or $(SEED),1) $(GAINS_ARGS)
 
 lint: ## set up, then run every linter
 	@scripts/setup.sh lint
@@ -241,6 +248,6 @@ help:
 
 .PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-model test-spark \
         test-scenarios fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
-        lint-jansson install uninstall image push dist chart help FORCE
+        lint-jansson bench-gains install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

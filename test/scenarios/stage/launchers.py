@@ -10,7 +10,7 @@ from harness import build, jobs
 from harness.api import CONFIG_MAP
 
 from . import connect, workloads
-from .driver import identity, spark_pod
+from .driver import FEATURE_STEP, identity, spark_pod
 from .job import ROLES, marks
 
 APPLICATION_STATES = {"Running": "RUNNING", "Succeeded": "COMPLETED"}
@@ -35,6 +35,14 @@ def spark_submit(site, job, **driver_spec):
 
 def hinted_submit(site, job, **driver_spec):
     return _submit(site, job, job.conf_with_queue() | job.hints("driver"), **driver_spec)
+
+
+def feature_step(site, job):
+    """spark-submit with VolcanoFeatureStep, whose template has the job's queue and `resources`."""
+    driver = _submit(site, job, job.conf() | FEATURE_STEP)
+    name = driver["metadata"]["annotations"][build.GROUP_NAME]
+    spec = {"queue": job.queue, "minResources": job.resources}
+    site.ns.create(build.group(name, [build.owner(driver)], **spec))
 
 
 def kubeflow(site, job, batch_scheduling=True):

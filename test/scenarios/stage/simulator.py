@@ -92,14 +92,14 @@ class Simulator:
     def stop(self):
         self._stopping = True
         self._thread.join()
-        self._check()
+        self.check()
 
-    def _check(self):
+    def check(self):
         if self._error:
             raise RuntimeError("the simulator failed") from self._error
 
     def pods(self, job):
-        self._check()
+        self.check()
         with self._lock:
             pods = [pod for pod in self._pods.values() if job_of(pod) == job and live(pod)]
         placed = [role(pod) for pod in pods if bound(pod)]
@@ -201,6 +201,9 @@ class Simulator:
             self._delete_executors(driver)
 
     def _act(self, now, elapsed):
+        # Before any more start, or those would be credited with time in which they did not run.
+        for driver in self._drivers.values():
+            driver.work_left -= elapsed * len(driver.executors & self._started)
         for uid, pod in self._pods.items():
             if "deletionTimestamp" in pod["metadata"]:
                 if self._doomed.setdefault(uid, now + TERMINATION_SECONDS) < now:
@@ -209,7 +212,7 @@ class Simulator:
             elif live(pod) and bound(pod) and uid not in self._started and not self.pulling_images:
                 self._start(uid, pod)
         for uid, driver in list(self._drivers.items()):
-            self._drive(uid, driver, now, elapsed)
+            self._drive(uid, driver, now)
         for call in self.on_tick:
             call()
 
@@ -227,15 +230,14 @@ class Simulator:
         self._started.add(uid)
         self._set_phase(pod, "Running", {"running": {}})
 
-    def _drive(self, uid, driver, now, elapsed):
-        running = len(driver.executors & self._started)
-        driver.work_left -= elapsed * running
+    def _drive(self, uid, driver, now):
         if driver.work_left <= 0:
             self._lose(uid)
             if driver.in_cluster_mode:
                 self._set_phase(driver.pod, "Succeeded", {"terminated": {"exitCode": 0}})
             self.finished.append(driver.job)
             return
+        running = len(driver.executors & self._started)
         wanted = min(driver.instances, running + driver.max_pending)
         while len(driver.executors) < wanted and now >= driver.retry_at:
             try:
