@@ -9,7 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[1:1] = [str(Path(__file__).resolve().parents[2] / name) for name in ("e2e", "scenarios")]
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scenarios"))
 
 import chart
 import trial
