@@ -19,7 +19,8 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
         pthread_create(&thread, &attributes, run, argument))
         memory_exhausted();
     pthread_attr_destroy(&attributes);
-    pthread_setname_np(thread, name);
+    if (name)
+        pthread_setname_np(thread, name);
     return thread;
 }
 

@@ -5,7 +5,8 @@
 
 #include <pthread.h>
 
-/* Like an allocation, this exits the process if it fails. `name` is at most 15 characters. */
+/* Like an allocation, this exits the process if it fails. `name` is at most 15 characters,
+ * or NULL for a thread so short-lived that naming it would be much of its cost. */
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
 
 /* Tells all threads to finish: sleeps end, and API calls in progress are abandoned. */

@@ -76,6 +76,6 @@ def settings(cluster, chart, count=50):
             reviews = [review_of(one.config_maps[0]) for one in submitted]
             result = ours.load(write_reviews(cluster.directory / "maps.jsonl", reviews), 1, count)
             wait_for_reconciler(ours)
-            sized = [group["metadata"]["annotations"] for group in ns.groups()]
+            sized = [group["metadata"]["annotations"] for group in ns.groups().values()]
             assert sum("spark-gang/submitted" in notes for notes in sized) == count
             row(f"{lines:,} lines", micros(result["p50"]), micros(result["cpu"]))

@@ -52,4 +52,6 @@ def executors(cluster, chart):
         label = "CPU per connection, cold burst of 200"
         compare(label, targets, lambda target: target.load(body, 200, 200)["cpu"])
         calls = [call for call in ours.webhook.calls(mark) if is_for_a_job(call)]
+        # With no scheduler here the drivers wait, and are told so.
+        calls = [call for call in calls if call["objectRef"]["resource"] != "events"]
         print(f"\nAPI calls for all of those executors: {len(calls)}")

@@ -216,7 +216,7 @@ static enum MHD_Result handle(struct peer *peer)
     buffer_free(&peer->request.body);
     if (!done && enter_waiting(peer)) {
         MHD_suspend_connection(peer->request.connection);
-        pthread_detach(thread_start("admission", finish_in_background, peer));
+        pthread_detach(thread_start(NULL, finish_in_background, peer));
         return MHD_YES;
     }
     if (!done)

@@ -26,6 +26,7 @@ def parse_arguments():
     parser.add_argument("output", type=Path, help="the directory for the chart and the records")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--gap", type=float, default=0.1, help="seconds between submissions")
+    parser.add_argument("--nodes", type=int, default=3, help="of 16 cpu each")
     parser.add_argument("--schedulers", nargs="+", choices=SCHEDULERS, default=SCHEDULERS)
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=SETUPS)
     parser.add_argument("--reuse", action="store_true", help="skip the runs that have a record")
@@ -38,13 +39,14 @@ def parse_arguments():
 
 
 def measure(scheduler, setup, arguments):
-    name = f"seed-{arguments.seed}-gap-{arguments.gap:g}-{scheduler.lower()}-{setup}"
+    name = f"seed-{arguments.seed}-gap-{arguments.gap:g}-nodes-{arguments.nodes}"
+    name += f"-{scheduler.lower()}-{setup}"
     record = arguments.output / f"{name}.json"
     if not (arguments.reuse and record.exists()):
         print(f"{scheduler}, {setup}", file=sys.stderr)
         with (
             tempfile.TemporaryDirectory() as directory,
-            SCHEDULERS[scheduler](Path(directory), setup) as cluster,
+            SCHEDULERS[scheduler](Path(directory), setup, arguments.nodes) as cluster,
         ):
             cluster.start()
             submissions = backlog(arguments.seed, arguments.gap)

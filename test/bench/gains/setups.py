@@ -15,8 +15,7 @@ from stage.job import marks
 from stage.simulator import unless_gone
 from stage.site import Site, until
 
-NODES, NODE_CPU = 3, 16
-CLUSTER_CPU = NODES * NODE_CPU
+NODE_CPU = 16
 MAX_WAIT_SECONDS = 15  # the default, which is as many minutes
 
 WITHOUT, BY_HAND = "without", "by-hand"
@@ -43,9 +42,10 @@ def _true_size(job):
 class OnVolcano(contextlib.ExitStack):
     """The newest release in $PEERS, with its stock configuration."""
 
-    def __init__(self, directory, setup):
+    def __init__(self, directory, setup, nodes):
         super().__init__()
-        self._directory, self._setup = directory, setup
+        self._directory, self._setup, self._nodes = directory, setup, nodes
+        self.cpu = nodes * NODE_CPU
 
     def start(self):
         cluster = self.enter_context(ControlPlane(self._directory, crds=["apache"]))
@@ -53,7 +53,7 @@ class OnVolcano(contextlib.ExitStack):
         release = peers.Volcano(cluster, peers.volcano_releases()[-1])
         volcano = self.enter_context(release.installed())
         self.site = site = self.enter_context(Site(cluster, operator, volcano))
-        site.nodes(NODES, NODE_CPU)
+        site.nodes(self._nodes, NODE_CPU)
         site.start_volcano(volcano.stock_configuration())
         for name in QUEUES:
             site.queue(name)
@@ -97,17 +97,18 @@ class OnKueue(contextlib.ExitStack):
     # A quota that counts only drivers limits the jobs. Four of average size fill half the cluster.
     DRIVERS_BY_HAND = 4
 
-    def __init__(self, directory, setup):
+    def __init__(self, directory, setup, nodes):
         super().__init__()
-        self._directory, self._setup = directory, setup
+        self._directory, self._setup, self._nodes = directory, setup, nodes
+        self.cpu = nodes * NODE_CPU
 
     def start(self):
         controller = {"groupKindConcurrency": self.CONCURRENCY}
         arguments = self.enter_context(kueue.control_plane(self._directory, controller=controller))
         self.site = site = self.enter_context(Site(*arguments))
-        site.nodes(NODES, NODE_CPU)
+        site.nodes(self._nodes, NODE_CPU)
         flavor = kueue.create(site, kueue.FLAVOR, "nodes")
-        cpu = self.DRIVERS_BY_HAND if self._setup == BY_HAND else CLUSTER_CPU // len(QUEUES)
+        cpu = self.DRIVERS_BY_HAND if self._setup == BY_HAND else self.cpu // len(QUEUES)
         for name in QUEUES:
             kueue.queue(site, name, {flavor: {"cpu": str(cpu)}}, cohortName="all")
         if self._setup in MODES:

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from setups import CLUSTER_CPU, MAX_WAIT_SECONDS
+from setups import MAX_WAIT_SECONDS
 from stage.simulator import job_of, live
 
 # Longer than any clock of spark-gang's, which could still free a job.
@@ -68,4 +68,4 @@ def run(cluster, submissions):
         cluster.site.simulator.check()
         time.sleep(0.2)
     cluster.site.simulator.stop()
-    return {"cpu": CLUSTER_CPU, "jobs": recorder.jobs, "use": recorder.use, "turns": recorder.turns}
+    return {"cpu": cluster.cpu, "jobs": recorder.jobs, "use": recorder.use, "turns": recorder.turns}
