@@ -131,6 +131,18 @@ static const json_t *waiting_container(const json_t *statuses)
     return NULL;
 }
 
+/* The API server gives every pod two tolerations, for taints that only a node that is down has. */
+static const char *read_own_placement(struct arena *arena, const json_t *spec)
+{
+    json_auto_t *own =
+        json_pack("{s:O*, s:[]}", "nodeSelector", json_at(spec, "nodeSelector"), "tolerations");
+    json_each(toleration, json_at(spec, "tolerations"))
+        if (!text_is(json_text(toleration, "key"), "node.kubernetes.io/not-ready") &&
+            !text_is(json_text(toleration, "key"), "node.kubernetes.io/unreachable"))
+            json_array_append(json_at(own, "tolerations"), toleration);
+    return spark_pod_placement(arena, own);
+}
+
 static const struct pod_wait *read_wait(struct arena *arena, const json_t *object, bool bound)
 {
     enum { LONGEST_MESSAGE = 400 };
@@ -142,11 +154,14 @@ static const struct pod_wait *read_wait(struct arena *arena, const json_t *objec
     if (bound && !said)
         said = waiting_container(json_at(status, "containerStatuses"));
     const char *message = json_text(said, "message");
-    return ARENA_MAKE(
-        arena, struct pod_wait, bound ? NULL : spark_pod_placement(arena, json_at(object, "spec")),
+    struct pod_wait wait = {
+        bound ? NULL : read_own_placement(arena, json_at(object, "spec")),
         json_keep(arena, said, "reason"),
         message ? arena_strndup(arena, message, strnlen(message, LONGEST_MESSAGE)) : NULL,
-        bound_at);
+        bound_at,
+    };
+    return wait.placement || wait.reason || wait.message || wait.bound_at ? ARENA_COPY(arena, wait)
+                                                                          : NULL;
 }
 
 struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)

@@ -53,9 +53,10 @@ struct spark_pod {
     struct resources requests;
     const char *failure_reason, *failure_message; /* Kept only if it was never bound. */
 
-    /* Kept until it has started: where it may run, and what its scheduler or kubelet last said. */
+    /* Kept until it has started: where it may run, and what its scheduler or kubelet last said. May
+     * be NULL. */
     const struct pod_wait {
-        const char *placement; /* See spark_pod_placement. */
+        const char *placement; /* Its selector and own tolerations; see spark_pod_placement. */
         const char *reason, *message;
         time_t bound_at;
     } * wait;
