@@ -115,7 +115,7 @@ static struct spark_memory overhead(const struct spark_submission *submission, e
     if (given) {
         int64_t mib = spark_conf_size(conf, given, SPARK_MIB, 0);
         bool knows_heap = !is_refused(spark_conf_find(conf, "spark.driver.memory"));
-        if (knows_heap && heap_mib > 0 && heap_mib + mib < 0)
+        if (knows_heap && heap_mib > 0 && mib < -heap_mib)
             spark_conf_refuse(conf, given, "makes the driver's memory negative");
         return (struct spark_memory){mib, given->field};
     }

@@ -119,7 +119,7 @@ static const char *admit(struct arena *arena, struct cluster *cluster, const cha
     struct decision decision = decide(arena, cluster, &review);
     assert(!decision.denial || review.hook == HOOK_DRIVER || review.hook == HOOK_PODGROUP);
     check_write(arena, &decision);
-    if (review.pod && decision.patch)
+    if (review.pod && json_object_size(decision.patch))
         check_only_scheduling_marks(arena, decision.patch);
     const json_t *operations = answer(arena, &review, &decision);
     if (!operations)
