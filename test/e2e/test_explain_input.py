@@ -78,7 +78,7 @@ def test_no_setting_is_judged_by_the_fallback_of_a_refused_one(settings):
 
 def test_the_largest_overhead_does_not_wrap_around_to_a_negative_memory():
     job = submit(f"spark.driver.memoryOverhead={2**63 - 1}")
-    assert job["errors"] == []
+    assert "errors" not in job
 
 
 @pytest.mark.parametrize(
