@@ -8,6 +8,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { SERIAL_BITS = 127, LONGEST_HOST_NAME = 253 };
 
@@ -138,11 +139,6 @@ static void add_subject(X509 *x509, int field, const char *value)
                                             (const unsigned char *)value, -1, -1, 0));
 }
 
-static time_t earlier(time_t a, time_t b)
-{
-    return a < b ? a : b;
-}
-
 static X509 *draft(EVP_PKEY *key, time_t not_before, time_t not_after)
 {
     X509 *x509 = must(X509_new());
@@ -178,7 +174,7 @@ const struct certificate *certificate_new_ca_since(struct arena *arena, const ch
                                                    time_t since, millis lifetime)
 {
     time_t now = time(NULL);
-    time_t not_before = earlier(since, now - certificate_slack(lifetime / SECOND));
+    time_t not_before = MIN(since, now - certificate_slack(lifetime / SECOND));
     AUTO(key_free) EVP_PKEY *key = must(EVP_EC_gen("P-256"));
     AUTO(x509_free) X509 *x509 = draft(key, not_before, now + lifetime / SECOND);
     /* Some verifiers try only the first CA of a name, so no two in a bundle may share one. */
@@ -234,7 +230,8 @@ const struct certificate *certificate_new_leaf(struct arena *arena, const struct
     AUTO(x509_free) X509 *issuer = must(read_x509(reader));
     AUTO(key_free) EVP_PKEY *issuer_key = find_key(issuer, ca->key);
     AUTO(key_free) EVP_PKEY *key = must(EVP_EC_gen("P-256"));
-    time_t not_after = earlier(time(NULL) + lifetime / SECOND, ca->not_after);
+    time_t wanted_end = time(NULL) + lifetime / SECOND;
+    time_t not_after = MIN(wanted_end, ca->not_after);
     AUTO(x509_free) X509 *x509 = draft(key, ca->not_before, not_after);
     add_subject(x509, NID_commonName, "spark-gang");
     add_extension(x509, issuer, NID_subject_alt_name, alternatives);

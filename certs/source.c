@@ -5,6 +5,8 @@
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
 
+#include <sys/param.h>
+
 /* Issuers such as cert-manager do not backdate, and their clock may be ahead of ours. */
 enum { EARLY_SECONDS = 60 };
 
@@ -18,20 +20,26 @@ struct validity {
     time_t not_before, not_after;
 };
 
-/* Of the leaf and its issuer. The rest may be old roots and cross-signatures that nobody needs. */
+/*
+ * Of the leaf and its issuer. The rest may be old roots and cross-signatures that nobody needs. An
+ * issuer that was renewed may be there twice, and then either copy will do.
+ */
 static struct validity validity_of(struct list chain)
 {
     const struct certificate *leaf = chain.items[0];
-    struct validity validity = {leaf->not_before, leaf->not_after};
-    list_each(const struct certificate, certificate, chain) {
-        if (certificate->subject != leaf->issuer)
+    struct validity issuer = {leaf->not_before, leaf->not_after};
+    bool has_issuer = false;
+    list_each(const struct certificate, copy, chain) {
+        if (copy->subject != leaf->issuer)
             continue;
-        if (certificate->not_before > validity.not_before)
-            validity.not_before = certificate->not_before;
-        if (certificate->not_after < validity.not_after)
-            validity.not_after = certificate->not_after;
+        if (!has_issuer)
+            issuer = (struct validity){copy->not_before, copy->not_after};
+        has_issuer = true;
+        issuer.not_before = MIN(issuer.not_before, copy->not_before);
+        issuer.not_after = MAX(issuer.not_after, copy->not_after);
     }
-    return validity;
+    return (struct validity){MAX(leaf->not_before, issuer.not_before),
+                             MIN(leaf->not_after, issuer.not_after)};
 }
 
 static bool check_validity(struct validity validity, struct error *error)

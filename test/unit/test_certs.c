@@ -6,6 +6,7 @@
 #include "test/unit/scratch.h"
 #include "test/unit/suite.h"
 
+#include <openssl/pem.h>
 #include <string.h>
 
 #define LIST(...)                                                                                  \
@@ -118,6 +119,34 @@ START_TEST(a_pair_must_match_and_be_valid)
 }
 END_TEST
 
+/* As the certificate was before it was renewed. Its signature no longer fits. */
+static const char *expired_copy(const struct certificate *certificate)
+{
+    BIO *in = BIO_new_mem_buf(certificate->pem, -1);
+    BIO *out = BIO_new(BIO_s_mem());
+    X509 *x509 = PEM_read_bio_X509(in, NULL, NULL, NULL);
+    ck_assert(X509_gmtime_adj(X509_getm_notAfter(x509), -1));
+    ck_assert(i2d_re_X509_tbs(x509, NULL) > 0 && PEM_write_bio_X509(out, x509));
+    char *text;
+    long length = BIO_get_mem_data(out, &text);
+    const char *pem = arena_strndup(arena, text, (size_t)length);
+    X509_free(x509);
+    BIO_free(in);
+    BIO_free(out);
+    return pem;
+}
+
+START_TEST(an_expired_copy_of_a_renewed_issuer_does_no_harm)
+{
+    const struct certificate *ca = certificate_new_ca(arena, "test", DAY);
+    const struct certificate *leaf = new_leaf(ca, DAY);
+    const char *expired = expired_copy(ca);
+    ck_assert(!deliver(joined(leaf->pem, expired), leaf->key));
+    ck_assert(deliver(joined(leaf->pem, joined(expired, ca->pem)), leaf->key));
+    ck_assert(deliver(joined(leaf->pem, joined(ca->pem, expired)), leaf->key));
+}
+END_TEST
+
 /* The rules look only at text and times. */
 static const struct certificate old = {"old ", .not_before = 0, .not_after = 9000};
 static const struct certificate twin = {"twin ", .not_before = 0, .not_after = 9000};
@@ -195,6 +224,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, certificates_find_their_keys_in_any_order);
     tcase_add_test(tests, a_chain_cut_inside_a_certificate_is_refused);
     tcase_add_test(tests, a_pair_must_match_and_be_valid);
+    tcase_add_test(tests, an_expired_copy_of_a_renewed_issuer_does_no_harm);
     tcase_add_test(tests, replicas_reach_the_same_set_in_any_order);
     tcase_add_test(tests, clocks_that_differ_do_not_fight_over_an_expired_ca);
     tcase_add_test(tests, a_ca_is_replaced_in_the_last_third_of_its_life);
