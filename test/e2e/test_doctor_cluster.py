@@ -1,6 +1,7 @@
 """`doctor` on queues, the scheduler's configuration and the webhook's registration."""
 
 import base64
+import secrets
 import subprocess
 
 import pytest
@@ -290,6 +291,7 @@ def test_the_printed_fix_changes_no_more_than_it_must(ns, doctor, volcano):
 
 def test_the_fix_keeps_every_value_and_its_type(ns, doctor, volcano):
     texts = ["no", "1", "", "null", "it's $(x) `y`", "a: b #c", "two\nlines", "é\x1b", "2001-01-01"]
+    texts.append("a\nkind: List\nitems: []")
     arguments = {"factor": 1.0, "tenth": 0.1, "weight": 10, "on": True, "none": None, "all": texts}
     conf = scheduler_conf("enqueue, allocate, backfill", [FIRST_TIER, [plugin("x", arguments={})]])
     conf["configurations"] = [plugin("allocate", arguments=arguments)]
@@ -354,6 +356,36 @@ def test_shares_with_no_configuration_in_sight(ns, doctor):
     ns.create(build.resource(CONFIG_MAP, "conf", data=data))
     arguments = [f"--scheduler-config={ns.name}/conf"]
     doctor.only("reclaim-config", "volcano-scheduler.conf:", arguments=arguments)
+
+
+@pytest.fixture
+def newer_volcano(cluster):
+    """A second scheduler, of release 1.15, in a namespace that is listed last."""
+    other = Namespace(cluster, f"z-{secrets.token_hex(4)}")
+    store_scheduler(other, "v1.15.1", yaml.safe_dump(scheduler_conf()))
+    yield
+    cluster.api.delete_all(DEPLOYMENT, other.name)
+
+
+def test_of_two_schedulers_the_named_one_is_fixed_for_its_own_release(
+    ns, doctor, volcano, newer_volcano
+):
+    volcano("v1.12.1", actions="enqueue, allocate, backfill")
+    hierarchy(ns)
+    doctor.only("skipped", "several schedulers", "--scheduler-config")
+    named = [f"--scheduler-config={ns.name}/batch-scheduler-configmap"]
+    doctor.cure("reclaim-config", arguments=named)
+    assert yaml.safe_load(stored_text(ns)) == scheduler_conf()
+
+
+def test_of_two_schedulers_the_one_in_the_usual_namespace_is_examined(ns, doctor, newer_volcano):
+    usual = Namespace(ns.cluster, "volcano-system")
+    store_scheduler(usual, "v1.12.1", LOOKS_RIGHT)
+    hierarchy(ns)
+    try:
+        doctor.only("reclaim-config", "ConfigMap volcano-system/batch-scheduler-configmap")
+    finally:
+        ns.api.delete_all(DEPLOYMENT, usual.name)
 
 
 @pytest.mark.parametrize(

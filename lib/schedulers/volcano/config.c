@@ -5,14 +5,17 @@
 
 #include <string.h>
 
+#define USUAL_NAMESPACE "volcano-system"
 #define CONFIG_SUFFIX "-scheduler-configmap"
 #define SKIPPED "reclaim-config and queue-hierarchy"
 
 static const struct kube_resource deployments = {"/apis/apps/v1", "deployments"};
 static const struct kube_resource config_maps = {"/api/v1", "configmaps"};
 
-struct location {
+/* A scheduler's ConfigMap, and the release that reads it. */
+struct installation {
     const char *namespace, *name;
+    long minor;
 };
 
 static long minor_of(struct arena *arena, const char *image)
@@ -25,10 +28,10 @@ static long minor_of(struct arena *arena, const char *image)
     return minor;
 }
 
-/* Anyone can label a Deployment, so the ConfigMap must also be named as Volcano's chart does. */
-static struct location find_installation(struct config *config)
+/* One for each ConfigMap that a Deployment with the scheduler's label mounts. */
+static struct list list_installations(struct config *config)
 {
-    struct location found = {"volcano-system", "volcano" CONFIG_SUFFIX};
+    struct list installations = {0};
     struct kube_query query = {&deployments, .labels = "app=volcano-scheduler"};
     const json_t *listed =
         findings_list(config->findings, &query, "what holds for only some of Volcano's releases");
@@ -36,14 +39,59 @@ static struct location find_installation(struct config *config)
         const json_t *spec = json_at(deployment, "spec", "template", "spec");
         const char *image = json_text(json_array_get(json_at(spec, "containers"), 0), "image");
         json_each(volume, json_at(spec, "volumes")) {
-            const char *name = json_text(volume, "configMap", "name");
-            if (!text_ends(name, CONFIG_SUFFIX))
-                continue;
-            found = (struct location){json_text(deployment, "metadata", "namespace"), name};
-            config->minor = minor_of(config->arena, image);
+            struct installation one = {json_text(deployment, "metadata", "namespace"),
+                                       json_text(volume, "configMap", "name"),
+                                       minor_of(config->arena, image)};
+            list_append(config->arena, &installations, ARENA_COPY(config->arena, one));
         }
     }
-    return found;
+    return installations;
+}
+
+static bool share_config_map(const struct installation *a, const struct installation *b)
+{
+    return text_is(a->namespace, b->namespace) && text_is(a->name, b->name);
+}
+
+/* `path` is NAMESPACE/NAME. */
+static struct installation named_installation(struct config *config, const char *path)
+{
+    struct list parts = text_split(config->arena, path, "/");
+    struct installation named = {parts.items[0], parts.items[1]};
+    struct list installations = list_installations(config);
+    list_each(const struct installation, installation, installations)
+        if (share_config_map(installation, &named))
+            return *installation;
+    return named;
+}
+
+/*
+ * Anyone can label a Deployment, so one in Volcano's usual namespace comes first. Among several
+ * others none is chosen, and the result has no name.
+ */
+static struct installation find_installation(struct config *config)
+{
+    const struct installation *found = NULL;
+    bool are_several = false;
+    struct list installations = list_installations(config);
+    list_each(const struct installation, installation, installations) {
+        if (!text_ends(installation->name, CONFIG_SUFFIX))
+            continue;
+        if (text_is(installation->namespace, USUAL_NAMESPACE))
+            return *installation;
+        are_several |= found && !share_config_map(found, installation);
+        found = installation;
+    }
+    if (are_several)
+        return (struct installation){0};
+    return found ? *found : (struct installation){USUAL_NAMESPACE, "volcano" CONFIG_SUFFIX};
+}
+
+static void skip_until_named(struct config *config, const char *object, const char *cause)
+{
+    findings_add(config->findings, CHECK_SKIPPED, SEVERITY_INFO, object,
+                 "name the scheduler's ConfigMap with --scheduler-config",
+                 "not checked: " SKIPPED " (%s)", cause);
 }
 
 static void parse(struct config *config, const char *text)
@@ -66,11 +114,13 @@ static void fetch(struct config *config)
 {
     const char *config_map = config->checkup->config_map;
     struct arena *arena = config->arena;
-    struct location found = find_installation(config);
-    if (config_map) {
-        struct list parts = text_split(arena, config_map, "/");
-        found = (struct location){parts.items[0], parts.items[1]};
+    struct installation found =
+        config_map ? named_installation(config, config_map) : find_installation(config);
+    if (!found.name) {
+        skip_until_named(config, "Volcano", "several schedulers are installed");
+        return;
     }
+    config->minor = found.minor;
     config->object = findings_object(arena, "ConfigMap", found.namespace, found.name);
 
     struct error error = {0};
@@ -83,9 +133,7 @@ static void fetch(struct config *config)
     else if (error.status != HTTP_NOT_FOUND)
         findings_skip(config->findings, "get", &config_maps, found.namespace, &error, SKIPPED);
     else if (config_map || config_has_shares(config))
-        findings_add(config->findings, CHECK_SKIPPED, SEVERITY_INFO, config->object,
-                     "name the scheduler's with --scheduler-config",
-                     "not checked: " SKIPPED " (there is no such ConfigMap)");
+        skip_until_named(config, config->object, "there is no such ConfigMap");
 }
 
 struct config config_read(struct checkup *checkup)

@@ -16,7 +16,8 @@ static bool needs_quotes(struct arena *arena, const char *text)
     struct list documents = {0};
     struct error error;
     if (!isalpha((unsigned char)*text) ||
-        !manifests_parse(arena, CONFIG_KEY, line, strlen(line), &documents, &error))
+        !manifests_parse(arena, CONFIG_KEY, line, strlen(line), &documents, &error) ||
+        !documents.count)
         return true;
     return !text_is(json_text(((const struct manifest *)documents.items[0])->object, "key"), text);
 }

@@ -20,9 +20,9 @@ def furnish(cluster):
 
 
 class Namespace:
-    def __init__(self, cluster):
+    def __init__(self, cluster, name=None):
         self.cluster, self.api = cluster, cluster.api
-        self.name = f"test-{secrets.token_hex(4)}"
+        self.name = name or f"test-{secrets.token_hex(4)}"
         self.object = cluster.ensure_namespace(self.name)
         self._queues = []
 
