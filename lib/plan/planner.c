@@ -209,7 +209,10 @@ struct job planner_find_job(struct plan_view *view, const struct spark_app *app,
                 app ? (struct job_key){SCOPE_APPLICATION, app->namespace, app->name, app->launcher}
                     : planner_run_key(pod));
     find_stored(&job);
-    if (!app && pod->role == SPARK_DRIVER)
+    /* The caller's may have been deleted from the cache meanwhile. */
+    if (app)
+        job.app = job.decision.app = app;
+    else if (pod->role == SPARK_DRIVER)
         job.driver = pod;
     const char *name = scheduler_name_of(&job);
     set_scheduler(

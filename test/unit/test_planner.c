@@ -1,10 +1,11 @@
 /* The planner, on the cases in test/unit/cases. Their form is described in objects.yaml there. */
 #include "lib/base/manifest.h"
 #include "lib/base/text.h"
+#include "lib/plan/status/status.h"
 #include "lib/registry/records.h"
 #include "test/settings.h"
+#include "test/unit/changing_view.h"
 #include "test/unit/suite.h"
-#include "webhook/cluster/view.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,23 +44,47 @@ static const struct settings *settings_of(const json_t *test)
     return ARENA_COPY(arena, settings);
 }
 
-static struct decision decide(const json_t *test, struct cluster *cluster)
+static struct cluster *cluster_of(const json_t *test)
 {
-    struct view view;
-    view_open(&view, cluster, arena, VIEW_CACHED, 0);
-    view.plan.now = clock_parse_time(NOW);
+    struct cluster *cluster = cluster_new(settings_of(test), NULL);
+    json_each(entry, json_at(test, "stored"))
+        cluster_add(cluster, object_of(entry));
+    return cluster;
+}
+
+/* The last of that name, or NULL. */
+static const json_t *stored_object(const json_t *test, const char *name)
+{
+    const json_t *found = NULL;
+    json_each(entry, json_at(test, "stored")) {
+        const json_t *object = object_of(entry);
+        if (text_is(json_text(object, "metadata", "name"), name))
+            found = object;
+    }
+    return found;
+}
+
+static struct decision decide_in(const json_t *test, struct plan_view *view)
+{
+    view->now = clock_parse_time(NOW);
     const json_t *asked = json_at(test, "reconcile");
     if (!asked) {
         const json_t *pod = object_of(json_at(test, "admit"));
-        return planner_admit_pod(&view.plan, records_read_pod(arena, pod), pod);
+        return planner_admit_pod(view, records_read_pod(arena, pod), pod);
     }
     struct job_key key = {SCOPE_RUN, "default", json_text(asked, "run")};
     if (!key.name)
         key = (struct job_key){SCOPE_APPLICATION, "default", json_text(asked, "app"),
                                registry_launchers[0]};
     const char *scheduler = text_or(json_text(asked, "scheduler"), "volcano");
-    return planner_reconcile(&view.plan, settings_scheduler_called(cluster->settings, scheduler),
-                             key);
+    return planner_reconcile(view, settings_scheduler_called(view->settings, scheduler), key);
+}
+
+static struct decision decide(const json_t *test, struct cluster *cluster)
+{
+    struct view view;
+    view_open(&view, cluster, arena, VIEW_CACHED, 0);
+    return decide_in(test, &view.plan);
 }
 
 static json_t *body_of(const struct decision *decision)
@@ -131,26 +156,60 @@ START_TEST(plans_as_the_case_says_and_writes_only_once)
     const json_t *test = source->object;
     const char *name =
         arena_printf(arena, "%s:%zu: %s", source->file, source->line, json_text(test, "case"));
-    AUTO(cluster_free) struct cluster *cluster = cluster_new(settings_of(test), NULL);
-    json_auto_t *by_name = json_object();
-    json_each(entry, json_at(test, "stored")) {
-        json_t *object = object_of(entry);
-        json_object_set(by_name, json_text(object, "metadata", "name"), object);
-        cluster_add(cluster, object);
-    }
+    AUTO(cluster_free) struct cluster *cluster = cluster_of(test);
     struct decision decision = decide(test, cluster);
     json_t *actual = describe(&decision);
     ck_assert_msg(is_as_expected(json_at(test, "expect"), actual), "%s\n%s", name,
                   json_format(arena, actual));
 
     if (decision.action != ACTION_NONE && decision.action != ACTION_DELETE) {
-        cluster_add(cluster, merged(json_at(by_name, decision.group_name), body_of(&decision)));
+        cluster_add(cluster, merged(stored_object(test, decision.group_name), body_of(&decision)));
         cluster_turns(cluster, arena, clock_parse_time(NOW), 0);
         decision = decide(test, cluster);
         const json_t *then = json_at(test, "then");
         ck_assert_msg(then ? is_as_expected(then, describe(&decision))
                            : decision.action == ACTION_NONE,
                       "%s\nthen: %s", name, json_format(arena, describe(&decision)));
+    }
+}
+
+static void check_plan(const json_t *test, struct changing_view *changing)
+{
+    struct decision decision = decide_in(test, &changing->view.plan);
+    bool writes_group = decision.action != ACTION_NONE;
+    ck_assert(!writes_group || (decision.group_name && json_is_object(body_of(&decision))));
+}
+
+static void check_statuses(struct cluster *cluster, struct changing_view *changing)
+{
+    struct status_input input = {.knows_groups = true};
+    struct status *status = status_open(&changing->view.plan, &input);
+    struct list jobs = cluster_jobs(cluster, arena);
+    list_each(const struct cluster_job, listed, jobs) {
+        const struct job_status *job =
+            status_of_job(status, &changing->view.plan, listed->app, listed->pod);
+        ck_assert_str_eq(job->namespace,
+                         listed->app ? listed->app->namespace : listed->pod->namespace);
+        ck_assert(listed->app ? text_is(job->name, listed->app->name) : job->name != NULL);
+    }
+}
+
+/* No lock is held between two lookups, so the second may not find what the first has found. */
+START_TEST(copes_with_a_cache_that_changes_at_any_moment)
+{
+    const json_t *test = ((const struct manifest *)cases.items[_i])->object;
+    AUTO(cluster_free) struct cluster *cluster = cluster_of(test);
+    for (enum change change = OBJECTS_VANISH; change <= OBJECTS_APPEAR; change++) {
+        bool was_seen = true;
+        for (int lookups = 0; was_seen; lookups++) {
+            struct changing_view planning;
+            struct changing_view describing;
+            changing_view_open(&planning, cluster, arena, change, lookups);
+            changing_view_open(&describing, cluster, arena, change, lookups);
+            check_plan(test, &planning);
+            check_statuses(cluster, &describing);
+            was_seen = planning.lookups_left < 0 || describing.lookups_left < 0;
+        }
     }
 }
 
@@ -173,6 +232,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("planner");
     TCase *tests = tcase_create("cases");
     tcase_add_loop_test(tests, plans_as_the_case_says_and_writes_only_once, 0, (int)cases.count);
+    tcase_add_loop_test(tests, copes_with_a_cache_that_changes_at_any_moment, 0, (int)cases.count);
     suite_add_tcase(suite, tests);
     return suite;
 }
