@@ -5,15 +5,33 @@ those programs would.
 """
 
 import uuid
+from http import HTTPStatus
 
 from harness import build, jobs
-from harness.api import CONFIG_MAP
+from harness.api import CONFIG_MAP, ApiError
+from harness.process import eventually
 
 from . import connect, workloads
 from .driver import FEATURE_STEP, identity, spark_pod
 from .job import ROLES, marks
 
 APPLICATION_STATES = {"Running": "RUNNING", "Succeeded": "COMPLETED"}
+
+
+def _create_driver(site, pod):
+    """Kueue refuses a pod until it has cached its owner, which it has by the time a JVM is up."""
+
+    def unless_too_early():
+        try:
+            return site.ns.create(pod)
+        except ApiError as error:
+            is_too_early = error.code == HTTPStatus.NOT_FOUND and "mpod.kb.io" in error.message
+            return None if is_too_early else error
+
+    result = eventually(unless_too_early)
+    if isinstance(result, ApiError):
+        raise result
+    return result
 
 
 def _submit(site, job, conf, app=None, **driver_spec):
@@ -23,7 +41,8 @@ def _submit(site, job, conf, app=None, **driver_spec):
     volumes = [{"name": "spark-conf-volume-driver", "configMap": {"name": name}}]
     owners = [build.owner(app)] if app else []
     driver_spec |= {"volumes": volumes, "priorityClassName": job.priority_class}
-    driver = site.ns.create(spark_pod(conf, "driver", f"{job.name}-driver", owners, **driver_spec))
+    pod = spark_pod(conf, "driver", f"{job.name}-driver", owners, **driver_spec)
+    driver = _create_driver(site, pod)
     data = {"spark.properties": "".join(f"{key}={value}\n" for key, value in conf.items())}
     site.ns.create(build.resource(CONFIG_MAP, name, owners=[build.owner(driver)], data=data))
     return driver
