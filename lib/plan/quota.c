@@ -3,6 +3,8 @@
 #include "lib/base/json.h"
 #include "lib/base/text.h"
 
+#include <string.h>
+
 const struct shape quota_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})},
     {"spec", SHAPE({"scopes"}, {"scopeSelector"})},
@@ -27,4 +29,29 @@ struct quota *quota_read(struct arena *arena, const json_t *object)
             text_is(json_string_value(scope), "Terminating"))
             quota->applies = QUOTA_IS_FOR_OTHERS;
     return quota;
+}
+
+/* Spark gives a pod a memory limit that equals its request, and no limit is below a request. */
+quantity quota_counts(const char *key, int64_t pods, struct resources needed)
+{
+    if (text_is(key, "pods") || text_is(key, "count/pods"))
+        return pods * QUANTITY_ONE;
+    bool has_prefix = text_starts(key, "requests.") || text_starts(key, "limits.");
+    /* A scheduler holds a reservation only against the keys that the reservation itself has. */
+    return resources_get(needed, has_prefix && pods ? strchr(key, '.') + 1 : key);
+}
+
+quantity quota_left(const struct quota *quota, const char *key)
+{
+    return quantity_clamp(resources_get(quota->hard, key) - resources_get(quota->used, key));
+}
+
+const struct quota *quota_too_small(struct list quotas, int64_t pods, struct resources needed)
+{
+    list_each(const struct quota, quota, quotas)
+        list_each(const char, key, quota->keys)
+            if (quota->applies == QUOTA_APPLIES &&
+                quota_counts(key, pods, needed) > quota_left(quota, key))
+                return quota;
+    return NULL;
 }

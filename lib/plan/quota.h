@@ -13,3 +13,10 @@ struct quota {
 
 struct quota *quota_read(struct arena *arena, const json_t *object);
 extern const struct shape quota_shape[];
+
+/* What that many pods, which request `needed` together, count for under a key such as "pods". */
+quantity quota_counts(const char *key, int64_t pods, struct resources needed);
+quantity quota_left(const struct quota *quota, const char *key);
+
+/* The first of `quotas` that is sure to refuse some of those pods, or NULL. */
+const struct quota *quota_too_small(struct list quotas, int64_t pods, struct resources needed);

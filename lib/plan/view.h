@@ -80,6 +80,7 @@ struct plan_view {
     const struct group *(*group)(struct plan_view *, const struct scheduler *,
                                  const char *namespace, const char *name);
     struct pairs (*namespace_annotations)(struct plan_view *, const char *namespace);
+    struct list (*quotas)(struct plan_view *, const char *namespace); /* From the cache. */
     const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
     /* NULL if nothing is asked of the group; see turns.h. */
     const struct turn *(*turn)(struct plan_view *, const struct group *);

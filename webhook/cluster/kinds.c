@@ -116,6 +116,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         return ARENA_COPY(arena, marks);
     }
     keys->namespace = json_keep(arena, metadata, "namespace");
+    keys->keys[BY_NAMESPACE] = "";
     return quota_read(arena, object);
 }
 

@@ -21,7 +21,8 @@ enum record_type {
 
 /* An executor's BY_NAME is its run, since one stands for all. Only pods have the other two. */
 enum { BY_NAME, BY_RUN, BY_APP };
-enum { BY_HOLDING = 1 }; /* A holding group has HOLDING_LABEL there. */
+enum { BY_HOLDING = 1 };   /* A holding group has HOLDING_LABEL there. */
+enum { BY_NAMESPACE = 1 }; /* Every quota has "" there. */
 
 enum { MAX_KINDS = 24 };
 

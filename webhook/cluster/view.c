@@ -241,6 +241,15 @@ static struct pairs find_namespace_annotations(struct plan_view *plan, const cha
     return marks ? marks->annotations : (struct pairs){0};
 }
 
+static struct list find_quotas(struct plan_view *plan, const char *namespace)
+{
+    const struct cluster *cluster = ((struct view *)plan)->cluster; /* No read could improve it. */
+    struct list quotas = {0};
+    store_select(cluster_store(cluster, kinds_find(RECORD_QUOTA, NULL)), plan->arena, BY_NAMESPACE,
+                 namespace, "", &quotas);
+    return quotas;
+}
+
 static const struct capacity *find_capacity(struct plan_view *plan,
                                             const struct scheduler *scheduler)
 {
@@ -322,8 +331,8 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
 {
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
-                 find_owner, find_pod, find_group, find_namespace_annotations, find_capacity,
-                 find_turn, find_own, find_own_of_job, find_own_all, find_knowledge},
+                 find_owner, find_pod, find_group, find_namespace_annotations, find_quotas,
+                 find_capacity, find_turn, find_own, find_own_of_job, find_own_all, find_knowledge},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

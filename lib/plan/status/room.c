@@ -157,22 +157,12 @@ bool room_explain_pod(const struct subject *subject, const struct spark_pod *pod
         "deadlock: no job has an executor; %s", sum);
 }
 
-/* Spark gives a pod a memory limit that equals its request, and no limit is below a request. */
-static quantity counted_under(const char *key, int32_t pods, struct resources needed)
-{
-    if (text_is(key, "pods") || text_is(key, "count/pods"))
-        return pods * QUANTITY_ONE;
-    bool has_prefix = text_starts(key, "requests.") || text_starts(key, "limits.");
-    /* A scheduler holds a reservation only against the keys that the reservation itself has. */
-    return resources_get(needed, has_prefix && pods ? strchr(key, '.') + 1 : key);
-}
-
 static bool explain_quota_key(const struct subject *subject, const struct quota *quota,
                               const char *key, const char *what, quantity need)
 {
     struct arena *arena = subject->arena;
     quantity hard = resources_get(quota->hard, key);
-    quantity left = quantity_clamp(hard - resources_get(quota->used, key));
+    quantity left = quota_left(quota, key);
     if (need <= left)
         return false;
     /* A job with no driver holds nothing, so it is part of no deadlock. */
@@ -199,7 +189,7 @@ bool room_explain_quota(const struct subject *subject, const char *what, int32_t
             quota->applies == QUOTA_IS_FOR_OTHERS)
             continue;
         list_each(const char, key, quota->keys)
-            if (explain_quota_key(subject, quota, key, what, counted_under(key, pods, needed)))
+            if (explain_quota_key(subject, quota, key, what, quota_counts(key, pods, needed)))
                 return true;
     }
     return false;

@@ -6,6 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/plan/demand.h"
 #include "lib/plan/findings.h"
+#include "lib/plan/quota.h"
 #include "lib/plan/reservation.h"
 #include "lib/schedulers/yunikorn/task_groups.h"
 
@@ -198,6 +199,29 @@ static bool may_introduce_gang(const struct job *job)
     return !job->incoming->gate && !job->will_be_gated;
 }
 
+/*
+ * A ResourceQuota counts placeholders as well as the pods that are to replace them. If it refuses
+ * one, YuniKorn removes the others, and may then never start the job.
+ */
+static bool quota_allows_gang(struct job *job, struct demand demand)
+{
+    bool has_driver = job->incoming->role == SPARK_DRIVER;
+    struct resources pods =
+        has_driver ? find_need(job, SPARK_DRIVER, demand).size : (struct resources){0};
+    pods = resources_add(job->arena, pods, demand.executors,
+                         find_need(job, SPARK_EXECUTOR, demand).size);
+    const struct quota *quota = quota_too_small(job->view->quotas(job->view, job->key.namespace),
+                                                2 * ((int64_t)demand.executors + has_driver),
+                                                resources_add(job->arena, pods, 1, pods));
+    /* An executor cannot tell whether an earlier one has started the gang. */
+    if (quota && has_driver)
+        job_notice(job, &reservation_reduced, "its executors start as room appears",
+                   "%s reserves no placeholders for its executors, since ResourceQuota \"%s\" has "
+                   "too little left for both them and its pods",
+                   job_describe(job), quota->name);
+    return !quota;
+}
+
 static bool is_in_gang(const struct job *job, enum spark_role role)
 {
     return role == SPARK_EXECUTOR || job->incoming->role == SPARK_DRIVER;
@@ -213,7 +237,7 @@ static void set_all_exactly(struct job *job, json_t *groups, struct demand deman
         set_exactly(job, groups, SPARK_DRIVER, driver);
     }
     struct need executor = find_need(job, SPARK_EXECUTOR, demand);
-    if (had_executors || may_introduce_gang(job))
+    if (had_executors || (may_introduce_gang(job) && quota_allows_gang(job, demand)))
         executor.members = count_executors(job, demand, driver.size, executor.size);
     set_exactly(job, groups, SPARK_EXECUTOR, executor);
 
@@ -260,6 +284,13 @@ static const json_t *write_groups(struct job *job)
     struct demand demand = demand_find(job, NULL);
     if (!groups || (!present && !demand.declared))
         return NULL;
+    if (!present && !quota_allows_gang(job, demand)) {
+        job_mark(job, "annotations", TASK_GROUPS_ANNOTATION, NO_GANG);
+        /* An earlier executor may have found room, and then this one is to take a placeholder. */
+        if (job->incoming->role == SPARK_EXECUTOR)
+            job_mark(job, "annotations", TASK_GROUP_NAME_ANNOTATION, group_names[SPARK_EXECUTOR]);
+        return NULL;
+    }
 
     json_auto_t *before = json_deep_copy(groups);
     if (!present || is_operators_work(job, groups))

@@ -28,6 +28,7 @@ class Case(NamedTuple):
     without: str
     blamed: str | None  # the cause that spark-gang's Events name, if the job does not fit
     scheduler: object = VOLCANO
+    may_fit: bool = False  # if the scheduler is quicker than the quota's count of its pods
 
     def __str__(self):
         return f"{self.cluster.name}-{self.launcher.__name__}"
@@ -44,7 +45,7 @@ def assert_runs(site, job, executors=None, queues=None):
 
     def has_its_executors():
         assert (pods := site.simulator.pods(job.name)).executors >= executors, (
-            f"{pods}; the groups are {[group['spec'] for group in site.ns.groups().values()]}"
+            f"{pods}; the Events are {[event['message'] for event in site.ns.events()]}"
         )
         return True
 
@@ -73,9 +74,9 @@ def run_with(site, case):
     case.scheduler.start_spark_gang(site)
     case.launcher(site, case.job)
     assert_runs_to_its_end(site, case.job, case.cluster.room)
-    if case.blamed:
+    if case.blamed and (causes.shortfalls(site) or not case.may_fit):
         eventually(lambda: causes.assert_blamed(site, case.blamed), EVENT_SECONDS)
-    else:
+    elif not case.blamed:
         assert not causes.shortfalls(site)
     if case.cluster.pool:
         for event in site.ns.events():
