@@ -84,14 +84,17 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call quietly,CC) $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
+# An archive too, so that a test that replaces part of the library links only the helpers it uses.
+UNIT_SUPPORT := $(BUILD)/test/unit/support.a
+$(UNIT_SUPPORT): $(call objects,$(filter-out test/unit/test_%,$(filter test/unit/%,$(TEST_SOURCES))))
 $(LIBRARY): $(call objects,$(filter-out webhook/main.c,$(SOURCES)))
+$(LIBRARY) $(UNIT_SUPPORT):
 	$(call quietly,AR) $(RM) $@ && $(AR) qcs $@ $^
 
 $(BINARY): $(BUILD)/webhook/main.o $(LIBRARY)
 	$(call quietly,LD) $(LINK)
 
-UNIT_SUPPORT := $(filter-out test/unit/test_%,$(filter test/unit/%,$(TEST_SOURCES)))
-$(UNITS): %: %.o $(call objects,$(UNIT_SUPPORT)) $(LIBRARY)
+$(UNITS): %: %.o $(UNIT_SUPPORT) $(LIBRARY)
 	$(call quietly,LD) $(LINK) $(shell pkg-config --libs check)
 
 $(FUZZERS): %: %.o $(LIBRARY)
