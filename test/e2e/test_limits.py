@@ -417,10 +417,11 @@ def test_reviews_that_wait_for_the_api_server_hold_little_memory(serve, ns, prox
         "text": {"annotations": {"spark-gang/note": "x" * MIB}},
         "task groups": {"annotations": {TASK_GROUPS: compact([task_group(more=[{}] * 2000)])}},
     }[weight]
-    app = ns.create(application(batchScheduler="yunikorn"))
+    # A driver of an unknown application waits for as long as it is given, unless it is turned away.
+    unknown = Run(None, "yunikorn", {build.APP_NAME: "unknown"})
     webhook = serve(proxy=proxy, register=False)
-    body = compact(review_of(ns.place(Run(app).driver(**heavy))))
-    held = proxy.inject("GET .*/sparkapplications/", hold=True)
+    body = compact(review_of(ns.place(unknown.driver(**heavy))))
+    held = proxy.inject("GET .*/sparkapplications/", hold=True, status=404)
     with ThreadPoolExecutor(60) as pool:
         answers = [pool.submit(webhook.post, body, "30s") for _ in range(60)]
         eventually(
