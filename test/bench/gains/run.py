@@ -26,7 +26,7 @@ def parse_arguments():
     parser.add_argument("output", type=Path, help="the directory for the chart and the records")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--gap", type=float, default=0.1, help="seconds between submissions")
-    parser.add_argument("--nodes", type=int, default=3, help="of 16 cpu each")
+    parser.add_argument("--nodes", type=int, default=2, help="of 16 cpu each")
     parser.add_argument("--schedulers", nargs="+", choices=SCHEDULERS, default=SCHEDULERS)
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=SETUPS)
     parser.add_argument("--reuse", action="store_true", help="skip the runs that have a record")
