@@ -303,3 +303,32 @@ def test_an_executor_whose_owner_cannot_be_read_follows_its_fellows(serve, ns, p
     eventually(lambda: other.metric("cache_objects", kind="executor_samples"))
     pod = ns.place(run.executor(task))
     expect.member(patched(pod, other.review(pod)), "team")
+
+
+def stale_operator_group(serve, ns, proxy):
+    """The operator's group is in myqueue and the application asks for `other`, both unseen."""
+    app = ns.create(application())
+    webhook = serve(proxy=proxy)
+    proxy.mute_watches("/(sparkapplications|podgroups)", count=4)
+    ns.create(jobs.operator_group(app, queue="myqueue"))
+    app = ns.api.patch(app, {"spec": {"batchSchedulerOptions": {"queue": "other"}}})
+    return webhook, Run(app).driver(annotations={GROUP_NAME: APP_GROUP})
+
+
+def test_a_failed_create_does_not_show_that_there_is_no_group(serve, ns, proxy):
+    _, driver = stale_operator_group(serve, ns, proxy)
+    create = proxy.inject("^POST .*/podgroups", status=500)
+    ns.create(driver)
+    assert create.hits
+    expect.one_group(ns, APP_GROUP, "other")
+
+
+@pytest.mark.parametrize("failing", ["/podgroups", "/(podgroups|sparkapplications)"])
+def test_a_driver_is_refused_while_the_group_that_it_names_cannot_be_read(
+    serve, ns, proxy, failing
+):
+    webhook, driver = stale_operator_group(serve, ns, proxy)
+    proxy.inject(failing, status=500)
+    refused = webhook.post(review_of(ns.place(driver)), timeout="1s")
+    assert (refused.status_code, APP_GROUP in refused.text) == (503, True)
+    expect.one_group(ns, APP_GROUP, "myqueue")

@@ -81,7 +81,7 @@ static bool accept_doubts(struct pending *pending)
         give_up(pending,
                 arena_printf(
                     pending->request->arena,
-                    "the pod could start in group %s as an earlier run left it (%s); try again",
+                    "the pod could start in group %s with an earlier queue or size (%s); try again",
                     pending->decision.group_name,
                     text_or(cause, "too many requests are waiting for the API server")));
         return false;

@@ -93,10 +93,22 @@ bool pending_lacks_facts(const struct pending *pending)
            (pending->view.owner_unknown && needs_owner && pending->review.pod);
 }
 
+/* An operator makes the group before a driver that names it, and an earlier run leaves one. */
+static bool may_have_unseen_group(const struct pending *pending)
+{
+    const struct decision *decision = &pending->decision;
+    if (pending->review.hook != HOOK_DRIVER || decision->action != ACTION_CREATE ||
+        decision->wanted->key.scope != SCOPE_APPLICATION)
+        return false;
+    bool was_read = pending->view.mode >= VIEW_NAMED && !pending->view.failed;
+    return !was_read && (registry_is_in_group(pending->review.pod) || decision->app->state);
+}
+
 bool pending_could_start_wrongly(const struct pending *pending)
 {
-    return (pending->decision.group_is_unsafe || pending->known_unsafe) && !pending->confirmed &&
-           !pending->review.dry_run;
+    bool is_unsafe = pending->decision.group_is_unsafe || pending->known_unsafe ||
+                     may_have_unseen_group(pending);
+    return is_unsafe && !pending->confirmed && !pending->review.dry_run;
 }
 
 static bool cannot_answer(const struct pending *pending)
@@ -222,13 +234,19 @@ static bool decide_and_write(struct pending *pending, millis deadline)
         mode = view_after_conflict(mode);
         pending->error = pending->view.error;
         result = pending->view.failed ? WRITE_FAILED : WRITE_DONE;
+        /* What a read has shown still holds if the next fails, whatever the cache says later. */
         if (result == WRITE_DONE)
             pending->known_unsafe = needs_correcting(pending);
+        else if (pending->view.answers.count)
+            pending->known_unsafe |= needs_correcting(pending) || may_have_unseen_group(pending);
         if (result == WRITE_DONE && pending_wants_write(pending))
             result = pending->decision.writes.count
                          ? gate_write(cluster, pending->decision.writes.items[0], deadline,
                                       &pending->error)
                          : writer_apply(cluster, &pending->decision, deadline, &pending->error);
+        /* Only a create that succeeds shows that there was no group. */
+        pending->known_unsafe |= result != WRITE_DONE && pending->view.mode == VIEW_BRIEF &&
+                                 !pending->view.failed && pending->decision.action == ACTION_CREATE;
     }
     if (result == WRITE_DONE)
         remember_driver(pending);
@@ -267,10 +285,12 @@ static bool spend_budget(struct pending *pending)
     return spent;
 }
 
+/* A first try leaves time for a second, which may be needed to show that the pod is safe. */
 static millis patience_of(const struct pending *pending)
 {
-    millis end = (millis)(pending->request->started * (double)SECOND) + PATIENCE;
-    return end < pending->deadline ? end : pending->deadline;
+    millis started = (millis)(pending->request->started * (double)SECOND);
+    millis half = (pending->deadline - started) / 2;
+    return started + (half < PATIENCE ? half : PATIENCE);
 }
 
 /* Makes sure of an answer that the cache could give, unless too many others are doing so. */
