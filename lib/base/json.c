@@ -19,6 +19,16 @@ const char *json_nonempty(const json_t *string)
     return text && *text ? text : NULL;
 }
 
+const char *json_keep_text(struct arena *arena, const char *text)
+{
+    if (!text)
+        return NULL;
+    size_t length = strnlen(text, LONGEST_KEPT_TEXT);
+    while (length && (text[length] & 0xc0) == 0x80) /* Not in the middle of a UTF-8 character. */
+        length--;
+    return arena_strndup(arena, text, length);
+}
+
 json_t *json_find(const json_t *array, const char *field, const char *value)
 {
     json_each(item, array)
@@ -81,22 +91,6 @@ size_t json_most_values(const char *text)
     for (; *text; text++)
         count += *text == ',' || *text == '[' || *text == '{';
     return count;
-}
-
-struct pairs pairs_read(struct arena *arena, const json_t *object, bool (*wanted)(const char *))
-{
-    size_t count = 0;
-    json_each_field(key, value, object)
-        count += json_is_string(value) && (!wanted || wanted(key));
-    if (!count)
-        return (struct pairs){0};
-    struct pair *items = arena_alloc(arena, count, sizeof *items);
-    struct pair *next = items;
-    json_each_field(key, value, object)
-        if (json_is_string(value) && (!wanted || wanted(key)))
-            *next++ = (struct pair){arena_strdup(arena, key),
-                                    arena_strdup(arena, json_string_value(value))};
-    return (struct pairs){items, count};
 }
 
 const char *pairs_get(struct pairs pairs, const char *key)

@@ -18,8 +18,10 @@ json_t *json_follow(const json_t *json, const char *const *path);
 #define json_text(json, ...) json_nonempty(json_at(json, __VA_ARGS__))
 const char *json_nonempty(const json_t *string);
 
-/* A copy of that string, to outlive `json`. */
-#define json_keep(arena, json, ...) arena_strdup(arena, json_text(json, __VA_ARGS__))
+/* A copy of that string, to outlive `json`. It is cut, but no valid name is ever that long. */
+#define json_keep(arena, json, ...) json_keep_text(arena, json_text(json, __VA_ARGS__))
+const char *json_keep_text(struct arena *arena, const char *text);
+enum { LONGEST_KEPT_TEXT = 400 };
 
 /* The first object of `array` whose `field` is the string `value`. */
 json_t *json_find(const json_t *array, const char *field, const char *value);
@@ -58,16 +60,13 @@ size_t json_most_values(const char *text);
         for (json_t *value = json_object_iter_value(json_object_key_to_iter(key)); value;          \
              value = NULL)
 
-/* A string map such as labels, kept without its JSON. */
+/* A string map such as labels, kept without its JSON; see keep_pairs. */
 struct pairs {
     const struct pair {
         const char *key, *value;
     } * items;
     size_t count;
 };
-
-/* Copies the string fields of `object` whose key `wanted` accepts, or with NULL all. */
-struct pairs pairs_read(struct arena *arena, const json_t *object, bool (*wanted)(const char *));
 
 /* NULL if the key is absent or its value is empty. */
 const char *pairs_get(struct pairs pairs, const char *key);

@@ -141,6 +141,18 @@ struct resources resources_add(struct arena *arena, struct resources a, int32_t 
     return combine(arena, ADD, a, times, b);
 }
 
+struct resources resources_tally(struct arena *arena, struct resources sum, int32_t times,
+                                 struct resources more, struct resources real)
+{
+    enum { MOST_NAMES = 32 };
+    struct resources taken = more;
+    if (sum.count + more.count > MOST_NAMES)
+        resources_each(item, more)
+            if (!resources_get(sum, item->name) && !resources_get(real, item->name))
+                taken = resources_with(arena, taken, item->name, 0);
+    return resources_add(arena, sum, times, taken);
+}
+
 struct resources resources_max(struct arena *arena, struct resources a, struct resources b)
 {
     return combine(arena, MAX, a, 1, b);

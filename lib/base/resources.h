@@ -50,6 +50,13 @@ struct resources resources_add(struct arena *arena, struct resources a, int32_t 
 struct resources resources_max(struct arena *arena, struct resources a, struct resources b);
 struct resources resources_min(struct arena *arena, struct resources a, struct resources b);
 
+/*
+ * Like resources_add, for a sum over many objects. Tenants can invent names, so past a few dozen it
+ * takes only those that `real` has.
+ */
+struct resources resources_tally(struct arena *arena, struct resources sum, int32_t times,
+                                 struct resources more, struct resources real);
+
 /* Whether `room` has at least as much of everything in `wanted`. */
 bool resources_fit(struct resources wanted, struct resources room);
 

@@ -377,3 +377,12 @@ size_t store_count(struct store *store)
     LOCK(&store->lock);
     return store->indexes[0].count;
 }
+
+size_t store_bytes(struct store *store)
+{
+    LOCK(&store->lock);
+    size_t bytes = 0;
+    for (size_t i = 0; i < store->indexes[0].count; i++)
+        bytes += arena_size(store->indexes[0].entries[i]->arena);
+    return bytes;
+}

@@ -75,3 +75,4 @@ bool store_select(struct store *store, struct arena *arena, int index, const cha
 /* Every record, sorted with strcmp by namespace and then by keys[0]. No namespace comes first. */
 struct list store_all(struct store *store, struct arena *arena);
 size_t store_count(struct store *store);
+size_t store_bytes(struct store *store); /* What its records hold. */

@@ -41,11 +41,11 @@ static void read_submission(struct spark_submission *submission, const json_t *a
     submission->roles[SPARK_EXECUTOR].spark_3 = spark_is_3(spark_scalar_text(conf->arena, version));
 }
 
-static void read_app(struct arena *arena, struct spark_app *app, const json_t *object,
+static void read_app(struct keeper *keeper, struct spark_app *app, const json_t *object,
                      const struct spark_submission *submission)
 {
     (void)submission;
-    app->state = json_keep(arena, object, "status", "currentState", "currentStateSummary");
+    app->state = json_keep(keeper->arena, object, "status", "currentState", "currentStateSummary");
 }
 
 static const char idle_states[] =

@@ -29,7 +29,8 @@ struct queue {
 struct node {
     bool takes_pods;              /* It is ready, and not cordoned. */
     struct resources allocatable; /* Empty if it takes none. */
-    struct pairs labels;
+    uint64_t *labels;             /* A hash of each, since a node may have hundreds. */
+    size_t label_count;
     struct list taints; /* Those that keep pods off; see nodes.c. */
 };
 

@@ -79,6 +79,7 @@ struct group {
     int64_t min_member;
     struct resources min_resources;
     const char *pod_settings; /* See struct group_rules. */
+    const char *left_out;     /* A field that was too large to keep; see keep.h. */
 
     enum group_phase phase;
     int64_t succeeded; /* Finished pods that name it, and that its scheduler counts as members. */
@@ -105,10 +106,11 @@ struct group {
     const char *prepared_after; /* See state_attempt(). */
 };
 
-/* Ours to write: we created it, or an application controls it. */
+/* Ours to write: we created it, or an application controls it. A write could lose what is unread.
+ */
 static inline bool group_is_ours(const struct group *group)
 {
-    return group->managed || group->owner.kind == OWNER_APPLICATION;
+    return (group->managed || group->owner.kind == OWNER_APPLICATION) && !group->left_out;
 }
 
 static inline bool group_lets_nothing_run(const struct group *group)

@@ -100,6 +100,17 @@ struct notice *job_notice(struct job *job, const struct notice_code *code, const
     return notice;
 }
 
+const struct notice *job_too_much(const struct job *job, const char *field)
+{
+    static const struct notice_code code = {"TooMuchToRead", SEVERITY_ERROR, CHECK_JOB_SETTINGS};
+    return ARENA_MAKE(
+        job->arena, struct notice, &code,
+        arena_printf(job->arena,
+                     "%s has more than %d KiB of scheduling settings in one object, with its %s",
+                     job_describe(job), KEEP_LIMIT / 1024, field),
+        "shorten that");
+}
+
 void job_mark(struct job *job, const char *map, const char *key, const char *value)
 {
     json_put(job->decision.patch, json_string_or_null(value), "metadata", map, key);

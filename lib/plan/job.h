@@ -99,6 +99,10 @@ const char *job_describe(const struct job *job);
 struct notice *job_notice(struct job *job, const struct notice_code *code, const char *fix,
                           const char *format, ...) PRINTF(4, 5);
 
+/* That one of the job's objects has more in `field` than is kept of it. Not added to the decision.
+ */
+const struct notice *job_too_much(const struct job *job, const char *field);
+
 /* Sets a label or annotation of the incoming pod, or with NULL removes it. */
 void job_mark(struct job *job, const char *map, const char *key, const char *value);
 

@@ -37,7 +37,7 @@ struct launcher {
                             struct spark_section spec);
 
     /* Optional: fills in the state, and what is asked of a scheduler. Copies what it keeps. */
-    void (*read_app)(struct arena *arena, struct spark_app *app, const json_t *object,
+    void (*read_app)(struct keeper *keeper, struct spark_app *app, const json_t *object,
                      const struct spark_submission *submission);
 };
 

@@ -80,7 +80,7 @@ static void add_to(const struct ledger *ledger, struct resources *sum, int32_t t
                    struct resources amount)
 {
     ARENA(scratch);
-    struct resources total = resources_add(scratch, *sum, times, amount);
+    struct resources total = resources_tally(scratch, *sum, times, amount, ledger->capacity->nodes);
     struct amount *items = (struct amount *)sum->items;
     if (total.count > sum->count)
         items = arena_alloc(ledger->arena, total.count, sizeof *items);

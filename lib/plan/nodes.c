@@ -1,5 +1,6 @@
 #include "lib/plan/nodes.h"
 
+#include "lib/base/keep.h"
 #include "lib/base/text.h"
 
 struct taint {
@@ -13,17 +14,34 @@ const struct shape nodes_shape[] = {
     {0},
 };
 
+static uint64_t hash_label(const char *key, const json_t *value)
+{
+    return text_hash(text_hash(TEXT_HASH_SEED, key), json_string_value(value));
+}
+
+static void read_labels(struct keeper *keeper, const json_t *labels, struct node *node)
+{
+    if (!keeper_has_room(keeper, "labels", json_object_size(labels) * sizeof *node->labels))
+        return;
+    node->labels = arena_alloc(keeper->arena, json_object_size(labels), sizeof *node->labels);
+    json_each_field(key, value, labels)
+        node->labels[node->label_count++] = hash_label(key, value);
+}
+
 struct node *nodes_read(struct arena *arena, const json_t *object)
 {
+    struct keeper keeper = keeper_open(arena);
     struct node *node = ARENA_NEW(arena, struct node);
     const json_t *ready = json_find(json_at(object, "status", "conditions"), "type", "Ready");
     node->takes_pods = !json_is_true(json_at(object, "spec", "unschedulable")) &&
                        (!ready || text_is(json_text(ready, "status"), "True"));
     if (node->takes_pods)
-        node->allocatable = resources_read(arena, json_at(object, "status", "allocatable"));
-    node->labels = pairs_read(arena, json_at(object, "metadata", "labels"), NULL);
+        node->allocatable =
+            keep_resources_at(&keeper, "allocatable", json_at(object, "status", "allocatable"));
+    read_labels(&keeper, json_at(object, "metadata", "labels"), node);
     json_each(taint, json_at(object, "spec", "taints"))
-        if (json_text(taint, "key") && !text_is(json_text(taint, "effect"), "PreferNoSchedule"))
+        if (json_text(taint, "key") && !text_is(json_text(taint, "effect"), "PreferNoSchedule") &&
+            keeper_has_room(&keeper, "taints", sizeof(struct taint)))
             list_append(arena, &node->taints,
                         ARENA_MAKE(arena, struct taint, json_keep(arena, taint, "key"),
                                    json_keep(arena, taint, "value"),
@@ -31,18 +49,20 @@ struct node *nodes_read(struct arena *arena, const json_t *object)
     return node;
 }
 
-static bool has_label(const struct node *node, const char *key, const char *value)
+/* A node with too many labels to keep is given the benefit of the doubt. */
+static bool has_label(const struct node *node, const char *key, const json_t *value)
 {
-    for (size_t i = 0; i < node->labels.count; i++)
-        if (text_is(node->labels.items[i].key, key))
-            return text_is(node->labels.items[i].value, value);
-    return false;
+    uint64_t wanted = hash_label(key, value);
+    for (size_t i = 0; i < node->label_count; i++)
+        if (node->labels[i] == wanted)
+            return true;
+    return !node->labels;
 }
 
 static bool is_selected(const struct node *node, const json_t *selector)
 {
     json_each_field(key, value, selector)
-        if (!has_label(node, key, json_string_value(value)))
+        if (!has_label(node, key, value))
             return false;
     return true;
 }
@@ -79,7 +99,7 @@ static const char *missing_labels(struct arena *arena, struct list nodes, const 
             arena_printf(arena, "%s=%s", key, text_or(json_string_value(value), ""));
         bool exists = false;
         list_each(const struct node, node, nodes)
-            exists |= has_label(node, key, json_string_value(value));
+            exists |= has_label(node, key, value);
         if (!exists)
             return label;
         all = all ? arena_printf(arena, "%s,%s", all, label) : label;

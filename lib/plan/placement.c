@@ -97,7 +97,7 @@ const struct notice *placement_check(const struct job *job, struct placement pla
     const char *field = job_spans_runs(job) ? job->key.launcher->queue_field : NULL;
     const char *setting = text_or(field, annotation_of(job, "driver's"));
     return ARENA_MAKE(job->arena, struct notice, &unusable,
-                      arena_printf(job->arena, "queue \"%s\" of %s %s", placement.queue,
+                      arena_printf(job->arena, "queue \"%.253s\" of %s %s", placement.queue,
                                    job_describe(job), problem.cause),
                       arena_printf(job->arena, "%s or %s %s", problem.fix,
                                    placement.source ? "change" : "set",

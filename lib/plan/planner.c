@@ -137,6 +137,21 @@ static void ask_gatekeeper(struct job *job, bool previews)
         job->decision.action = ACTION_NONE;
 }
 
+/*
+ * A job must not start on settings that we have only part of. An executor that follows a driver is
+ * let in all the same, since Spark would only retry it in silence.
+ */
+static void deny_if_partly_read(struct job *job, const struct spark_app *app)
+{
+    const char *field = text_or(app ? app->left_out : NULL, job->incoming->left_out);
+    bool is_ours = job->decision.scheduler || job->decision.gatekeeper;
+    bool follows_driver = job->executor && job->driver && job->driver->role == SPARK_DRIVER;
+    if (!field || !is_ours || follows_driver)
+        return;
+    job->decision.denial = job_too_much(job, field);
+    job->decision.action = ACTION_NONE;
+}
+
 struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod *pod,
                                   const json_t *json)
 {
@@ -161,6 +176,7 @@ struct decision planner_admit_pod(struct plan_view *view, const struct spark_pod
         set_scheduler(&job, NULL, NULL);
     }
     ask_gatekeeper(&job, false);
+    deny_if_partly_read(&job, app);
     return job.decision;
 }
 
@@ -222,6 +238,17 @@ struct job planner_find_job(struct plan_view *view, const struct spark_app *app,
     return job;
 }
 
+/* Objects can grow after they were admitted. */
+static void report_partly_read(struct job *job)
+{
+    const struct decision *decision = &job->decision;
+    const char *field = decision->stored ? decision->stored->left_out : NULL;
+    if (!field && decision->wanted && decision->pod)
+        field = text_or(job->app ? job->app->left_out : NULL, decision->pod->left_out);
+    if (field)
+        list_append(job->arena, &job->decision.notices, job_too_much(job, field));
+}
+
 static struct decision reconcile(struct job *job)
 {
     if (job->scheduler->gate && job->key.scope == SCOPE_RUN && job->key.name) {
@@ -232,6 +259,7 @@ static struct decision reconcile(struct job *job)
             job_find_group(job, group_name(job->arena, job->scheduler, job->key));
         find_stored(job);
         job->scheduler->reconcile(job);
+        report_partly_read(job);
     }
     return job->decision;
 }
@@ -335,6 +363,7 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
     job.incoming = driver ? driver : executor;
     job.executor = driver ? NULL : executor;
     ask_gatekeeper(&job, true);
+    deny_if_partly_read(&job, app);
     if (!job.decision.scheduler && !job.decision.gatekeeper)
         job.decision = (struct decision){0};
     advice_on_settings(view, app, &job.decision.notices);

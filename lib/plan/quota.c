@@ -1,6 +1,6 @@
 #include "lib/plan/quota.h"
 
-#include "lib/base/json.h"
+#include "lib/base/keep.h"
 #include "lib/base/text.h"
 
 #include <string.h>
@@ -12,15 +12,32 @@ const struct shape quota_shape[] = {
     {0},
 };
 
+static bool can_count_pods(const char *key)
+{
+    return text_is(key, "count/pods") ||
+           !(text_starts(key, "count/") || strstr(key, ".storageclass.storage.k8s.io/"));
+}
+
 struct quota *quota_read(struct arena *arena, const json_t *object)
 {
     const json_t *hard = json_at(object, "status", "hard");
+    struct keeper keeper = keeper_open(arena);
     struct quota *quota =
         ARENA_MAKE(arena, struct quota, json_keep(arena, object, "metadata", "namespace"),
-                   json_keep(arena, object, "metadata", "name"), resources_read(arena, hard),
-                   resources_read(arena, json_at(object, "status", "used")));
+                   json_keep(arena, object, "metadata", "name"));
+    /* Quotas also limit Services, volumes and much else that no pod counts for. */
+    json_auto_t *limits = json_object();
+    json_auto_t *used = json_object();
     json_each_field(key, value, hard)
-        list_append(arena, &quota->keys, arena_strdup(arena, key));
+        if (can_count_pods(key)) {
+            json_object_set(limits, key, value);
+            json_object_set(used, key, json_at(object, "status", "used", key));
+            keep_item(&keeper, "hard", &quota->keys, key);
+        }
+    quota->hard = keep_resources_at(&keeper, "hard", limits);
+    quota->used = keep_resources_at(&keeper, "used", used);
+    if (keeper.left_out)
+        quota->keys = (struct list){0}; /* The API server still enforces it. */
     if (json_at(object, "spec", "scopeSelector"))
         quota->applies = QUOTA_MAY_APPLY;
     /* Spark's pods are NotBestEffort and NotTerminating. */

@@ -17,7 +17,7 @@ struct scheduler_setup {
 /* For a scheduler that keeps an object for each job. lib/plan/groups.h does the rest. */
 struct group_rules {
     struct kube_kind kind;
-    struct group *(*read)(struct arena *arena, const json_t *object); /* All but owner and key. */
+    struct group *(*read)(struct keeper *keeper, const json_t *object); /* All but owner and key. */
     json_t *(*spell)(struct arena *arena,
                      const struct group *group); /* The fields that we write. */
 

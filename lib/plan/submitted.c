@@ -154,13 +154,14 @@ static const struct spark_app *read_executors(struct arena *arena, const json_t 
 {
     const json_t *placement = json_at(executors, "placement");
     struct spark_app *app = ARENA_NEW(arena, struct spark_app);
+    struct keeper keeper = keeper_open(arena);
     app->initial_executors = count_at(executors, "initial");
     app->min_executors = count_at(executors, "minimum");
     app->dynamic = json_is_true(json_at(executors, "dynamic"));
     app->no_executor_pods = json_is_true(json_at(executors, "noPods"));
     app->roles[SPARK_EXECUTOR] = (struct spark_app_role){
         .requests = resources_read(arena, json_at(executors, "requests")),
-        .marks.annotations = pairs_read(arena, json_at(executors, "annotations"), NULL),
+        .marks.annotations = keep_pairs(&keeper, json_at(executors, "annotations"), NULL),
         .scheduler_name = json_text(executors, "schedulerName"),
         .placement = spark_pod_placement(arena, placement),
     };

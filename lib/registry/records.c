@@ -25,12 +25,12 @@ static bool concerns_scheduling(const char *key)
     return shape_find(records_marks_shape, key, strlen(key)) != NULL;
 }
 
-struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata)
+struct spark_marks records_read_marks(struct keeper *keeper, const json_t *metadata)
 {
+    /* Labels come first, since they say whose job a pod is. */
+    struct pairs labels = keep_pairs(keeper, json_at(metadata, "labels"), concerns_scheduling);
     return (struct spark_marks){
-        .labels = pairs_read(arena, json_at(metadata, "labels"), concerns_scheduling),
-        .annotations = pairs_read(arena, json_at(metadata, "annotations"), concerns_scheduling),
-    };
+        labels, keep_pairs(keeper, json_at(metadata, "annotations"), concerns_scheduling)};
 }
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
@@ -90,9 +90,9 @@ static void read_settings_maps(struct arena *arena, const json_t *spec, struct s
     json_each(volume, json_at(spec, "volumes")) {
         const char *name = json_text(volume, "configMap", "name");
         if (text_ends(name, "-podspec-conf-map"))
-            pod->template_map = arena_strdup(arena, name);
+            pod->template_map = json_keep_text(arena, name);
         else if (text_starts(name, "spark-drv-") && text_ends(name, "-conf-map"))
-            pod->properties_map = arena_strdup(arena, name);
+            pod->properties_map = json_keep_text(arena, name);
     }
 }
 
@@ -132,7 +132,7 @@ static const json_t *waiting_container(const json_t *statuses)
 }
 
 /* The API server gives every pod two tolerations, for taints that only a node that is down has. */
-static const char *read_own_placement(struct arena *arena, const json_t *spec)
+static const char *read_own_placement(struct keeper *keeper, const json_t *spec)
 {
     json_auto_t *own =
         json_pack("{s:O*, s:[]}", "nodeSelector", json_at(spec, "nodeSelector"), "tolerations");
@@ -140,12 +140,13 @@ static const char *read_own_placement(struct arena *arena, const json_t *spec)
         if (!text_is(json_text(toleration, "key"), "node.kubernetes.io/not-ready") &&
             !text_is(json_text(toleration, "key"), "node.kubernetes.io/unreachable"))
             json_array_append(json_at(own, "tolerations"), toleration);
-    return spark_pod_placement(arena, own);
+    return spark_pod_keep_placement(keeper, own);
 }
 
-static const struct pod_wait *read_wait(struct arena *arena, const json_t *object, bool bound)
+/* It only helps to say why a pod waits, so nobody need be told if some of it is left out. */
+static const struct pod_wait *read_wait(struct keeper keeper, const json_t *object, bool bound)
 {
-    enum { LONGEST_MESSAGE = 400 };
+    struct arena *arena = keeper.arena;
     const json_t *status = json_at(object, "status");
     const json_t *said = json_find(json_at(status, "conditions"), "type", "PodScheduled");
     time_t bound_at = bound ? clock_parse_time(json_text(said, "lastTransitionTime")) : 0;
@@ -153,11 +154,10 @@ static const struct pod_wait *read_wait(struct arena *arena, const json_t *objec
         said = waiting_container(json_at(status, "initContainerStatuses"));
     if (bound && !said)
         said = waiting_container(json_at(status, "containerStatuses"));
-    const char *message = json_text(said, "message");
     struct pod_wait wait = {
-        bound ? NULL : read_own_placement(arena, json_at(object, "spec")),
+        bound ? NULL : read_own_placement(&keeper, json_at(object, "spec")),
         json_keep(arena, said, "reason"),
-        message ? arena_strndup(arena, message, strnlen(message, LONGEST_MESSAGE)) : NULL,
+        json_keep(arena, said, "message"),
         bound_at,
     };
     return wait.placement || wait.reason || wait.message || wait.bound_at ? ARENA_COPY(arena, wait)
@@ -173,6 +173,8 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
     const json_t *status = json_at(object, "status");
     const char *phase = json_text(status, "phase");
 
+    ARENA(scratch);
+    struct keeper keeper = keeper_open(arena);
     struct spark_pod *pod = ARENA_NEW(arena, struct spark_pod);
     *pod = (struct spark_pod){
         .namespace = json_keep(arena, metadata, "namespace"),
@@ -184,9 +186,7 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         .scheduler_name = json_keep(arena, spec, "schedulerName"),
         .priority_class = json_keep(arena, spec, "priorityClassName"),
         .priority = (int32_t)json_integer_value(json_at(spec, "priority")),
-        .gate = arena_strdup(arena, read_gate(spec)),
-        .marks = records_read_marks(arena, metadata),
-        .requests = spark_pod_requests(arena, spec),
+        .gate = json_keep_text(arena, read_gate(spec)),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .gone_by = clock_parse_time(json_text(metadata, "deletionTimestamp")),
         .default_profile = text_is(text_or(json_text(labels, PROFILE_LABEL), "0"), "0"),
@@ -197,11 +197,14 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         .started = text_is(phase, "Running"),
         .finished = text_is(phase, "Succeeded") || text_is(phase, "Failed"),
     };
+    pod->requests = keep_resources(&keeper, "resources", spark_pod_requests(scratch, spec));
+    pod->marks = records_read_marks(&keeper, metadata);
+    pod->left_out = keeper.left_out;
     read_launcher(arena, labels, pod);
     pod->role = read_role(labels, pod);
     pod->opens_run = pod->role == SPARK_DRIVER || text_is(json_text(labels, NUMBER_LABEL), "1");
     if (pod->uid && !pod->started && !pod->finished)
-        pod->wait = read_wait(arena, object, pod->bound);
+        pod->wait = read_wait(keeper, object, pod->bound);
     if (pod->finished && !pod->bound) {
         pod->failure_reason = json_keep(arena, status, "reason");
         pod->failure_message = json_keep(arena, status, "message");
@@ -251,7 +254,7 @@ static struct group_owner read_owner(struct arena *arena, const json_t *referenc
 }
 
 /* The owner is the controller, else the first reference. */
-static void read_owners(struct arena *arena, const json_t *references, struct group *group)
+static void read_owners(struct keeper *keeper, const json_t *references, struct group *group)
 {
     if (!json_array_size(references))
         return;
@@ -259,20 +262,22 @@ static void read_owners(struct arena *arena, const json_t *references, struct gr
     json_each(reference, references)
         if (json_is_true(json_at(reference, "controller")))
             chosen = reference_index;
-    group->owner = read_owner(arena, json_array_get(references, chosen));
+    group->owner = read_owner(keeper->arena, json_array_get(references, chosen));
     if (json_array_size(references) > 1) {
         json_auto_t *others = json_pack("{s:o}", "items", json_copy((json_t *)references));
         json_array_remove(json_at(others, "items"), chosen);
-        group->other_owners = json_format(arena, others);
+        group->other_owners = keep_json(keeper, "ownerReferences", others);
     }
 }
 
 struct group *records_read_group(struct arena *arena, const struct scheduler *scheduler,
                                  const json_t *object)
 {
-    struct group *group = scheduler->groups->read(arena, object);
+    struct keeper keeper = keeper_open(arena);
+    struct group *group = scheduler->groups->read(&keeper, object);
     group->scheduler = scheduler;
-    read_owners(arena, json_at(object, "metadata", "ownerReferences"), group);
+    read_owners(&keeper, json_at(object, "metadata", "ownerReferences"), group);
+    group->left_out = keeper.left_out;
     if (group->owner.kind == OWNER_APPLICATION)
         group->key = (struct job_key){SCOPE_APPLICATION, group->namespace, group->owner.name,
                                       group->owner.launcher};
@@ -306,19 +311,20 @@ static bool may_select_pods(const struct spark_prediction *prediction)
     return false;
 }
 
-static struct spark_app_role role_of(struct arena *arena, const struct spark_prediction *prediction,
-                                     enum spark_role role)
+static struct spark_app_role
+role_of(struct keeper *keeper, const struct spark_prediction *prediction, enum spark_role role)
 {
     const struct spark_predicted_pod *pod = &prediction->pods[role];
     const json_t *labels = json_at(pod->metadata, "labels");
-    return (struct spark_app_role){
-        .requests = resources_copy(arena, pod->requests),
-        .marks = records_read_marks(arena, pod->metadata),
-        .scheduler_name = json_keep(arena, pod->spec, "schedulerName"),
-        .priority_class = json_keep(arena, pod->spec, "priorityClassName"),
-        .placement = spark_pod_placement(arena, pod->spec),
-        .labels = labels && may_select_pods(prediction) ? json_format(arena, labels) : NULL,
+    struct spark_app_role kept = {
+        .scheduler_name = json_keep(keeper->arena, pod->spec, "schedulerName"),
+        .priority_class = json_keep(keeper->arena, pod->spec, "priorityClassName"),
     };
+    kept.marks = records_read_marks(keeper, pod->metadata);
+    kept.requests = keep_resources(keeper, "resources", pod->requests);
+    kept.placement = spark_pod_keep_placement(keeper, pod->spec);
+    kept.labels = keep_json(keeper, "labels", may_select_pods(prediction) ? labels : NULL);
+    return kept;
 }
 
 static enum spark_app_phase phase_of(const struct spark_app *app, const json_t *metadata)
@@ -343,7 +349,8 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
     struct spark_conf *conf = submission->conf;
     const struct spark_setting *steps =
         spark_conf_find(conf, "spark.kubernetes.driver.pod.featureSteps");
-    struct spark_marks marks = records_read_marks(arena, metadata);
+    struct keeper keeper = keeper_open(arena);
+    struct spark_marks marks = records_read_marks(&keeper, metadata);
     struct spark_app *app = ARENA_NEW(arena, struct spark_app);
     *app = (struct spark_app){
         .launcher = launcher,
@@ -353,24 +360,25 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .labels = marks.labels,
         .annotations = marks.annotations,
-        .roles = {role_of(arena, prediction, SPARK_DRIVER),
-                  role_of(arena, prediction, SPARK_EXECUTOR)},
         .initial_executors = prediction->executors.initial,
         .min_executors = prediction->executors.minimum,
         .dynamic = prediction->executors.dynamic,
         .no_executor_pods = prediction->executors.no_pods,
         .client_mode = submission->client_mode && !submission->has_server,
-        .feature_steps = steps ? arena_strdup(arena, steps->value) : NULL,
         .suspended = json_is_true(json_at(object, "spec", "suspend")),
     };
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++)
+        app->roles[role] = role_of(&keeper, prediction, role);
+    app->feature_steps = keep_text(&keeper, "feature steps", steps ? steps->value : NULL);
     if (launcher->schedule_label)
         app->schedule = json_keep(arena, metadata, "labels", launcher->schedule_label);
     if (launcher->read_app)
-        launcher->read_app(arena, app, object, submission);
+        launcher->read_app(&keeper, app, object, submission);
+    app->left_out = keeper.left_out;
     app->phase = phase_of(app, metadata);
     if (conf->errors.count)
         app->error =
-            arena_strdup(arena, ((const struct spark_remark *)conf->errors.items[0])->message);
+            json_keep_text(arena, ((const struct spark_remark *)conf->errors.items[0])->message);
     return app;
 }
 

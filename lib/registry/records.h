@@ -1,6 +1,7 @@
 /*
  * From Kubernetes' objects to our records, where that takes every scheduler or launcher to say
- * which labels matter or whose an object is. Each copies what it keeps, and keeps little.
+ * which labels matter or whose an object is. Each copies what it keeps, within the
+ * limits of keep.h.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ extern const struct shape records_new_pod_shape[]; /* Those of them that matter 
 
 /* The labels and annotations that concern scheduling. */
 extern struct shape records_marks_shape[];
-struct spark_marks records_read_marks(struct arena *arena, const json_t *metadata);
+struct spark_marks records_read_marks(struct keeper *keeper, const json_t *metadata);
 
 /* A pod that a scheduler made gets SPARK_NO_ROLE, whatever its labels. */
 struct spark_pod *records_read_pod(struct arena *arena, const json_t *object);

@@ -42,25 +42,26 @@ const struct shape podgroup_shape[] = {
     {0},
 };
 
-static struct resources read_resources(struct arena *arena, const json_t *notes, const char *key)
+static struct resources read_resources(struct keeper *keeper, const json_t *notes, const char *key)
 {
     ARENA(scratch);
-    return resources_read(arena, json_parse(scratch, json_text(notes, key)));
+    return keep_resources_at(keeper, key, json_parse(scratch, json_text(notes, key)));
 }
 
-static struct sizing read_sizing(struct arena *arena, const json_t *notes)
+static struct sizing read_sizing(struct keeper *keeper, const json_t *notes)
 {
     long executors = SIZE_DICTATED;
     text_to_count(json_text(notes, EXECUTORS_NOTE), INT32_MAX, &executors);
     return (struct sizing){
         reservation_mode_parse(json_text(notes, MODE_NOTE)), (int32_t)executors,
-        read_resources(arena, notes, MEASURED_NOTE),
+        read_resources(keeper, notes, MEASURED_NOTE),
         (enum reduction)text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions)),
         json_text(notes, GUESSED_NOTE) != NULL};
 }
 
-struct group *podgroup_read(struct arena *arena, const json_t *object)
+struct group *podgroup_read(struct keeper *keeper, const json_t *object)
 {
+    struct arena *arena = keeper->arena;
     const json_t *metadata = json_at(object, "metadata");
     const json_t *notes = json_at(metadata, "annotations");
     struct group *group = ARENA_NEW(arena, struct group);
@@ -74,15 +75,17 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
         .terminating = json_text(metadata, "deletionTimestamp") != NULL,
         .managed = text_is(json_text(metadata, "labels", MANAGED_LABEL), MANAGER_NAME),
         .min_member = json_integer_value(json_at(object, "spec", "minMember")),
-        .min_resources = resources_read(arena, json_at(object, "spec", "minResources")),
-        .pod_settings = json_keep(arena, notes, PODGROUP_SETTINGS_NOTE),
+        .min_resources =
+            keep_resources_at(keeper, "minResources", json_at(object, "spec", "minResources")),
+        .pod_settings =
+            keep_text(keeper, PODGROUP_SETTINGS_NOTE, json_text(notes, PODGROUP_SETTINGS_NOTE)),
         .phase =
             text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
-        .sizing = read_sizing(arena, notes),
-        .minimum = read_resources(arena, notes, MINIMUM_NOTE),
+        .sizing = read_sizing(keeper, notes),
+        .minimum = read_resources(keeper, notes, MINIMUM_NOTE),
         .gives_way =
             (enum giving_way)text_index(json_text(notes, GIVES_WAY_NOTE), ways, COUNT(ways)),
-        .whole = read_resources(arena, notes, WHOLE_NOTE),
+        .whole = read_resources(keeper, notes, WHOLE_NOTE),
         .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
         .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
         .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
@@ -93,7 +96,7 @@ struct group *podgroup_read(struct arena *arena, const json_t *object)
         .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
         .released = json_text(notes, RELEASED_NOTE) != NULL,
         .named_by_spark = json_text(notes, NAMED_NOTE) != NULL,
-        .submitted = json_keep(arena, notes, SUBMITTED_NOTE),
+        .submitted = keep_text(keeper, SUBMITTED_NOTE, json_text(notes, SUBMITTED_NOTE)),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
     };
     return group;

@@ -41,7 +41,8 @@ struct spark_app {
     bool client_mode;                   /* There is no driver pod. */
     const char *feature_steps;          /* The classes that also build its driver, or NULL. */
     const struct group *group_template; /* For Spark's own group. Only `explain` can read it. */
-    const char *error; /* Why Spark would refuse it, naming the field; otherwise NULL. */
+    const char *error;    /* Why Spark would refuse it, naming the field; otherwise NULL. */
+    const char *left_out; /* A field that was too large to keep; see keep.h. */
 
     enum spark_app_phase phase;
     bool suspended;              /* By its spec, whatever the status says yet. */

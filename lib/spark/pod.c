@@ -23,6 +23,13 @@ const char *spark_pod_placement(struct arena *arena, const json_t *spec)
     return json_object_size(placement) ? json_format(arena, placement) : NULL;
 }
 
+const char *spark_pod_keep_placement(struct keeper *keeper, const json_t *spec)
+{
+    ARENA(scratch);
+    return keep_text(keeper, "affinity, tolerations and node selector",
+                     spark_pod_placement(scratch, spec));
+}
+
 /* `base`, with the entries that `written` has put in their place, zeros included. */
 static struct resources overridden(struct arena *arena, struct resources base, json_t *written)
 {

@@ -1,9 +1,8 @@
 /* What we need to know of a pod, and how much a scheduler counts for it. */
 #pragma once
 
-#include "lib/base/json.h"
+#include "lib/base/keep.h"
 #include "lib/base/pick.h"
-#include "lib/base/resources.h"
 
 #include <time.h>
 
@@ -35,6 +34,7 @@ extern const char *const spark_placement_fields[];
 
 /* Those of them that `spec` sets, as JSON text. NULL if it sets none. */
 const char *spark_pod_placement(struct arena *arena, const json_t *spec);
+const char *spark_pod_keep_placement(struct keeper *keeper, const json_t *spec);
 
 struct spark_pod {
     const char *namespace, *name, *uid; /* A pod has no UID at admission. */
@@ -51,6 +51,7 @@ struct spark_pod {
     const char *gate; /* A scheduling gate that keeps it from its scheduler. */
     struct spark_marks marks;
     struct resources requests;
+    const char *left_out; /* A field that was too large to keep; see keep.h. */
     const char *failure_reason, *failure_message; /* Kept only if it was never bound. */
 
     /* Kept until it has started: where it may run, and what its scheduler or kubelet last said. May

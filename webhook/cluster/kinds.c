@@ -112,7 +112,8 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
     if (kind->type == RECORD_NODE)
         return nodes_read(arena, object);
     if (kind->type == RECORD_NAMESPACE) {
-        struct spark_marks marks = records_read_marks(arena, metadata);
+        struct keeper keeper = keeper_open(arena);
+        struct spark_marks marks = records_read_marks(&keeper, metadata);
         return ARENA_COPY(arena, marks);
     }
     keys->namespace = json_keep(arena, metadata, "namespace");

@@ -9,6 +9,7 @@
 
 METRIC(build, METRIC_GAUGE, "spark_gang_build_info", "The running version.", {"version"});
 METRIC(cached, METRIC_GAUGE, "spark_gang_cache_objects", "Records in the watch cache.", {"kind"});
+METRIC(cached_bytes, METRIC_GAUGE, "spark_gang_cache_bytes", "What those records hold.", {"kind"});
 METRIC(memory, METRIC_GAUGE, "process_resident_memory_bytes", "Resident memory.");
 METRIC(cpu, METRIC_COUNTER, "process_cpu_seconds_total", "User and system CPU time.");
 
@@ -27,9 +28,11 @@ static void measure_process(void)
 static bool answer_metrics(struct health *health, struct http_request *request)
 {
     metric_set(&build, SPARK_GANG_VERSION, NULL, 1);
-    list_each(const struct kind, kind, kinds_all())
-        metric_set(&cached, kind->kube->name, NULL,
-                   (double)store_count(cluster_store(health->cluster, kind)));
+    list_each(const struct kind, kind, kinds_all()) {
+        struct store *store = cluster_store(health->cluster, kind);
+        metric_set(&cached, kind->kube->name, NULL, (double)store_count(store));
+        metric_set(&cached_bytes, kind->kube->name, NULL, (double)store_bytes(store));
+    }
     measure_process();
     request->content_type = "text/plain; version=0.0.4; charset=utf-8";
     metrics_render(&request->reply);

@@ -110,24 +110,26 @@ static void read_submission(struct spark_submission *submission, const json_t *a
     kubeflow_pass_dynamic_allocation(conf, spec);
 }
 
-static void read_app(struct arena *arena, struct spark_app *app, const json_t *object,
+static void read_app(struct keeper *keeper, struct spark_app *app, const json_t *object,
                      const struct spark_submission *submission)
 {
     struct spark_conf *conf = submission->conf;
     const json_t *options = json_at(object, "spec", "batchSchedulerOptions");
     const char *field = arena_printf(conf->arena, "%s.batchSchedulerOptions", submission->field);
-    app->state = json_keep(arena, object, "status", "applicationState", "state");
-    app->attempt = json_keep(arena, object, "status", "submissionID");
-    app->batch_scheduler = json_keep(arena, object, "spec", "batchScheduler");
-    app->queue = json_keep(arena, options, "queue");
-    app->priority_class = json_keep(arena, options, "priorityClassName");
+    app->state = json_keep(keeper->arena, object, "status", "applicationState", "state");
+    app->attempt = json_keep(keeper->arena, object, "status", "submissionID");
+    app->batch_scheduler = json_keep(keeper->arena, object, "spec", "batchScheduler");
+    app->queue = json_keep(keeper->arena, options, "queue");
+    app->priority_class = json_keep(keeper->arena, options, "priorityClassName");
     spark_check_text(conf, field, "queue", json_at(options, "queue"));
 
     struct spark_setting resources = {.field = arena_printf(conf->arena, "%s.resources", field),
                                       .source = json_at(options, "resources")};
     struct error error;
-    if (!resources_parse(arena, resources.source, &app->resources, &error))
+    struct resources given;
+    if (!resources_parse(conf->arena, resources.source, &given, &error))
         spark_conf_refuse(conf, &resources, "%s", error.message);
+    app->resources = keep_resources(keeper, "batchSchedulerOptions.resources", given);
 }
 
 const struct launcher kubeflow_launcher = {

@@ -47,11 +47,11 @@ static const char *scheduler_of(const struct spark_app *app)
     return text_is(name, DEFAULT_SCHEDULER) ? NULL : name;
 }
 
-static void read_app(struct arena *arena, struct spark_app *app, const json_t *object,
+static void read_app(struct keeper *keeper, struct spark_app *app, const json_t *object,
                      const struct spark_submission *submission)
 {
     (void)submission;
-    app->state = json_keep(arena, object, "status", "state");
+    app->state = json_keep(keeper->arena, object, "status", "state");
     app->batch_scheduler = scheduler_of(app);
 }
 

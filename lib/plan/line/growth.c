@@ -88,7 +88,7 @@ void line_call_for_nodes(struct line *line)
         return;
     struct resources taken = {0};
     line_each(place, line->holding)
-        taken = resources_add(line->arena, taken, 1, place->size);
+        taken = resources_tally(line->arena, taken, 1, place->size, line->input->capacity->nodes);
 
     struct list candidates = in_order(line);
     list_each(const struct candidate, candidate, candidates) {
@@ -104,6 +104,6 @@ void line_call_for_nodes(struct line *line)
         if (!place->goes_next)
             continue;
         ledger_reserve(&line->ledger, place->account, 1, place->size, HELD_BY_JOB);
-        taken = resources_add(line->arena, taken, 1, place->size);
+        taken = resources_tally(line->arena, taken, 1, place->size, line->input->capacity->nodes);
     }
 }

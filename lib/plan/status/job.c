@@ -203,7 +203,8 @@ static void add_to_scheduler_queue(struct status *status, struct job_status *job
         queue->problem = "does not exist";
     if (!queue->has_sums)
         queue->used =
-            resources_copy(status->arena, resources_add(status->arena, queue->used, 1, job->uses));
+            resources_copy(status->arena, resources_tally(status->arena, queue->used, 1, job->uses,
+                                                          status->books[0].capacity.nodes));
     if (status->input->lists_jobs && (job->holds_room || job->uses.count))
         list_append(status->arena, &queue->holding, job);
 }

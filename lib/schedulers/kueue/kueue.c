@@ -99,6 +99,17 @@ static void admit(struct job *job)
     job_mark(job, "annotations", PLACE_NOTE, NULL);
 }
 
+static void report_left_out(const struct run *run)
+{
+    const char *field = run->driver ? run->driver->left_out : NULL;
+    list_each(const struct gated_pod, executor, run->executors)
+        field = text_or(field, executor->left_out);
+    if (!field)
+        return;
+    run_introduce(run);
+    list_append(run->job->arena, &run->job->decision.notices, job_too_much(run->job, field));
+}
+
 static void reconcile(struct job *job)
 {
     struct list runs = {0};
@@ -109,6 +120,7 @@ static void reconcile(struct job *job)
         job->driver = job->executor = NULL;
         job->app = job->submitted = NULL;
         run_reconcile((struct run *)run);
+        report_left_out(run);
     }
 }
 

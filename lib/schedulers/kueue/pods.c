@@ -10,14 +10,11 @@
 static const char *const places[] = {
     [PLACE_RESERVED] = "job", [PLACE_OWN] = "own", [PLACE_OWN_FIXED] = "own-for-good"};
 
-static void read_gates(struct arena *arena, const json_t *spec, struct gated_pod *pod)
+static void read_gates(struct keeper *keeper, const json_t *spec, struct gated_pod *pod)
 {
-    const json_t *gates = json_at(spec, "schedulingGates");
-    pod->is_gated = json_find(gates, "name", KUEUE_GATE) != NULL;
-    json_each(gate, gates)
-        if (pod->is_gated && json_text(gate, "name") &&
-            !text_is(json_text(gate, "name"), KUEUE_GATE))
-            list_append(arena, &pod->other_gates, json_keep(arena, gate, "name"));
+    json_each(gate, json_at(spec, "schedulingGates"))
+        if (!text_is(json_text(gate, "name"), KUEUE_GATE))
+            keep_item(keeper, "scheduling gates", &pod->other_gates, json_text(gate, "name"));
 }
 
 static const void *read_pod(struct own_reading reading)
@@ -25,8 +22,9 @@ static const void *read_pod(struct own_reading reading)
     ARENA(scratch);
     struct arena *arena = reading.arena;
     const json_t *spec = json_at(reading.object, "spec");
+    struct keeper keeper = keeper_open(arena);
     struct gated_pod *pod = ARENA_NEW(arena, struct gated_pod);
-    read_gates(arena, spec, pod);
+    pod->is_gated = json_find(json_at(spec, "schedulingGates"), "name", KUEUE_GATE) != NULL;
     const struct spark_pod *whole =
         reading.read_pod(pod->is_gated ? arena : scratch, reading.object);
     struct pairs notes = whole->marks.annotations;
@@ -40,7 +38,7 @@ static const void *read_pod(struct own_reading reading)
     pod->job = arena_strdup(arena, pairs_get(whole->marks.labels, GATED_JOB_LABEL));
     pod->is_driver = whole->role == SPARK_DRIVER;
     pod->driver_uid =
-        pod->is_driver ? pod->uid : arena_strdup(arena, pairs_get(notes, DRIVER_NOTE));
+        pod->is_driver ? pod->uid : json_keep_text(arena, pairs_get(notes, DRIVER_NOTE));
     pod->requests = pod->is_gated ? whole->requests : resources_copy(arena, whole->requests);
     pod->gone_by = whole->gone_by;
     pod->places = (int32_t)limit;
@@ -51,10 +49,12 @@ static const void *read_pod(struct own_reading reading)
     pod->succeeded = text_is(json_text(reading.object, "status", "phase"), "Succeeded");
     pod->launcher = whole->launcher;
     pod->app = pod->is_driver ? arena_strdup(arena, whole->app) : NULL;
-    pod->admission = arena_strdup(arena, pairs_get(notes, ADMISSION_NOTE));
+    pod->admission = json_keep_text(arena, pairs_get(notes, ADMISSION_NOTE));
     if (pod->is_gated) {
         pod->whole = whole;
-        pod->placement = spark_pod_placement(arena, spec);
+        read_gates(&keeper, spec, pod);
+        pod->placement = spark_pod_keep_placement(&keeper, spec);
+        pod->left_out = text_or(whole->left_out, keeper.left_out);
     }
     /* A scheduler's placeholder can copy our label, and is none of the job's pods. */
     if (whole->role != SPARK_NO_ROLE && pod->job && pod->uid && pod->version)

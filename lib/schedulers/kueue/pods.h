@@ -43,6 +43,7 @@ struct gated_pod {
     const struct spark_pod *whole;
     const char *placement; /* See spark_pod_placement. */
     struct list other_gates;
+    const char *left_out; /* A field that was too large to keep; see keep.h. */
 };
 
 extern const struct own_kind kueue_pods;

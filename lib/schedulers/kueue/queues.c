@@ -40,11 +40,12 @@ static const void *read_local_queue(struct own_reading reading)
 {
     ARENA(scratch);
     const json_t *spec = json_at(reading.object, "spec");
+    struct keeper keeper = keeper_open(reading.arena);
     struct resources reserved = read_reserved(scratch, json_at(reading.object, "status"));
     return named(reading, ARENA_MAKE(reading.arena, struct local_queue,
                                      json_keep(reading.arena, spec, "clusterQueue"),
                                      text_starts(json_text(spec, "stopPolicy"), "Hold"),
-                                     resources_copy(reading.arena, reserved)));
+                                     keep_resources(&keeper, "status", reserved)));
 }
 
 static const struct shape local_queue_shape[] = {{"metadata", identity},
@@ -89,18 +90,19 @@ static const void *read_cluster_queue(struct own_reading reading)
     const json_t *spec = json_at(reading.object, "spec");
     const json_t *status = json_at(reading.object, "status");
     const json_t *active = json_find(json_at(status, "conditions"), "type", "Active");
+    struct keeper keeper = keeper_open(arena);
     struct cluster_queue quotas = {0};
     read_quotas(scratch, spec, &quotas);
     struct cluster_queue queue = {
         .name = json_keep(arena, reading.object, "metadata", "name"),
-        .most = resources_copy(arena, quotas.most),
+        .most = keep_resources(&keeper, "quotas", quotas.most),
         .is_idle = text_is(json_text(active, "status"), "True") &&
                    !json_integer_value(json_at(status, "reservingWorkloads")),
         .has_waiting = json_integer_value(json_at(status, "pendingWorkloads")) > 0,
         .cohort = json_keep(arena, spec, "cohortName"),
-        .nominal = resources_copy(arena, quotas.nominal),
-        .limit = resources_copy(arena, quotas.limit),
-        .reserved = resources_copy(arena, read_reserved(scratch, status)),
+        .nominal = keep_resources(&keeper, "quotas", quotas.nominal),
+        .limit = keep_resources(&keeper, "quotas", quotas.limit),
+        .reserved = keep_resources(&keeper, "quotas", read_reserved(scratch, status)),
     };
     if (text_is(json_text(active, "status"), "False"))
         queue.inactive = text_or(json_keep(arena, active, "message"), "it is not active");
@@ -120,13 +122,15 @@ const struct own_kind kueue_cluster_queues = {KUBE_KIND("kueue_clusterqueues", K
                                                         cluster_queue_shape, .cluster_wide = true),
                                               read_cluster_queue, .is_quiet = true};
 
-/* Its record is the JSON text of what it adds to a pod. */
+/* Its record is the JSON text of what it adds to a pod. With any other text it counts as missing.
+ */
 static const void *read_flavor(struct own_reading reading)
 {
     const json_t *spec = json_at(reading.object, "spec");
     json_auto_t *additions = json_pack("{s:O*, s:O*}", "nodeSelector", json_at(spec, "nodeLabels"),
                                        "tolerations", json_at(spec, "tolerations"));
-    return named(reading, json_format(reading.arena, additions));
+    struct keeper keeper = keeper_open(reading.arena);
+    return named(reading, text_or(keep_json(&keeper, "spec", additions), "too large"));
 }
 
 static const struct shape flavor_shape[] = {

@@ -29,7 +29,7 @@ static json_t *find_request(struct run *run)
 {
     struct job *job = run->job;
     const struct gated_pod *first = first_pod(run);
-    if (!first)
+    if (!first || first->left_out)
         return NULL;
     run_introduce(run);
     const struct spark_pod *pod = first->whole;

@@ -11,7 +11,7 @@ static int32_t count_at(const json_t *object, const char *name)
     return (int32_t)json_integer_value(json_at(object, name));
 }
 
-static const char *read_flavors(struct arena *arena, const json_t *assignment)
+static const char *read_flavors(struct keeper *keeper, const json_t *assignment)
 {
     ARENA(scratch);
     const char *all = "";
@@ -19,19 +19,19 @@ static const char *read_flavors(struct arena *arena, const json_t *assignment)
         if (json_nonempty(flavor) &&
             !text_among(json_nonempty(flavor), text_split(scratch, all, ",")))
             all = arena_printf(scratch, "%s%s,", all, json_nonempty(flavor));
-    return arena_strdup(arena, all);
+    return text_or(keep_text(keeper, "flavors", all), "");
 }
 
-static const char *read_updates(struct arena *arena, const json_t *status, const char *name)
+static const char *read_updates(struct keeper *keeper, const json_t *status, const char *name)
 {
     json_auto_t *all = json_pack("{s:[]}", "items");
     json_each(check, json_at(status, "admissionChecks"))
         json_array_append(json_at(all, "items"),
                           json_find(json_at(check, "podSetUpdates"), "name", name));
-    return json_array_size(json_at(all, "items")) ? json_format(arena, all) : NULL;
+    return json_array_size(json_at(all, "items")) ? keep_json(keeper, "podSetUpdates", all) : NULL;
 }
 
-static struct pod_set *read_set(struct arena *arena, const json_t *object, const char *name)
+static struct pod_set *read_set(struct keeper *keeper, const json_t *object, const char *name)
 {
     const json_t *asked = json_find(json_at(object, "spec", "podSets"), "name", name);
     if (!asked)
@@ -43,10 +43,12 @@ static struct pod_set *read_set(struct arena *arena, const json_t *object, const
     int32_t admitted = json_at(assignment, "count") ? count_at(assignment, "count") : count;
     int32_t kept =
         count - count_at(json_find(json_at(status, "reclaimablePods"), "name", name), "count");
-    return ARENA_MAKE(
-        arena, struct pod_set, spark_pod_requests(arena, json_at(asked, "template", "spec")), count,
-        count_at(asked, "minCount"), admitted, assignment ? (admitted < kept ? admitted : kept) : 0,
-        read_flavors(arena, assignment), read_updates(arena, status, name));
+    ARENA(scratch);
+    struct resources requests = spark_pod_requests(scratch, json_at(asked, "template", "spec"));
+    return ARENA_MAKE(keeper->arena, struct pod_set, keep_resources(keeper, "resources", requests),
+                      count, count_at(asked, "minCount"), admitted,
+                      assignment ? (admitted < kept ? admitted : kept) : 0,
+                      read_flavors(keeper, assignment), read_updates(keeper, status, name));
 }
 
 static bool has_condition(const json_t *conditions, const char *type, const char *status)
@@ -67,8 +69,7 @@ static void read_conditions(struct own_reading reading, struct workload *workloa
     workload->is_finished = has_condition(conditions, "Finished", "True");
     if (workload->has_quota && has_condition(conditions, "Evicted", "True")) {
         const json_t *evicted = json_find(conditions, "type", "Evicted");
-        workload->eviction_reason =
-            arena_strdup(reading.arena, text_or(json_text(evicted, "reason"), "Evicted"));
+        workload->eviction_reason = text_or(json_keep(reading.arena, evicted, "reason"), "Evicted");
         workload->eviction =
             text_or(json_keep(reading.arena, evicted, "message"), workload->eviction_reason);
     }
@@ -92,6 +93,7 @@ static const void *read_workload(struct own_reading reading)
     struct arena *arena = reading.arena;
     const json_t *metadata = json_at(reading.object, "metadata");
     const json_t *notes = json_at(metadata, "annotations");
+    struct keeper keeper = keeper_open(arena);
     long minimum = -1;
     text_to_count(json_text(notes, MINIMUM_NOTE), INT32_MAX, &minimum);
     struct workload *workload = ARENA_NEW(arena, struct workload);
@@ -121,8 +123,9 @@ static const void *read_workload(struct own_reading reading)
         return workload;
     }
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
-        workload->sets[role] = read_set(arena, reading.object, spark_role_name(role));
+        workload->sets[role] = read_set(&keeper, reading.object, spark_role_name(role));
     read_conditions(reading, workload);
+    workload->is_admitted &= !keeper.left_out; /* Its pods could not be given their placement. */
     bool waits = !workload->pod_uid && !workload->has_quota && !workload->is_finished &&
                  !json_is_false(json_at(reading.object, "spec", "active"));
     *reading.keys =

@@ -4,18 +4,7 @@
 
 #include <strings.h>
 
-#define TOPOLOGY_MODE "volcano.sh/network-topology-mode"
-#define TOPOLOGY_TIER "volcano.sh/network-topology-highest-tier"
-
-static const char *const keys[] = {
-    PREEMPTABLE,
-    "volcano.sh/cooldown-time",
-    "volcano.sh/revocable-zone",
-    "volcano.sh/jdb-min-available",
-    "volcano.sh/jdb-max-unavailable",
-    TOPOLOGY_MODE,
-    TOPOLOGY_TIER,
-};
+static const struct shape keys[] = {POD_SETTINGS_KEYS};
 
 static bool is_topology(const char *key)
 {
@@ -45,10 +34,10 @@ const char *pod_settings_find(const struct job *job, const char *kept)
     json_auto_t *settings = json_object();
     json_object_update(settings, json_parse(job->arena, kept));
     for (size_t i = 0; i < COUNT(keys); i++) {
-        const char *value =
-            text_or(asked_by(job, SPARK_DRIVER, keys[i]), asked_by(job, SPARK_EXECUTOR, keys[i]));
+        const char *value = text_or(asked_by(job, SPARK_DRIVER, keys[i].name),
+                                    asked_by(job, SPARK_EXECUTOR, keys[i].name));
         if (value)
-            json_put(settings, text_json(value), keys[i]);
+            json_put(settings, text_json(value), keys[i].name);
     }
     return json_object_size(settings) ? json_format(job->arena, settings) : NULL;
 }
@@ -57,9 +46,9 @@ void pod_settings_spell(struct arena *arena, json_t *object, const char *text)
 {
     const json_t *settings = json_parse(arena, text);
     for (size_t i = 0; i < COUNT(keys); i++)
-        if (json_text(settings, keys[i]) && !is_topology(keys[i]))
-            json_put(object, json_incref(json_at(settings, keys[i])), "metadata", "annotations",
-                     keys[i]);
+        if (json_text(settings, keys[i].name) && !is_topology(keys[i].name))
+            json_put(object, json_incref(json_at(settings, keys[i].name)), "metadata",
+                     "annotations", keys[i].name);
     /* To Volcano any mode but "soft" is hard, and a tier that is no number is dropped. */
     const char *mode = json_text(settings, TOPOLOGY_MODE);
     const char *tier = json_text(settings, TOPOLOGY_TIER);

@@ -8,6 +8,16 @@
 #include "lib/plan/job.h"
 
 #define PREEMPTABLE "volcano.sh/preemptable"
+#define TOPOLOGY_MODE "volcano.sh/network-topology-mode"
+#define TOPOLOGY_TIER "volcano.sh/network-topology-highest-tier"
+
+/* The annotations, as fields of a shape. */
+// clang-format off
+#define POD_SETTINGS_KEYS                                                                          \
+    {PREEMPTABLE}, {"volcano.sh/cooldown-time"}, {"volcano.sh/revocable-zone"},                    \
+    {"volcano.sh/jdb-min-available"}, {"volcano.sh/jdb-max-unavailable"}, {TOPOLOGY_MODE},         \
+    {TOPOLOGY_TIER}
+// clang-format on
 
 /* What the job's pods ask for, added to `kept`. */
 const char *pod_settings_find(const struct job *job, const char *kept);

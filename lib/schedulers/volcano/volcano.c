@@ -11,6 +11,8 @@
 
 #define API_VERSION "scheduling.volcano.sh/v1beta1"
 #define GROUP_ANNOTATION "scheduling.k8s.io/group-name"
+#define GROUP_ALIAS "scheduling.volcano.sh/group-name"
+#define QUEUE_ANNOTATION "scheduling.volcano.sh/queue-name"
 #define DEFAULT_QUEUE "default"
 
 static const char *const phases[] = {[GROUP_PENDING] = "Pending",
@@ -18,12 +20,12 @@ static const char *const phases[] = {[GROUP_PENDING] = "Pending",
                                      [GROUP_RUNNING] = "Running",
                                      [GROUP_COMPLETED] = "Completed"};
 
-static struct group *read_group(struct arena *arena, const json_t *object)
+static struct group *read_group(struct keeper *keeper, const json_t *object)
 {
-    struct group *group = podgroup_read(arena, object);
+    struct group *group = podgroup_read(keeper, object);
     const char *phase = json_text(object, "status", "phase");
-    group->queue = arena_strdup(arena, text_or(json_text(object, "spec", "queue"), DEFAULT_QUEUE));
-    group->priority_class = json_keep(arena, object, "spec", "priorityClassName");
+    group->queue = text_or(json_keep(keeper->arena, object, "spec", "queue"), DEFAULT_QUEUE);
+    group->priority_class = json_keep(keeper->arena, object, "spec", "priorityClassName");
     group->phase = (enum group_phase)text_index(phase, phases, COUNT(phases));
     if (text_is(phase, "Unknown")) /* Only some of its minMember run. */
         group->phase = GROUP_RUNNING;
@@ -58,7 +60,7 @@ static const struct group_rules groups = {
     .read = read_group,
     .spell = spell_group,
     .key = GROUP_ANNOTATION,
-    .alias = "scheduling.volcano.sh/group-name",
+    .alias = GROUP_ALIAS,
     .prefix = "spark-",
     .suffix = "-pg",
     .reserves = true,
@@ -78,14 +80,14 @@ static const struct shape queue_shape[] = {
 };
 
 /* Volcano enforces a zero for devices and the like. For cpu and memory it means no limit. */
-static struct list read_barred(struct arena *arena, json_t *capability)
+static struct list read_barred(struct keeper *keeper, json_t *capability)
 {
     struct list barred = {0};
     json_each_field(name, written, capability) {
         quantity value;
         bool zero = quantity_from_json(written, &value) && !value;
         if (zero && !text_is(name, "cpu") && !text_is(name, "memory"))
-            list_append(arena, &barred, arena_strdup(arena, name));
+            keep_item(keeper, "capability", &barred, name);
     }
     return barred;
 }
@@ -95,23 +97,32 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
     const json_t *spec = json_at(object, "spec");
     const char *name = json_text(object, "metadata", "name");
     const char *state = json_text(object, "status", "state");
+    struct keeper keeper = keeper_open(arena);
     struct queue *queue = ARENA_NEW(arena, struct queue);
     *queue = (struct queue){
         .name = arena_strdup(arena, name),
         .mode = json_keep(arena, object, "metadata", "annotations", MODE_ANNOTATION),
         /* An empty list is not an absent one: it lets nobody in. */
-        .namespaces = arena_strdup(
-            arena,
+        .namespaces = keep_text(
+            &keeper, NAMESPACES_ANNOTATION,
             json_string_value(json_at(object, "metadata", "annotations", NAMESPACES_ANNOTATION))),
-        .capability = resources_read(arena, json_at(spec, "capability")),
-        .guarantee = resources_read(arena, json_at(spec, "guarantee", "resource")),
-        .deserved = resources_read(arena, json_at(spec, "deserved")),
-        .barred = read_barred(arena, json_at(spec, "capability")),
+        .capability = keep_resources_at(&keeper, "capability", json_at(spec, "capability")),
+        .guarantee =
+            keep_resources_at(&keeper, "guarantee", json_at(spec, "guarantee", "resource")),
+        .deserved = keep_resources_at(&keeper, "deserved", json_at(spec, "deserved")),
+        .barred = read_barred(&keeper, json_at(spec, "capability")),
         .reclaimable = !json_is_false(json_at(spec, "reclaimable")),
-        .allocated = resources_read(arena, json_at(object, "status", "allocated")),
     };
+    /* Without its limits or its list of namespaces, nothing says who may have what. */
+    if (keeper.left_out)
+        queue->closed = (struct queue_problem){
+            arena_printf(arena, "has more in its %s than spark-gang keeps of one object",
+                         keeper.left_out),
+            "shorten that"};
+    queue->allocated =
+        keep_resources_at(&keeper, "allocated", json_at(object, "status", "allocated"));
     if (!text_is(name, VOLCANO_ROOT_QUEUE))
-        queue->parent = arena_strdup(arena, text_or(json_text(spec, "parent"), VOLCANO_ROOT_QUEUE));
+        queue->parent = text_or(json_keep(arena, spec, "parent"), VOLCANO_ROOT_QUEUE);
     if (text_is(state, "Closed") || text_is(state, "Closing"))
         queue->closed = (struct queue_problem){
             arena_printf(arena, "is not open (its state is %s)", state),
@@ -123,7 +134,7 @@ static const struct queue_rules queues = {
     .kind = KUBE_KIND("queues", API_VERSION, "Queue", "queues", queue_shape, .cluster_wide = true,
                       .quiet_field = "allocated"),
     .read = read_queue,
-    .annotation = "scheduling.volcano.sh/queue-name",
+    .annotation = QUEUE_ANNOTATION,
     .default_queue = DEFAULT_QUEUE,
     .template = feature_step_template,
 };
@@ -180,7 +191,7 @@ static void check_driver(const struct pod_checkup *checkup)
 }
 
 static const struct shape pod_keys[] = {
-    {GROUP_ANNOTATION}, {"scheduling.volcano.sh/*"}, {"volcano.sh/*"}, {0}};
+    {GROUP_ANNOTATION}, {GROUP_ALIAS}, {QUEUE_ANNOTATION}, POD_SETTINGS_KEYS, {0}};
 
 const struct scheduler volcano_scheduler = {
     .title = "Volcano",

@@ -7,11 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Kubernetes' ceiling for all of an object's annotations together. */
-enum { LONGEST_ANNOTATION = 256 * 1024 };
-
-enum { MOST_VALUES = 4096 };
-
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -60,10 +55,6 @@ static bool check_groups(struct arena *arena, const json_t *groups, struct error
 
 json_t *task_groups_parse(struct arena *arena, const char *text, struct error *error)
 {
-    if (strlen(text) > LONGEST_ANNOTATION || json_most_values(text) > MOST_VALUES) {
-        fail(error, "it has more than %d bytes or %d values", LONGEST_ANNOTATION, MOST_VALUES);
-        return NULL;
-    }
     json_error_t why;
     json_auto_t *groups = json_loads(text, 0, &why);
     if (!groups)

@@ -476,11 +476,10 @@ static bool is_placeholder(struct spark_marks marks)
            text_is(pairs_get(marks.labels, PLACEHOLDER_LABEL), "true");
 }
 
-static const struct shape pod_keys[] = {{"yunikorn.apache.org/*"},
-                                        {"internal." PLACEHOLDER_ANNOTATION},
-                                        {PLACEHOLDER_LABEL},
-                                        {OLD_QUEUE_LABEL},
-                                        {0}};
+static const struct shape pod_keys[] = {
+    {QUEUE_KEY},         {TASK_GROUPS_ANNOTATION}, {TASK_GROUP_NAME_ANNOTATION},
+    {POLICY_ANNOTATION}, {PLACEHOLDER_ANNOTATION}, {"internal." PLACEHOLDER_ANNOTATION},
+    {PLACEHOLDER_LABEL}, {OLD_QUEUE_LABEL},        {0}};
 
 const struct scheduler yunikorn_scheduler = {
     .title = "YuniKorn",
