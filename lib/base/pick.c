@@ -16,7 +16,6 @@ struct reader {
     const char *start, *at, *end;
     int depth;
     size_t built, built_text;
-    const struct pick_items *items;
     struct error *error;
 };
 
@@ -201,41 +200,6 @@ static bool read_array(struct reader *reader, const struct shape *shape, json_t 
     return take(reader, ']') || expected(reader, "a comma or ]");
 }
 
-/* Steps over an object or array by counting brackets, whatever is wrong inside it. */
-static void skip_brackets(struct reader *reader)
-{
-    long open = 0;
-    enum spelling ignored;
-    while (reader->at < reader->end) {
-        char c = *reader->at;
-        reader->at = c == '"' ? scan_string(reader->at, reader->end, &ignored) : reader->at + 1;
-        open += (c == '{' || c == '[') - (c == '}' || c == ']');
-        if (open <= 0)
-            return;
-    }
-}
-
-static bool read_items(struct reader *reader)
-{
-    const struct pick_items *items = reader->items;
-    if (take(reader, ']'))
-        return true;
-    do {
-        if (peek(reader) != '{')
-            return expected(reader, "an object");
-        struct reader inner = {reader->start, reader->at, reader->end, .error = reader->error};
-        json_auto_t *item = NULL;
-        if (read_value(&inner, items->shape, &item)) {
-            items->visit(items->context, item);
-            reader->at = inner.at;
-        } else {
-            items->refuse(items->context, reader->error);
-            skip_brackets(reader);
-        }
-    } while (take(reader, ','));
-    return take(reader, ']') || expected(reader, "a comma or ]");
-}
-
 struct key {
     const char *text;
     size_t length;
@@ -300,9 +264,6 @@ static bool read_field(struct reader *reader, const struct shape *shape, json_t 
     AUTO(key_free) struct key key = {.text = ""};
     if (!read_key(reader, object, &key))
         return false;
-    if (reader->items && reader->depth == 1 && is_word(key.text, key.length, "items") &&
-        take(reader, '['))
-        return read_items(reader);
     const struct shape *field = object ? shape_find(shape, key.text, key.length) : NULL;
     if (!field)
         return read_value(reader, NULL, NULL);
@@ -350,11 +311,10 @@ static bool read_value(struct reader *reader, const struct shape *shape, json_t 
     return valid;
 }
 
-json_t *pick_list(const char *text, size_t length, const struct shape *shape,
-                  const struct pick_items *items, struct error *error)
+json_t *pick(const char *text, size_t length, const struct shape *shape, struct error *error)
 {
     text = text ? text : "";
-    struct reader reader = {text, text, text + length, .items = items, .error = error};
+    struct reader reader = {text, text, text + length, .error = error};
     json_auto_t *object = NULL;
     bool valid = (peek(&reader) == '{' || expected(&reader, "an object")) &&
                  read_value(&reader, shape, &object) &&
@@ -362,7 +322,43 @@ json_t *pick_list(const char *text, size_t length, const struct shape *shape,
     return valid ? json_incref(object) : NULL;
 }
 
-json_t *pick(const char *text, size_t length, const struct shape *shape, struct error *error)
+/* Returns the next bracket that is outside any string, or `end`. */
+static const char *find_bracket(struct pick_splitter *splitter, const char *at, const char *end)
 {
-    return pick_list(text, length, shape, NULL, error);
+    bool quoted = splitter->quoted;
+    if (splitter->escaped)
+        at++;
+    splitter->escaped = false;
+    for (; (at = quoted ? skip_plain(at, end) : at) < end; at++) {
+        if (*at == '"')
+            quoted = !quoted;
+        else if (quoted && *at == '\\' && at + 1 == end)
+            splitter->escaped = true;
+        else if (quoted && *at == '\\')
+            at++;
+        else if (!quoted && (*at == '{' || *at == '}' || *at == '[' || *at == ']'))
+            break;
+    }
+    splitter->quoted = quoted;
+    return at;
+}
+
+struct pick_part pick_split(struct pick_splitter *splitter, const char *text, size_t length)
+{
+    enum { IN_LIST = 1, IN_FIELD };
+    const char *end = text + length;
+    for (const char *at = text; at < end && (at = find_bracket(splitter, at, end)) < end; at++) {
+        if (splitter->depth == IN_LIST)
+            splitter->in_array = *at == '[';
+        if (splitter->depth == IN_FIELD && splitter->in_array && *at == '{' && !splitter->in_item) {
+            splitter->in_item = true;
+            return (struct pick_part){PICK_OUTSIDE, (size_t)(at - text)};
+        }
+        splitter->depth += *at == '{' || *at == '[' ? 1 : -1;
+        if (splitter->depth == IN_FIELD && splitter->in_item) {
+            splitter->in_item = false;
+            return (struct pick_part){PICK_ITEM_END, (size_t)(at + 1 - text)};
+        }
+    }
+    return (struct pick_part){splitter->in_item ? PICK_ITEM : PICK_OUTSIDE, length};
 }

@@ -34,13 +34,20 @@ enum { PICK_MAX_DEPTH = 128, PICK_MAX_VALUES = 16384, PICK_MAX_TEXT = 2 * 1024 *
 /* Returns a new reference. The text must be an object. */
 json_t *pick(const char *text, size_t length, const struct shape *shape, struct error *error);
 
-/* The elements of an array called "items", taken one at a time instead of being kept. */
-struct pick_items {
-    const struct shape *shape;
-    void *context;
-    void (*visit)(void *context, const json_t *item);
-    void (*refuse)(void *context, const struct error *error); /* One item is beyond the limits. */
+/*
+ * Finds the items of a list, such as {"items": [{...}, {...}]}, in text that arrives in pieces.
+ * An item is an object in an array that is a field of the outermost object. It only counts
+ * brackets, and leaves it to pick() to check each part. Start from {0}.
+ */
+struct pick_splitter {
+    long depth;
+    bool quoted, escaped, in_array, in_item;
 };
 
-json_t *pick_list(const char *text, size_t length, const struct shape *shape,
-                  const struct pick_items *items, struct error *error);
+struct pick_part {
+    enum { PICK_OUTSIDE, PICK_ITEM, PICK_ITEM_END } type; /* An item may come in many parts. */
+    size_t length;                                        /* May be 0. */
+};
+
+/* Says what `text` starts with. Call it again with what follows that part. */
+struct pick_part pick_split(struct pick_splitter *splitter, const char *text, size_t length);

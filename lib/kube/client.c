@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define LONGEST_IDLE (30 * SECOND)
-#define LONGEST_LINE (8 * MIB)
 #define LARGEST_JSON (8 * MIB)
 
 enum { MOST_RETRIES = 10 };
@@ -154,18 +153,26 @@ static bool perform(struct kube_client *client, const struct kube_exchange *requ
     }
 }
 
-bool kube_send(struct kube_client *client, const struct kube_call *call, struct buffer *response,
-               struct error *error)
+bool kube_send_list(struct kube_client *client, const struct kube_call *call,
+                    kube_piece_handler *on_item, void *context, struct buffer *rest,
+                    struct error *error)
 {
-    if (response) {
-        buffer_free(response);
-        buffer_append(response, "", 0);
+    if (rest) {
+        buffer_free(rest);
+        buffer_append(rest, "", 0);
     }
     struct kube_call limited = *call;
     if (client->longest_call && clock_now() + client->longest_call < call->deadline)
         limited.deadline = clock_now() + client->longest_call;
-    return perform(client, &(struct kube_exchange){.call = &limited, .body = response}, NULL,
-                   error);
+    struct kube_exchange exchange = {
+        .call = &limited, .body = rest, .on_item = on_item, .context = context};
+    return perform(client, &exchange, NULL, error);
+}
+
+bool kube_send(struct kube_client *client, const struct kube_call *call, struct buffer *response,
+               struct error *error)
+{
+    return kube_send_list(client, call, NULL, NULL, response, error);
 }
 
 json_t *kube_send_json(struct kube_client *client, struct arena *arena,
@@ -191,11 +198,9 @@ json_t *kube_get(struct kube_client *client, struct arena *arena, const char *pa
 }
 
 bool kube_stream(struct kube_client *client, const struct kube_call *call,
-                 kube_line_handler *on_line, void *context, struct error *error)
+                 kube_piece_handler *on_line, void *context, struct error *error)
 {
-    AUTO(buffer_free) struct buffer line = {.limit = LONGEST_LINE};
-    struct kube_exchange exchange = {
-        .call = call, .body = &line, .on_line = on_line, .context = context};
+    struct kube_exchange exchange = {.call = call, .on_line = on_line, .context = context};
     CURLM *connection = must(curl_multi_init());
     bool ended = perform(client, &exchange, connection, error);
     curl_multi_cleanup(connection);

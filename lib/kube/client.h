@@ -60,10 +60,21 @@ json_t *kube_send_json(struct kube_client *client, struct arena *arena,
 json_t *kube_get(struct kube_client *client, struct arena *arena, const char *path,
                  const struct shape *shape, millis deadline, struct error *error);
 
+/* Takes one line of a watch, or one item of a list. The text lasts only for the call. */
+typedef bool kube_piece_handler(void *context, const char *text, size_t length,
+                                struct error *error);
+
+/*
+ * kube_send for a list of any size. Each item goes to `on_item` as it arrives, and `rest` gets the
+ * answer with a 0 in the place of each.
+ */
+bool kube_send_list(struct kube_client *client, const struct kube_call *call,
+                    kube_piece_handler *on_item, void *context, struct buffer *rest,
+                    struct error *error);
+
 /*
  * Passes each line of a 2xx answer to `on_line` as it arrives, until the server ends the answer or
  * `on_line` fails. A stream never takes a connection that kube_send would have to wait for.
  */
-typedef bool kube_line_handler(void *context, const char *line, size_t length, struct error *error);
 bool kube_stream(struct kube_client *client, const struct kube_call *call,
-                 kube_line_handler *on_line, void *context, struct error *error);
+                 kube_piece_handler *on_line, void *context, struct error *error);

@@ -3,6 +3,7 @@
 #include "lib/base/json.h"
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
+#include "lib/kube/body.h"
 #include "lib/kube/wait.h"
 
 #include <arpa/inet.h>
@@ -79,6 +80,7 @@ struct transfer {
     struct error *error;
     CURL *curl;
     struct curl_slist *headers, *connect_to;
+    struct kube_body body;
     struct buffer refusal; /* The body of an answer that is not a 2xx. */
     bool counted, handler_failed;
     char reason[CURL_ERROR_SIZE];
@@ -89,6 +91,7 @@ static void transfer_free(struct transfer *transfer)
     curl_easy_cleanup(transfer->curl);
     curl_slist_free_all(transfer->headers);
     curl_slist_free_all(transfer->connect_to);
+    kube_body_free(&transfer->body);
     buffer_free(&transfer->refusal);
 }
 
@@ -104,48 +107,13 @@ static bool is_success(int status)
     return status / 100 == 2;
 }
 
-static bool append(struct buffer *body, const char *bytes, size_t length, struct error *error)
-{
-    if (!body || buffer_append(body, bytes, length))
-        return true;
-    fail(error, "the API server sent more than %zu bytes in one piece", body->limit);
-    error->status = HTTP_TOO_LARGE;
-    return false;
-}
-
-static bool end_line(const struct kube_exchange *exchange, struct error *error)
-{
-    struct buffer *line = exchange->body;
-    bool handled =
-        !line->length || exchange->on_line(exchange->context, line->data, line->length, error);
-    /* Freed rather than emptied, so that one huge object is not paid for all day. */
-    buffer_free(line);
-    return handled;
-}
-
-static bool take_body(const struct kube_exchange *exchange, const char *bytes, size_t length,
-                      struct error *error)
-{
-    const char *end = bytes + length;
-    while (exchange->on_line) {
-        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
-        if (!newline)
-            break;
-        if (!append(exchange->body, bytes, (size_t)(newline - bytes), error) ||
-            !end_line(exchange, error))
-            return false;
-        bytes = newline + 1;
-    }
-    return append(exchange->body, bytes, (size_t)(end - bytes), error);
-}
-
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
     size_t length = size * count;
     if (!is_success(status_of(transfer)))
         buffer_append(&transfer->refusal, bytes, length);
-    else if (!take_body(transfer->exchange, bytes, length, transfer->error))
+    else if (!kube_body_take(&transfer->body, bytes, length, transfer->error))
         transfer->handler_failed = true;
     return transfer->handler_failed ? 0 : length;
 }
@@ -287,6 +255,7 @@ bool kube_exchange_run(struct kube_exchange *exchange, CURLM *connection, struct
     struct transfer transfer = {.exchange = exchange,
                                 .error = error,
                                 .curl = must(curl_easy_init()),
+                                .body = kube_body_new(exchange),
                                 .refusal.limit = MIB / 16};
     set_route(&transfer);
     set_tls(transfer.curl, exchange->credentials, exchange->endpoint->insecure);
@@ -303,5 +272,5 @@ bool kube_exchange_run(struct kube_exchange *exchange, CURLM *connection, struct
         return fail_in(error, "API server %s", exchange->endpoint->name);
     if (!is_success(status_of(&transfer)))
         return fail_as_refused(&transfer, error);
-    return !transfer.handler_failed && (!exchange->on_line || end_line(exchange, error));
+    return !transfer.handler_failed && kube_body_end(&transfer.body, error);
 }

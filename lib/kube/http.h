@@ -26,8 +26,8 @@ struct kube_exchange {
     const struct kube_endpoint *endpoint;
     const struct kube_credentials *credentials;
     const struct kube_call *call;
-    struct buffer *body;        /* Gets the body of a 2xx answer. May be NULL. */
-    kube_line_handler *on_line; /* For a watch: takes each line out of `body` as it ends. */
+    struct buffer *body; /* Gets what the handlers leave of a 2xx answer. May be NULL. */
+    kube_piece_handler *on_line, *on_item; /* For a watch, and for a list. At most one is set. */
     void *context;
 
     /* Results of a failure, which start as 0. */

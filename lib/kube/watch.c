@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 enum { VERSION_SIZE = 64 };
@@ -14,8 +13,7 @@ enum { VERSION_SIZE = 64 };
 /* So many failures in a row, which take about six seconds, are logged as an error. */
 enum { LASTING_FAILURES = 4 };
 
-#define PAGE_LIMIT (24 * MIB)
-#define WHOLE_LIMIT (4 * MIB)
+#define PAGE_BYTES (32 * MIB) /* What we aim for, so that a page arrives within PAGE_TIME. */
 #define PAGE_TIME MINUTE
 #define VERSION_CHECK_TIME (15 * SECOND)
 #define FIRST_BACKOFF ((millis)800)
@@ -56,15 +54,9 @@ struct listing {
     const struct kube_query *query;
     kube_visitor *visit;
     void *context;
-    int page_size;
+    size_t items, bytes; /* Of the latest page, even if it failed. */
     char version[VERSION_SIZE];
 };
-
-static void visit_item(void *context, const json_t *item)
-{
-    const struct listing *listing = context;
-    listing->visit(listing->context, item);
-}
 
 static void report_unreadable(const struct kube_query *query, const struct error *error)
 {
@@ -72,52 +64,63 @@ static void report_unreadable(const struct kube_query *query, const struct error
              error->message);
 }
 
-static void refuse_item(void *context, const struct error *error)
+static bool on_item(void *context, const char *text, size_t length, struct error *error)
 {
-    report_unreadable(((const struct listing *)context)->query, error);
+    struct listing *listing = context;
+    listing->items++;
+    listing->bytes += length;
+    json_auto_t *item = pick(text, length, listing->query->shape, error);
+    if (item)
+        listing->visit(listing->context, item);
+    else
+        report_unreadable(listing->query, error);
+    return true;
 }
 
-static bool fetch_page(struct listing *listing, const char *token, millis deadline,
-                       struct buffer *page, struct error *error)
+/* Returns a new reference to the list's metadata, in an object of its own. */
+static json_t *read_page(struct kube_client *client, const struct kube_call *call,
+                         kube_piece_handler *handle, void *context, struct error *error)
 {
-    for (;; listing->page_size = (listing->page_size + 4) / 5) {
-        ARENA(arena);
-        const char *first = arena_printf(arena, "limit=%d", listing->page_size);
-        enum kube_source source = token ? KUBE_ETCD : listing->query->source;
-        bool whole = source == KUBE_MEMORY_WHOLE && listing->page_size == KUBE_PAGE_SIZE;
-        if (whole)
-            first = "resourceVersion=0";
-        else if (source == KUBE_MEMORY_PAGED) /* Version 0 would have the limit ignored. */
-            first = arena_printf(arena, "%s&resourceVersion=1&resourceVersionMatch=NotOlderThan",
-                                 first);
-        page->limit = whole ? WHOLE_LIMIT : PAGE_LIMIT;
-        millis page_deadline = clock_now() + PAGE_TIME;
-        struct kube_call call = {
-            .path =
-                with_parameter(arena, query_path(arena, listing->query, first), "continue", token),
-            .deadline = deadline < page_deadline ? deadline : page_deadline,
-        };
-        if (listing->query->metadata_only)
-            call.accept = METADATA_LIST;
-        if (kube_send(listing->client, &call, page, error))
-            return true;
-        if (error->status != HTTP_TOO_LARGE || listing->page_size == 1)
-            return false;
-    }
+    AUTO(buffer_free) struct buffer rest = {.limit = 4 * MIB};
+    if (!kube_send_list(client, call, handle, context, &rest, error))
+        return NULL;
+    return pick(rest.data, rest.length, SHAPE({"metadata"}), error);
+}
+
+/* The query parameters that say how much to send, and from where. */
+static const char *page_parameters(struct arena *arena, const struct listing *listing,
+                                   enum kube_source source)
+{
+    if (source == KUBE_MEMORY_WHOLE)
+        return "resourceVersion=0";
+    size_t fit = listing->items ? 1 + PAGE_BYTES * listing->items / listing->bytes : SIZE_MAX;
+    /* Version 0 would have the limit ignored. */
+    return arena_printf(
+        arena, "limit=%zu%s", fit < KUBE_PAGE_SIZE ? fit : KUBE_PAGE_SIZE,
+        source == KUBE_MEMORY_PAGED ? "&resourceVersion=1&resourceVersionMatch=NotOlderThan" : "");
+}
+
+static json_t *list_page(struct listing *listing, const char *token, millis deadline,
+                         struct error *error)
+{
+    ARENA(arena);
+    const char *first = page_parameters(arena, listing, token ? KUBE_ETCD : listing->query->source);
+    millis page_deadline = clock_now() + PAGE_TIME;
+    struct kube_call call = {
+        .path = with_parameter(arena, query_path(arena, listing->query, first), "continue", token),
+        .accept = listing->query->metadata_only ? METADATA_LIST : NULL,
+        .deadline = deadline < page_deadline ? deadline : page_deadline,
+    };
+    listing->items = listing->bytes = 0;
+    return read_page(listing->client, &call, on_item, listing, error);
 }
 
 static bool list_pages(struct listing *listing, millis deadline, struct error *error)
 {
-    const struct shape *shape = SHAPE({"metadata"});
-    struct pick_items items = {listing->query->shape, listing, visit_item, refuse_item};
     json_auto_t *list = NULL;
-    listing->page_size = KUBE_PAGE_SIZE;
     do {
-        AUTO(buffer_free) struct buffer page = {0};
-        if (!fetch_page(listing, json_text(list, "metadata", "continue"), deadline, &page, error))
-            return false;
-        json_decref(list);
-        list = pick_list(page.data, page.length, shape, &items, error);
+        json_auto_t *previous = list;
+        list = list_page(listing, json_text(previous, "metadata", "continue"), deadline, error);
         if (!list)
             return false;
     } while (json_text(list, "metadata", "continue"));
@@ -166,8 +169,6 @@ static bool relist(struct kube_watch *watch, struct error *error)
     watch->absent = !listed;
     watcher->list_ended(watcher->context, listed);
     note_contact(watch);
-    if (listed)
-        malloc_trim(0); /* The pages were by far our largest allocations. */
     return true;
 }
 
@@ -236,6 +237,12 @@ static bool on_line(void *context, const char *line, size_t length, struct error
     return true;
 }
 
+static bool skip_item(void *context, const char *text, size_t length, struct error *error)
+{
+    (void)context, (void)text, (void)length, (void)error;
+    return true;
+}
+
 /*
  * Asks for etcd's revision, with a consistent list of one object. A selector would have the server
  * search for that object, so only a name is kept: RBAC may allow no other.
@@ -249,10 +256,7 @@ static const char *current_version(const struct kube_watch *watch, struct arena 
     struct kube_call call = {.path = query_path(arena, &query, "limit=1"),
                              .accept = METADATA_LIST,
                              .deadline = clock_now() + patience};
-    AUTO(buffer_free) struct buffer page = {.limit = PAGE_LIMIT};
-    if (!kube_send(watch->listing.client, &call, &page, error))
-        return NULL;
-    json_auto_t *list = pick(page.data, page.length, SHAPE({"metadata"}), error);
+    json_auto_t *list = read_page(watch->listing.client, &call, skip_item, NULL, error);
     return json_keep(arena, json_at(list, "metadata"), "resourceVersion");
 }
 

@@ -14,7 +14,7 @@
 enum kube_source {
     KUBE_ETCD, /* Before 1.31, or with an old etcd, it decodes every object to apply a selector. */
     KUBE_MEMORY_PAGED, /* Servers that cannot page from memory use etcd. */
-    KUBE_MEMORY_WHOLE, /* For a selector that few objects match. If many do, it is KUBE_ETCD. */
+    KUBE_MEMORY_WHOLE, /* In one page, so for a selector that few objects match. */
 };
 
 struct kube_query {
@@ -26,7 +26,7 @@ struct kube_query {
     enum kube_source source;
 };
 
-enum { KUBE_PAGE_SIZE = 500 };
+enum { KUBE_PAGE_SIZE = 500 }; /* Fewer are asked for after a page of large objects. */
 
 typedef void kube_visitor(void *context, const json_t *object);
 

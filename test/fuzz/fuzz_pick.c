@@ -87,43 +87,40 @@ static void check_pick(const char *text, size_t length, const struct shape *fiel
         assert(agree(picked, reference.object, fields, reference.widened));
 }
 
-/* A refused item leaves a null in its place. */
-static void keep_item(void *items, const json_t *item)
+/* The items of a text that arrives `step` bytes at a time. One that cannot be read is a null. */
+static json_t *split(const char *text, size_t length, size_t step)
 {
-    json_array_append(items, (json_t *)item);
-}
-
-static void refuse_item(void *items, const struct error *error)
-{
-    assert(error->message[0]);
-    json_array_append(items, json_null());
-}
-
-static bool all_are_objects(const json_t *array)
-{
-    json_each(item, array)
-        if (!json_is_object(item))
-            return false;
-    return true;
+    json_t *items = json_array();
+    struct pick_splitter splitter = {0};
+    struct error error;
+    for (size_t at = 0, start = 0; at < length;) {
+        struct pick_part part =
+            pick_split(&splitter, text + at, step < length - at ? step : length - at);
+        at += part.length;
+        assert(at <= length);
+        if (part.type == PICK_ITEM_END) {
+            json_t *item = pick(text + start, at - start, NULL, &error);
+            json_array_append_new(items, item ? item : json_null());
+        }
+        if (part.type != PICK_ITEM)
+            start = at;
+    }
+    return items;
 }
 
 static void check_list(const char *text, size_t length, struct reference reference)
 {
-    struct error error;
-    json_auto_t *seen = json_array();
-    struct pick_items items = {shape, seen, keep_item, refuse_item};
-    json_auto_t *rest = pick_list(text, length, shape, &items, &error);
-    json_t *expected = json_object_get(reference.object, "items");
-    if (!reference.object)
-        assert(!rest || !all_are_objects(seen));
-    else if (reference.repeats_keys || reference.beyond_limits)
+    json_auto_t *seen = split(text, length, length);
+    json_auto_t *seen_in_steps = split(text, length, 1 + length % 11);
+    assert(json_equal(seen, seen_in_steps));
+    if (!reference.object || reference.repeats_keys || reference.beyond_limits)
         return;
-    else if (!all_are_objects(expected))
-        assert(!rest);
-    else
-        assert(agree(rest, reference.object, shape, reference.widened) &&
-               (json_is_array(expected) ? agree(seen, expected, shape, reference.widened)
-                                        : !json_array_size(seen)));
+    json_auto_t *expected = json_array();
+    json_each_field(key, field, reference.object)
+        json_each(item, field)
+            if (json_is_object(item))
+                json_array_append(expected, item);
+    assert(agree(seen, expected, NULL, reference.widened));
 }
 
 static void fuzz(struct arena *arena, const char *data, size_t size)

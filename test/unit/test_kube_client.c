@@ -2,6 +2,7 @@
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
+#include "lib/kube/body.h"
 #include "lib/kube/client.h"
 #include "lib/kube/pool.h"
 #include "test/unit/scratch.h"
@@ -48,8 +49,8 @@ static void stream(const struct peer *peer, const char *request)
     say(peer, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
     say(peer, "2\r\non\r\n8\r\ne\n\ntwo\nt\r\n4\r\nhree\r\n");
     if (strstr(request, "/huge")) {
-        say(peer, "800000\r\n");
-        say(peer, memset(arena_alloc(scratch, 8 * MIB + 1, 1), 'x', 8 * MIB));
+        say(peer, "1800000\r\n");
+        say(peer, memset(arena_alloc(scratch, 24 * MIB + 1, 1), 'x', 24 * MIB));
     } else if (strstr(request, "/cut")) {
         shutdown(peer->socket, SHUT_RDWR);
     } else if (!strstr(request, "/endless")) {
@@ -79,6 +80,8 @@ static void answer(const struct peer *peer, const char *request)
         reply(peer, "429 No\r\nRetry-After: 1", "wait");
     else if (strstr(request, "/closed"))
         reply(peer, "503 No\r\nRetry-After: 3600", "");
+    else if (strstr(request, "/list"))
+        reply(peer, "200 OK", "{\"items\":[{\"a\":1},{}],\"metadata\":{}}");
     else if (strstr(request, "/broken"))
         reply(peer, "500 No", "");
     else
@@ -332,7 +335,7 @@ static const struct {
     {"/stream", NULL, "one|two|three|", NULL},
     {"/stream", "one", "one|", "had enough"},
     {"/stream/cut", NULL, "one|two|", "API server 127.0.0.1:"},
-    {"/stream/huge", NULL, "one|two|", "more than 8388608 bytes"},
+    {"/stream/huge", NULL, "one|two|", "more than 25165824 bytes"},
     {"/stream/endless", "stop", "one|two|", "shutting down"},
     {"/missing", NULL, "", "not found"},
 };
@@ -343,6 +346,40 @@ START_TEST(a_stream_delivers_only_whole_lines)
     ck_assert_str_eq(lines, streams[_i].lines);
     if (streams[_i].failure)
         assert_contains(error.message, streams[_i].failure);
+}
+END_TEST
+
+START_TEST(a_list_is_delivered_item_by_item)
+{
+    AUTO(buffer_free) struct buffer rest = {.limit = MIB};
+    struct kube_call call = {.path = "/list", .deadline = INT64_MAX};
+    lines = "";
+    ck_assert(kube_send_list(client, &call, collect, NULL, &rest, &error));
+    ck_assert_str_eq(lines, "{\"a\":1}|{}|");
+    ck_assert_str_eq(rest.data, "{\"items\":[0,0],\"metadata\":{}}");
+}
+END_TEST
+
+START_TEST(only_large_pieces_wait_for_one_another)
+{
+    struct kube_call call = {.deadline = 0}; /* So whoever has to wait fails at once. */
+    struct kube_exchange exchange = {.call = &call, .on_line = collect};
+    struct kube_body bodies[] = {kube_body_new(&exchange), kube_body_new(&exchange),
+                                 kube_body_new(&exchange)};
+    const char *large = arena_alloc(arena, MIB, 1);
+    ck_assert(kube_body_take(&bodies[0], large, MIB, &error));
+    ck_assert(kube_body_take(&bodies[1], large, MIB, &error));
+    ck_assert(kube_body_take(&bodies[2], large, MIB / 16, &error));
+    ck_assert(!kube_body_take(&bodies[2], large, MIB, &error));
+    assert_contains(error.message, "waiting for room for a large object");
+
+    lines = "";
+    ck_assert(kube_body_take(&bodies[0], "\n", 1, &error));
+    ck_assert(kube_body_take(&bodies[2], large, MIB, &error));
+    kube_body_free(&bodies[1]); /* As when its connection breaks. */
+    ck_assert(kube_body_take(&bodies[0], large, MIB, &error));
+    for (size_t i = 0; i < COUNT(bodies); i++)
+        kube_body_free(&bodies[i]);
 }
 END_TEST
 
@@ -360,6 +397,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, silent_connections_cost_one_call);
     tcase_add_test(tests, the_pool_reuses_its_newest_and_closes_its_oldest);
     tcase_add_loop_test(tests, a_stream_delivers_only_whole_lines, 0, COUNT(streams));
+    tcase_add_test(tests, a_list_is_delivered_item_by_item);
+    tcase_add_test(tests, only_large_pieces_wait_for_one_another);
     Suite *suite = suite_create("kube client");
     suite_add_tcase(suite, tests);
     return suite;

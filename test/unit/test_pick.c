@@ -75,28 +75,36 @@ START_TEST(each_limit_is_where_it_is_said_to_be)
     ck_assert_ptr_null(picked(FORMAT("{\"a\":\"%s\"}", repeat("x", PICK_MAX_TEXT))));
 }
 
-static void note_item(void *seen, const json_t *item)
+/* From a list to the same with each item between < and >. */
+static const struct pair lists[] = {
+    {"{\"items\":[]}", "{\"items\":[]}"},
+    {"{\"m\":{\"a\":{},\"b\":[{}]},\"items\":[{}, {\"a\":[{}]}]}",
+     "{\"m\":{\"a\":{},\"b\":[{}]},\"items\":[<{}>, <{\"a\":[{}]}>]}"},
+    {"{\"[\":\"[{\",\"items\":[{\"a\":\"é and so on }]\\\"}\\\\\"},{}],\"m\":{\"a\":{}}}",
+     "{\"[\":\"[{\",\"items\":[<{\"a\":\"é and so on }]\\\"}\\\\\"}>,<{}>],\"m\":{\"a\":{}}}"},
+};
+
+static const char *split_in_steps(const char *text, size_t step)
 {
-    json_array_append_new(seen, json_integer((json_int_t)json_array_size(json_at(item, "a"))));
+    struct pick_splitter splitter = {0};
+    const char *marked = "", *item = "";
+    while (*text) {
+        struct pick_part part = pick_split(&splitter, text, strnlen(text, step));
+        const char **grown = part.type == PICK_OUTSIDE ? &marked : &item;
+        *grown = FORMAT("%s%.*s", *grown, (int)part.length, text);
+        if (part.type == PICK_ITEM_END) {
+            marked = FORMAT("%s<%s>", marked, item);
+            item = "";
+        }
+        text += part.length;
+    }
+    return marked;
 }
 
-static void note_refusal(void *seen, const struct error *why)
+START_TEST(items_are_found_wherever_the_text_is_cut)
 {
-    (void)why;
-    json_array_append_new(seen, json_string("refused"));
-}
-
-START_TEST(each_item_of_a_list_has_the_limits_to_itself)
-{
-    const char *large = FORMAT("{\"a\":[%s0]}", repeat("0,", 9999));
-    const char *too_large = FORMAT("{\"a\":[%s\"]}\"]}", repeat("0,", PICK_MAX_VALUES));
-    const char *text =
-        FORMAT("{\"items\":[%s,%s,%s,%s],\"a\":1}", large, too_large, nested(1000), large);
-    json_auto_t *seen = json_array();
-    struct pick_items items = {shape, seen, note_item, note_refusal};
-    json_auto_t *rest = pick_list(text, strlen(text), shape, &items, &error);
-    ck_assert_str_eq(json_format(scratch_arena(), seen), "[10000,\"refused\",\"refused\",10000]");
-    ck_assert_str_eq(json_format(scratch_arena(), rest), "{\"a\":1}");
+    for (size_t step = 1; step <= strlen(lists[_i].key); step++)
+        ck_assert_str_eq(split_in_steps(lists[_i].key, step), lists[_i].value);
 }
 
 Suite *test_suite(void)
@@ -108,7 +116,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_mistake_is_found_even_in_a_field_that_is_skipped, 0,
                         COUNT(mistakes));
     tcase_add_test(tests, each_limit_is_where_it_is_said_to_be);
-    tcase_add_test(tests, each_item_of_a_list_has_the_limits_to_itself);
+    tcase_add_loop_test(tests, items_are_found_wherever_the_text_is_cut, 0, COUNT(lists));
     suite_add_tcase(suite, tests);
     return suite;
 }
