@@ -15,17 +15,23 @@
 enum {
     MAX_FILE_MIB = 256,
     MAX_DEPTH = 128,
-    /* Aliases may add this many values to a file, and no more however they nest. */
-    MAX_ALIASED_VALUES = 1 << 20,
+
+    /*
+     * A value takes up to 400 bytes once it is built. Real text has over 4 bytes for each, and the
+     * spare values are for its aliases.
+     */
+    TEXT_PER_VALUE = 4,
+    SPARE_VALUES = 1 << 17,
+    COPIED_TEXT_PER_VALUE = 64,
 };
 
-/* A document as written. An alias is the anchored node itself, so the nodes may form a cycle. */
+/* A document as written. An alias is the anchored node itself. */
 struct node {
     yaml_event_type_t type;
     const char *text;
     size_t line;
     bool plain;           /* A scalar whose type follows from its spelling. */
-    bool built;           /* Building it again is the work of an alias. */
+    size_t values;        /* That building it would make. 0 until its end has been read. */
     struct list children; /* In a mapping, keys and values in turn. */
 };
 
@@ -39,8 +45,8 @@ struct reader {
     const char *file;
     struct list *manifests;
     struct error *error;
+    size_t most_values, values; /* Of all documents, with their aliases expanded. */
     yaml_parser_t parser;
-    size_t aliased_values;
 
     /* Of the current document. */
     struct arena *scratch;
@@ -52,6 +58,15 @@ struct reader {
 static bool fail_at(const struct reader *reader, size_t line, const char *problem)
 {
     return fail(reader->error, "%s:%zu: %s", reader->file, line, problem);
+}
+
+static bool count_values(struct reader *reader, size_t line, size_t values)
+{
+    reader->values += values;
+    return reader->values <= reader->most_values ||
+           fail(reader->error,
+                "%s:%zu: more than %zu values, counting all that aliases repeat; use fewer",
+                reader->file, line, reader->most_values);
 }
 
 /* From text to nodes. */
@@ -93,6 +108,18 @@ static struct node *new_node(struct reader *reader, const yaml_event_t *event)
     return node;
 }
 
+static bool read_alias(struct reader *reader, const char *name, size_t line, struct node **node)
+{
+    const json_t *anchor = json_object_get(reader->anchors, name);
+    if (!anchor)
+        return fail(reader->error, "%s:%zu: *%s has no anchor earlier in its document",
+                    reader->file, line, name);
+    *node = (struct node *)reader->anchored.items[json_integer_value(anchor)];
+    if (!(*node)->values)
+        return fail_at(reader, line, "aliases refer to themselves");
+    return count_values(reader, line, (*node)->values);
+}
+
 /* Leaves `*node` NULL at the end of the enclosing collection, or of the stream. */
 static bool read_node(struct reader *reader, int depth, struct node **node)
 {
@@ -105,15 +132,8 @@ static bool read_node(struct reader *reader, int depth, struct node **node)
     } while (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT ||
              event.type == YAML_DOCUMENT_END_EVENT);
     size_t line = event.start_mark.line + 1;
-    if (event.type == YAML_ALIAS_EVENT) {
-        const char *name = (const char *)event.data.alias.anchor;
-        const json_t *anchor = json_object_get(reader->anchors, name);
-        if (!anchor)
-            return fail(reader->error, "%s:%zu: *%s has no anchor earlier in its document",
-                        reader->file, line, name);
-        *node = (struct node *)reader->anchored.items[json_integer_value(anchor)];
-        return true;
-    }
+    if (event.type == YAML_ALIAS_EVENT)
+        return read_alias(reader, (const char *)event.data.alias.anchor, line, node);
     bool collection =
         event.type == YAML_MAPPING_START_EVENT || event.type == YAML_SEQUENCE_START_EVENT;
     if (!collection && event.type != YAML_SCALAR_EVENT)
@@ -121,12 +141,17 @@ static bool read_node(struct reader *reader, int depth, struct node **node)
     if (depth > MAX_DEPTH)
         return fail_at(reader, line, "nested too deeply");
     *node = new_node(reader, &event);
+    size_t before = reader->values;
+    /* A long text counts as many values, since each alias copies it. */
+    if (!count_values(reader, line, 1 + strlen(text_or((*node)->text, "")) / COPIED_TEXT_PER_VALUE))
+        return false;
     for (struct node *child; collection; list_append(reader->scratch, &(*node)->children, child)) {
         if (!read_node(reader, depth + 1, &child))
             return false;
         if (!child)
             break;
     }
+    (*node)->values = reader->values - before;
     return true;
 }
 
@@ -225,14 +250,10 @@ static json_t *collection_value(struct reader *reader, const struct node *node, 
 
 static json_t *build(struct reader *reader, const struct node *node, int depth, bool as_text)
 {
-    /* A long text counts as many values, since each alias copies it. */
-    if (node->built)
-        reader->aliased_values += 1 + strlen(text_or(node->text, "")) / 64;
-    if (depth > MAX_DEPTH || reader->aliased_values > MAX_ALIASED_VALUES) {
-        fail_at(reader, node->line, "aliases refer to themselves, or expand too far");
+    if (depth > MAX_DEPTH) {
+        fail_at(reader, node->line, "aliases nest too deeply");
         return NULL;
     }
-    ((struct node *)node)->built = true;
     json_t *value = node->type == YAML_SCALAR_EVENT
                         ? scalar_value(reader, node, as_text)
                         : collection_value(reader, node, depth, as_text);
@@ -264,6 +285,8 @@ static bool add_items(struct reader *reader, const json_t *items, size_t line)
 {
     struct list rest = reader->places;
     json_each(item, items) {
+        if (json_is_null(item)) /* It has no place, so the search would go through them all. */
+            continue;
         size_t count = 0;
         while (count < rest.count && ((const struct place *)rest.items[count])->value != item)
             count++;
@@ -309,8 +332,24 @@ static bool read_document(struct reader *reader, bool *more)
     return valid;
 }
 
+/* libyaml's time grows with the square of their number, and it copies them for each use. */
+static bool has_tag_directive(const char *text, size_t length)
+{
+    const char *end = text + length;
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), "%TAG", 4)); at++) {
+        /* YAML has line breaks outside ASCII too. */
+        bool starts_line = at == text || at[-1] == '\n' || at[-1] == '\r' || !isascii(at[-1]);
+        if (starts_line && end - at > 4 && isblank((unsigned char)at[4]))
+            return true;
+    }
+    return false;
+}
+
 static bool read_yaml(struct reader *reader, const char *text, size_t length)
 {
+    if (has_tag_directive(text, length))
+        return fail(reader->error, "%s: %%TAG directives are not supported; remove them",
+                    reader->file);
     if (!yaml_parser_initialize(&reader->parser))
         memory_exhausted();
     yaml_parser_set_input_string(&reader->parser, (const unsigned char *)text, length);
@@ -325,6 +364,11 @@ static bool read_yaml(struct reader *reader, const char *text, size_t length)
 static bool read_json(struct reader *reader, const char *text, size_t length)
 {
     reader->places = (struct list){0};
+    reader->values = 0;
+    /* jansson cannot be stopped part way, but each value inside another follows one of these. */
+    for (size_t at = 0, line = 1; at < length; line += text[at++] == '\n')
+        if (!count_values(reader, line, text[at] == ',' || text[at] == '[' || text[at] == '{'))
+            return false;
     size_t line = 1;
     for (size_t at = 0, parsed = 0; at < length; at++) {
         if (at >= parsed && !isspace((unsigned char)text[at])) {
@@ -373,10 +417,10 @@ static bool add_likely_cause(const char *text, size_t length, struct error *erro
     return false;
 }
 
-bool manifests_parse(struct arena *arena, const char *file, const char *text, size_t length,
-                     struct list *manifests, struct error *error)
+bool manifests_parse_within(struct arena *arena, const char *file, const char *text, size_t length,
+                            size_t most_values, struct list *manifests, struct error *error)
 {
-    struct reader reader = {arena, arena_strdup(arena, file), manifests, error};
+    struct reader reader = {arena, arena_strdup(arena, file), manifests, error, most_values};
     if (length >= 3 && !memcmp(text, BYTE_ORDER_MARK, 3)) {
         text += 3;
         length -= 3;
@@ -388,6 +432,13 @@ bool manifests_parse(struct arena *arena, const char *file, const char *text, si
     manifests->count = before;
     return looks_like_json(text, length) ? read_json(&reader, text, length)
                                          : add_likely_cause(text, length, error);
+}
+
+bool manifests_parse(struct arena *arena, const char *file, const char *text, size_t length,
+                     struct list *manifests, struct error *error)
+{
+    return manifests_parse_within(arena, file, text, length, SPARE_VALUES + length / TEXT_PER_VALUE,
+                                  manifests, error);
 }
 
 static bool read_file(struct arena *arena, const char *path, struct list *manifests,

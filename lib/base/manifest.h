@@ -18,12 +18,19 @@ struct manifest {
 
 /*
  * Appends a `struct manifest` for each document in the text, and for each item of a `kind: List`.
- * Empty documents are skipped. An error names the file and line.
+ * Empty documents are skipped. An error names the file and line. Text that holds far more values
+ * than real text of its length, as aliases can make it, is refused before they are built.
  */
 bool manifests_parse(struct arena *arena, const char *file, const char *text, size_t length,
                      struct list *manifests, struct error *error);
 
-/* The same for a file, standard input ("-"), or a directory's own .yaml, .yml and .json files. */
+/* The same with a fixed limit, for a tenant's text. Keys count, and so does each 64 bytes of text.
+ */
+bool manifests_parse_within(struct arena *arena, const char *file, const char *text, size_t length,
+                            size_t most_values, struct list *manifests, struct error *error);
+
+/* manifests_parse for a file, standard input ("-"), or a directory's own .yaml, .yml and .json
+ * files. */
 bool manifests_read(struct arena *arena, const char *path, struct list *manifests,
                     struct error *error);
 

@@ -41,6 +41,7 @@ static const struct pair readings[] = {
     {"sparkConf: {a: 0.10, b: TRUE, c: 010}", "{'sparkConf':{'a':'0.10','b':'TRUE','c':'010'}}"},
     {"x: &x {a: 010}\nsparkConf: {<<: *x}", "{'x':{'a':8},'sparkConf':{'a':'010'}}"},
     {"m: {a: 0, <<: [{a: 1, b: 1}, {b: 2, c: 2, d: 2}], d: 3}", "{'m':{'a':0,'b':1,'c':2,'d':3}}"},
+    {"a: echo %TAG b", "{'a':'echo %TAG b'}"},
     {"a: [&x 1, *x, &x 2, *x]", "{'a':[1,1,2,2]}"},
     {"\xef\xbb\xbf"
      "a: |\r\n  b\r\n---\r\n\xef\xbb\xbf"
@@ -66,6 +67,7 @@ static const struct pair mistakes[] = {
     {"a: 1\n---\nb: *x", "f:3: *x has no anchor"},
     {"a: &x 1\n---\nb: *x", "f:3: *x has no anchor"},
     {"a: &x [*x]", "f:1: aliases refer to themselves"},
+    {"%TAG !a! b\n---\na: 1", "f: %TAG directives are not supported"},
     {"a:\n  <<: 1", "f:2: << takes mappings"},
     {"a: {{ .Values.a }}", "render it first"},
     {"a:\n\tb: 1", "line 2 is indented with a tab"},
@@ -83,13 +85,60 @@ START_TEST(a_mistake_names_its_place)
     ck_assert_msg(strstr(error.message, mistakes[_i].value), "%s", error.message);
 }
 
-START_TEST(aliases_cannot_expand_without_bound)
+static const char *repeat(const char *text, size_t times)
 {
-    const char *text = "a0: &a0 [x]\n";
-    for (int i = 1; i < 40; i++)
-        text = arena_printf(arena, "%sa%d: &a%d [*a%d, *a%d]\n", text, i, i, i - 1, i - 1);
-    ck_assert(!parse(text));
-    ck_assert_ptr_nonnull(strstr(error.message, "expand too far"));
+    char *all = arena_alloc(arena, strlen(text) * times + 1, 1);
+    for (char *end = all; times--;)
+        end = stpcpy(end, text);
+    return all;
+}
+
+/* Each level has eight aliases of the one before. */
+static const char *levels(const char *first, const char *form_start, const char *form_end,
+                          int count)
+{
+    const char *text = arena_printf(arena, "a0: &a0 %s\n", first);
+    for (int i = 1; i <= count; i++)
+        text = arena_printf(arena, "%sa%d: &a%d %s%s%s\n", text, i, i, form_start,
+                            repeat(arena_printf(arena, "*a%d,", i - 1), 8), form_end);
+    return text;
+}
+
+START_TEST(text_with_too_many_values_for_its_length_is_refused)
+{
+    const char *const texts[] = {
+        levels(arena_printf(arena, "[%s]", repeat("{},", 40)), "[", "]", 4),
+        levels("[x]", "[", "]", 40),
+        levels("{a: 1}", "{<<: [", "]}", 6),
+        levels(repeat("x", 100000), "[", "]", 3),
+        arena_printf(arena, "a: &a %s\nb: [%s]", repeat("x", 100000), repeat("{*a : 1},", 500)),
+        repeat(arena_printf(arena, "%s---\n", levels("[x]", "[", "]", 4)), 50),
+        arena_printf(arena, "a: [%s]", repeat("a,", 1 << 19)),
+        arena_printf(arena, "{\"a\": \"\\ud83d\\ude00\", \"b\": [%s{}]}", repeat("{},", 1 << 18)),
+    };
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        ck_assert_msg(!parse(texts[i]), "text %zu was read", i);
+        ck_assert_msg(strstr(error.message, "values, counting all that aliases"), "%s",
+                      error.message);
+    }
+}
+
+START_TEST(a_long_file_may_hold_many_values_and_aliases)
+{
+    const char *pod = "- {kind: Pod, metadata: {name: one-of-many, labels: *labels}, spec: {}}\n";
+    ck_assert(parse(arena_printf(arena, "kind: List\nx: &labels {a: b, c: d}\nitems:\n%s",
+                                 repeat(pod, 12000))));
+    ck_assert_uint_eq(manifests.count, 12000);
+    ck_assert_str_eq(json_text(manifest(11999)->object, "metadata", "labels", "c"), "d");
+}
+
+START_TEST(a_fixed_limit_counts_keys_values_and_what_aliases_repeat)
+{
+    const char *text = "a: &x [1, 2]\nb: *x";
+    ck_assert(manifests_parse_within(arena, "f", text, strlen(text), 9, &manifests, &error));
+    ck_assert(!manifests_parse_within(arena, "f", text, strlen(text), 8, &manifests, &error));
+    ck_assert_str_eq(error.message,
+                     "f:2: more than 8 values, counting all that aliases repeat; use fewer");
 }
 
 START_TEST(nesting_is_bounded)
@@ -125,7 +174,9 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_loop_test(tests, text_reads_as_kubectl_reads_it, 0, COUNT(readings));
     tcase_add_loop_test(tests, a_mistake_names_its_place, 0, COUNT(mistakes));
-    tcase_add_test(tests, aliases_cannot_expand_without_bound);
+    tcase_add_test(tests, text_with_too_many_values_for_its_length_is_refused);
+    tcase_add_test(tests, a_long_file_may_hold_many_values_and_aliases);
+    tcase_add_test(tests, a_fixed_limit_counts_keys_values_and_what_aliases_repeat);
     tcase_add_test(tests, nesting_is_bounded);
     tcase_add_test(tests, values_know_their_lines);
     tcase_add_test(tests, a_directory_gives_its_own_manifests_in_order);
