@@ -11,6 +11,11 @@
 
 /* Real jobs are far below these. Parsed settings take many times the memory of their text. */
 enum { MOST_SETTINGS = 8192, LONGEST_TEMPLATE = 256 * 1024, LONGEST_NOTE = 32 * 1024 };
+enum { MOST_TEMPLATE_VALUES = 8192 };
+
+#define TEMPLATE_UNREAD "templateUnread" /* In the note. */
+
+static const struct notice_code unread = {"TemplateUnread", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
 
 bool submitted_is_genuine(const struct settings_map *map, const struct spark_pod *driver)
 {
@@ -71,12 +76,16 @@ static json_t *cleaned_spec(struct arena *arena, json_t *spec)
 /* The template waits in the note for the settings, without its environment or anything else. */
 static void note_template(const struct job *job, json_t *note, const char *yaml)
 {
+    ARENA(arena);
     struct list documents = {0};
     struct error error;
     if (strlen(yaml) > LONGEST_TEMPLATE ||
-        !manifests_parse(job->arena, "template", yaml, strlen(yaml), &documents, &error) ||
-        !documents.count)
+        !manifests_parse_within(arena, "template", yaml, strlen(yaml), MOST_TEMPLATE_VALUES,
+                                &documents, &error) ||
+        !documents.count) {
+        json_put(note, json_true(), TEMPLATE_UNREAD);
         return;
+    }
     const json_t *whole = ((const struct manifest *)documents.items[0])->object;
     const char *text = format_within(job->arena, whole, LONGEST_TEMPLATE);
     json_auto_t *trimmed = text ? pick(text, strlen(text), spark_template_shape, &error) : NULL;
@@ -141,6 +150,8 @@ static const char *next_note(const struct job *job, const json_t *before)
     }
     json_put(note, describe_executors(job, map->properties, json_at(before, "template")),
              "executors");
+    if (json_at(before, TEMPLATE_UNREAD))
+        json_put(note, json_true(), TEMPLATE_UNREAD);
     return format_within(job->arena, note, LONGEST_NOTE);
 }
 
@@ -187,6 +198,11 @@ void submitted_find(struct job *job, const char *stored)
         job->submitted_note = next_note(job, note);
         note = json_parse(job->arena, job->submitted_note);
     }
+    if (json_at(note, TEMPLATE_UNREAD))
+        job_notice(job, &unread, "shorten or correct it",
+                   "the executor pod template is not counted in the job's size: it must be YAML of "
+                   "at most %d KiB and %d values, counting all that aliases repeat",
+                   LONGEST_TEMPLATE / 1024, MOST_TEMPLATE_VALUES);
     if (json_at(note, "executors"))
         job->submitted = read_executors(job->arena, json_at(note, "executors"));
 }
