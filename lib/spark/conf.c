@@ -104,8 +104,11 @@ static const char *expand(const struct spark_conf *conf, const char *text, int *
 {
     for (const char *start, *end; (start = strstr(text, "${")) && (end = strchr(start, '}'));
          text = end + 1) {
-        const char *key = arena_strndup(conf->arena, start + 2, (size_t)(end - start - 2));
-        const char *value = strlen(key) <= MAX_REFERENCED_KEY ? referenced_value(conf, key) : NULL;
+        size_t length = (size_t)(end - start - 2);
+        if (length > MAX_REFERENCED_KEY)
+            return arena_strndup(conf->arena, start + 2, MAX_REFERENCED_KEY);
+        const char *key = arena_strndup(conf->arena, start + 2, length);
+        const char *value = referenced_value(conf, key);
         if (!value || --*budget < 0 || !buffer_append(out, text, (size_t)(start - text)))
             return key;
         const char *stuck = expand(conf, value, budget, out);
