@@ -102,7 +102,7 @@ def test_the_metrics_of_a_queue(ns, serve, clock):
     assert (metric("used", resource="cpu"), metric("used", resource="memory")) == (1.5, 2**30)
     assert metric("reserved", resource="cpu") == 2
     assert metric("reserved", resource="memory") == 2816 * 2**20
-    assert metric("jobs_waiting", r"a\"\\\nb", scheduler="YuniKorn") == 1
+    assert metric("jobs_waiting", "(other)", scheduler="YuniKorn") == 1
     assert f'_used{{scheduler="Volcano",queue="{unused}",resource="cpu"}} 0\n' in webhook.metrics()
 
     ns.api.delete(ns.api.get(QUEUE, unused))

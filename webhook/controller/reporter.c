@@ -132,7 +132,7 @@ static void look_at_all(struct pass *pass)
             follow(pass, job, view.plan.now);
     }
     list_sort(pass->reports, by_job);
-    queue_metrics_publish(status->queues, shared.plan.now);
+    queue_metrics_publish(status->queues, status->books[0].capacity.nodes, shared.plan.now);
 }
 
 void *reporter_run(void *cluster)
