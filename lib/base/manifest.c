@@ -206,12 +206,15 @@ static json_t *scalar_value(const struct reader *reader, const struct node *node
 static json_t *build(struct reader *reader, const struct node *node, int depth, bool as_text);
 
 /* `<<: *a` or `<<: [*a, *b]`. The mapping's own keys win, and then the earlier source. */
-static bool merge(json_t *object, json_t *source)
+static bool merge(struct reader *reader, size_t line, json_t *object, json_t *source)
 {
     json_each(item, source)
-        if (!merge(object, item))
+        if (!merge(reader, line, object, item))
             return false;
-    return json_is_array(source) || json_object_update_missing(object, source) == 0;
+    /* The keys count again, since each of a nest of merges copies them. */
+    return json_is_array(source) || (count_values(reader, line, json_object_size(source)) &&
+                                     (json_object_update_missing(object, source) == 0 ||
+                                      fail_at(reader, line, "<< takes mappings only")));
 }
 
 static bool add_field(struct reader *reader, json_t *object, const struct node *key,
@@ -227,7 +230,7 @@ static bool add_field(struct reader *reader, json_t *object, const struct node *
     if (!value)
         return false;
     if (key->plain && text_is(name, "<<"))
-        return merge(object, value) || fail_at(reader, key->line, "<< takes mappings only");
+        return merge(reader, key->line, object, value);
     return json_object_set(object, name, value) == 0 ||
            fail_at(reader, key->line, "a key is not UTF-8");
 }

@@ -167,6 +167,13 @@ START_TEST(a_directory_gives_its_own_manifests_in_order)
     ck_assert_ptr_nonnull(strstr(error.message, "test/data/absent"));
 }
 
+START_TEST(keys_count_again_for_each_merge_that_copies_them)
+{
+    const char *text = "{<<: {<<: {a: 1, b: 2}}}";
+    ck_assert(manifests_parse_within(arena, "f", text, strlen(text), 13, &manifests, &error));
+    ck_assert(!manifests_parse_within(arena, "f", text, strlen(text), 12, &manifests, &error));
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("manifest");
@@ -177,6 +184,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, text_with_too_many_values_for_its_length_is_refused);
     tcase_add_test(tests, a_long_file_may_hold_many_values_and_aliases);
     tcase_add_test(tests, a_fixed_limit_counts_keys_values_and_what_aliases_repeat);
+    tcase_add_test(tests, keys_count_again_for_each_merge_that_copies_them);
     tcase_add_test(tests, nesting_is_bounded);
     tcase_add_test(tests, values_know_their_lines);
     tcase_add_test(tests, a_directory_gives_its_own_manifests_in_order);
