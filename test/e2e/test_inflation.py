@@ -127,14 +127,17 @@ def test_no_field_makes_a_record_large(serve, cluster):
     webhook = serve("--kueue", "--audit", register=False)
     counts, held = gauge(webhook, "cache_objects"), gauge(webhook, "cache_bytes")
 
-    def assert_seen(case):
-        assert gauge(webhook, "cache_objects") == counts, f"SEED={SEED}: not cached: {case}"
-        return True
+    lost = []
 
     def growth(case, objects):
         kinds, before = STORED[case.specimen][1:], dict(held)
         counts.update({kind: counts[kind] + objects for kind in kinds})
-        eventually(lambda: assert_seen(case))
+        try:
+            eventually(lambda: gauge(webhook, "cache_objects") == counts)
+        except AssertionError:
+            lost.append(f"{case} (is missing from a cache)")
+            assert len(lost) < 10, lost
+            counts.update(gauge(webhook, "cache_objects"))
         held.update(gauge(webhook, "cache_bytes"))
         return max(held[kind] - before[kind] for kind in kinds)
 
@@ -163,7 +166,7 @@ def test_no_field_makes_a_record_large(serve, cluster):
     )
     assert len(sizes) > len(chosen) / 2, "the API server refused most cases"
     large = [f"{case} ({size:.0f} B)" for case, size in sorted(sizes.items()) if size > RECORD]
-    assert not large, f"SEED={SEED}:\n" + "\n".join(large)
+    assert not large + lost, f"SEED={SEED}:\n" + "\n".join(large + lost)
 
 
 def faults_after(step, webhook):
