@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import requests
 from harness import build, expect, inflation, jobs, kueue, specimens
 from harness.api import CLUSTER_WIDE, GROUP, NAMESPACE, RESOURCE_QUOTA, ApiError, Kind, path_of
 from harness.chart import Chart
@@ -192,11 +193,19 @@ def test_inflated_reviews_at_once_leave_a_replica_small_and_admitting(serve, clu
     cases = shuffled([case for pair in reviews.items() for case in inflation.cases(*pair)])
     cases = iter(cases if FULL else cases[:AT_ONCE])
 
+    def post(body):
+        """A replica that holds too many large bodies may hang up on one."""
+        try:
+            return webhook.post(body).status_code
+        except requests.ConnectionError:
+            return 503
+
     with ThreadPoolExecutor(AT_ONCE) as pool:
         while batch := list(itertools.islice(cases, AT_ONCE)):
             bodies = [serialise(next(versions(reviews[case.specimen], case))) for case in batch]
-            codes = [answer.status_code for answer in pool.map(webhook.post, bodies)]
-            assert 200 in codes and set(codes) <= {200, 400, 503}, list(map(str, batch))
+            for case, body, code in zip(batch, bodies, list(pool.map(post, bodies)), strict=True):
+                # One that was crowded out must be answered when it comes alone.
+                assert (post(body) if code == 503 else code) in (200, 400), f"SEED={SEED}: {case}"
     assert not faults_after("reviews", webhook), f"SEED={SEED}"
 
 
