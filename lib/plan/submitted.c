@@ -10,8 +10,10 @@
 #define SETTINGS_TIME (5 * SECOND)
 
 /* Real jobs are far below these. Parsed settings take many times the memory of their text. */
-enum { MOST_SETTINGS = 8192, LONGEST_TEMPLATE = 256 * 1024, LONGEST_NOTE = 32 * 1024 };
-enum { MOST_TEMPLATE_VALUES = 8192 };
+enum { MOST_SETTINGS = 8192, LONGEST_TEMPLATE = 256 * 1024, MOST_TEMPLATE_VALUES = 8192 };
+
+/* The note has to fit the record of its group or driver, beside what else is kept of those. */
+enum { LONGEST_NOTE = KEEP_LIMIT * 3 / 4 };
 
 #define TEMPLATE_UNREAD "templateUnread" /* In the note. */
 
@@ -146,6 +148,10 @@ static const char *next_note(const struct job *job, const json_t *before)
     json_auto_t *note = json_pack("{s:s}", "driver", job->driver->uid);
     if (text_is(map->name, job->driver->template_map)) {
         note_template(job, note, map->template);
+        if (!format_within(job->arena, note, LONGEST_NOTE)) {
+            json_object_del(note, "template");
+            json_put(note, json_true(), TEMPLATE_UNREAD);
+        }
         return format_within(job->arena, note, LONGEST_NOTE);
     }
     json_put(note, describe_executors(job, map->properties, json_at(before, "template")),
@@ -202,8 +208,10 @@ void submitted_find(struct job *job, const char *stored)
     if (json_at(note, TEMPLATE_UNREAD))
         job_notice(job, &unread, "shorten or correct it",
                    "the executor pod template is not counted in the job's size: it must be YAML of "
-                   "at most %d KiB and %d values, counting all that aliases repeat",
-                   LONGEST_TEMPLATE / 1024, MOST_TEMPLATE_VALUES);
+                   "at most %d KiB and %d values, counting all that aliases repeat, with at most "
+                   "%d KiB of "
+                   "resources and placement",
+                   LONGEST_TEMPLATE / 1024, MOST_TEMPLATE_VALUES, LONGEST_NOTE / 1024);
     if (json_at(note, "executors"))
         job->submitted = read_executors(job->arena, json_at(note, "executors"));
 }
