@@ -27,29 +27,29 @@ static const void *read_pod(struct own_reading reading)
     pod->is_gated = json_find(json_at(spec, "schedulingGates"), "name", KUEUE_GATE) != NULL;
     const struct spark_pod *whole =
         reading.read_pod(pod->is_gated ? arena : scratch, reading.object);
-    struct pairs notes = whole->marks.annotations;
+    /* Our own marks are read from the object, where no number of others can crowd them out. */
+    const json_t *notes = json_at(reading.object, "metadata", "annotations");
     long limit = INT32_MAX;
-    text_to_count(pairs_get(notes, PLACES_NOTE), INT32_MAX, &limit);
+    text_to_count(json_text(notes, PLACES_NOTE), INT32_MAX, &limit);
 
     pod->namespace = arena_strdup(arena, whole->namespace);
     pod->name = arena_strdup(arena, whole->name);
     pod->uid = arena_strdup(arena, whole->uid);
     pod->version = json_keep(arena, reading.object, "metadata", "resourceVersion");
-    pod->job = arena_strdup(arena, pairs_get(whole->marks.labels, GATED_JOB_LABEL));
+    pod->job = json_keep(arena, reading.object, "metadata", "labels", GATED_JOB_LABEL);
     pod->is_driver = whole->role == SPARK_DRIVER;
-    pod->driver_uid =
-        pod->is_driver ? pod->uid : json_keep_text(arena, pairs_get(notes, DRIVER_NOTE));
+    pod->driver_uid = pod->is_driver ? pod->uid : json_keep(arena, notes, DRIVER_NOTE);
     pod->requests = pod->is_gated ? whole->requests : resources_copy(arena, whole->requests);
     pod->gone_by = whole->gone_by;
     pod->places = (int32_t)limit;
-    pod->place = (enum pod_place)text_index(pairs_get(notes, PLACE_NOTE), places, COUNT(places));
+    pod->place = (enum pod_place)text_index(json_text(notes, PLACE_NOTE), places, COUNT(places));
     pod->default_profile = whole->default_profile;
     pod->started = whole->started;
     pod->finished = whole->finished;
     pod->succeeded = text_is(json_text(reading.object, "status", "phase"), "Succeeded");
     pod->launcher = whole->launcher;
     pod->app = pod->is_driver ? arena_strdup(arena, whole->app) : NULL;
-    pod->admission = json_keep_text(arena, pairs_get(notes, ADMISSION_NOTE));
+    pod->admission = json_keep(arena, notes, ADMISSION_NOTE);
     if (pod->is_gated) {
         pod->whole = whole;
         read_gates(&keeper, spec, pod);
