@@ -106,11 +106,11 @@ struct group {
     const char *prepared_after; /* See state_attempt(). */
 };
 
-/* Ours to write: we created it, or an application controls it. A write could lose what is unread.
+/* Ours to write: we created it, or an application controls it.
  */
 static inline bool group_is_ours(const struct group *group)
 {
-    return (group->managed || group->owner.kind == OWNER_APPLICATION) && !group->left_out;
+    return group->managed || group->owner.kind == OWNER_APPLICATION;
 }
 
 static inline bool group_lets_nothing_run(const struct group *group)

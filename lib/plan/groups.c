@@ -287,7 +287,7 @@ void groups_reconcile(struct job *job)
     enum job_state state = state_find(job, is_ours ? group : NULL);
     if (by_state[state].reconciler == ALIGN && is_ours)
         groups_align(job, group);
-    else if (by_state[state].reconciler == ALIGN && job_spans_runs(job) && !group->left_out)
+    else if (by_state[state].reconciler == ALIGN && job_spans_runs(job))
         job_notice(job, &not_ours,
                    "once the job has ended, delete it to have them managed, or name it in the "
                    "application's spec",

@@ -55,6 +55,8 @@ static void choose_owner(const struct job *job, struct group *wanted)
         owner = (struct group_owner){OWNER_POD, driver->name, driver->uid};
     else
         return;
+    if (wanted->left_out)
+        return; /* A write would replace the list of owners, of which some may be unread. */
     /* An owner from a file has no UID, which is no reason to drop the one that the group has. */
     if (owner.uid || owner.kind != wanted->owner.kind)
         wanted->owner = owner;

@@ -67,3 +67,17 @@ def test_a_queue_whose_list_of_namespaces_cannot_be_kept_lets_nobody_in(webhook,
     run = Run(ns.create(application(queue=queue)))
     with pytest.raises(ApiError, match="has more in its spark-gang/namespaces"):
         ns.create(run.driver())
+
+
+def test_a_group_that_has_outgrown_the_limit_still_follows_its_job(webhook, ns):
+    run = jobs.launch(ns, application(), nodeName="big")
+    others = [{**build.owner(run.pod, False), "uid": f"{n:036}"} for n in range(200)]
+    owners = [build.owner(run.app), *others]
+    ns.api.patch(ns.groups()[APP_GROUP], {"metadata": {"ownerReferences": owners}})
+    eventually(lambda: expect.event(ns, run.app, "8 KiB", "ownerReferences"))
+    ns.api.delete(run.pod)
+    app = ns.api.patch(run.app, {"spec": {"batchSchedulerOptions": {"queue": "other"}}})
+    rerun = jobs.start(ns, Run(app))
+    assert len(expect.one_group(ns, APP_GROUP, "other")["metadata"]["ownerReferences"]) == 201
+    jobs.finish(ns, rerun)
+    eventually(lambda: not ns.groups())

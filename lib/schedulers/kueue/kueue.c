@@ -87,12 +87,22 @@ static bool choose(struct job *job)
     return true;
 }
 
+/* Its Workload is made from what the cache keeps of it. */
+static const struct notice *check_driver_is_kept(const struct job *job)
+{
+    struct keeper keeper = keeper_open(job->arena);
+    spark_pod_keep_placement(&keeper, json_at(job->incoming_json, "spec"));
+    return keeper.left_out ? job_too_much(job, keeper.left_out) : NULL;
+}
+
 static void admit(struct job *job)
 {
     if (!choose(job))
         return;
     if (job->incoming->role == SPARK_DRIVER)
         job->decision.denial = queues_check(job, job->incoming);
+    if (job->incoming->role == SPARK_DRIVER && !job->decision.denial)
+        job->decision.denial = check_driver_is_kept(job);
     take_from_kueue(job);
     job_mark(job, "labels", GATED_JOB_LABEL, job_label(job));
     job_mark(job, "annotations", DRIVER_NOTE, follows_driver(job) ? job->driver->uid : NULL);

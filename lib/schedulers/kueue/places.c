@@ -57,7 +57,8 @@ static struct room find_taken(const struct run *run)
 
 static bool wants_place(const struct gated_pod *executor)
 {
-    return pods_is_live(executor) && (executor->is_gated || executor->place == PLACE_OWN);
+    return pods_is_live(executor) && !executor->left_out &&
+           (executor->is_gated || executor->place == PLACE_OWN);
 }
 
 static bool could_ever_fit(const struct run *run, const struct gated_pod *executor,

@@ -22,7 +22,6 @@ static const void *read_pod(struct own_reading reading)
     ARENA(scratch);
     struct arena *arena = reading.arena;
     const json_t *spec = json_at(reading.object, "spec");
-    struct keeper keeper = keeper_open(arena);
     struct gated_pod *pod = ARENA_NEW(arena, struct gated_pod);
     pod->is_gated = json_find(json_at(spec, "schedulingGates"), "name", KUEUE_GATE) != NULL;
     const struct spark_pod *whole =
@@ -52,6 +51,7 @@ static const void *read_pod(struct own_reading reading)
     pod->admission = json_keep(arena, notes, ADMISSION_NOTE);
     if (pod->is_gated) {
         pod->whole = whole;
+        struct keeper keeper = keeper_open(arena);
         read_gates(&keeper, spec, pod);
         pod->placement = spark_pod_keep_placement(&keeper, spec);
         pod->left_out = text_or(whole->left_out, keeper.left_out);
