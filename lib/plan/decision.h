@@ -71,6 +71,7 @@ struct decision {
      */
     bool group_is_unsafe;
     bool needed_to_finish; /* The pod's job is one that we changed, and may hang without this. */
+    const char *unwritten_note; /* In audit mode: what is to be kept of spark-submit's settings. */
 
     /* For `explain`: what would be written, in the scheduler's words. */
     const char *written_name;

@@ -243,6 +243,25 @@ struct decision planner_reconcile(struct plan_view *view, const struct scheduler
     return reconcile(&job);
 }
 
+/* Audit mode has neither gated the driver nor put it in a group, so it previews what it would
+ * write. */
+static struct decision preview_settings(struct plan_view *view, const struct settings_map *map,
+                                        const struct spark_pod *driver)
+{
+    struct job job = job_of_pod(view, driver, driver, NULL);
+    job.settings_map = map;
+    submitted_find(&job, map->earlier_note);
+    job.previewed = job.submitted;
+    if (job.previewed && job.scheduler && job.scheduler->groups)
+        job.scheduler->preview(&job);
+    if (job.previewed)
+        ask_gatekeeper(&job, true);
+    return (struct decision){.group_name = job.decision.group_name,
+                             .unwritten_note = job.submitted_note,
+                             .written = job.decision.written,
+                             .gate_written = job.decision.gate_written};
+}
+
 struct decision planner_admit_settings(struct plan_view *view, const struct settings_map *map)
 {
     const struct spark_pod owned = {map->namespace, .owner = map->owner,
@@ -261,6 +280,8 @@ struct decision planner_admit_settings(struct plan_view *view, const struct sett
         return gated.decision;
     }
     const struct scheduler *scheduler = asked_by_pod(view, driver);
+    if (view->settings->audit && !(scheduler && scheduler_group_of(scheduler, driver->marks)))
+        return preview_settings(view, map, driver);
     if (!scheduler || !scheduler->groups)
         return (struct decision){0};
     struct job job = new_job(view, scheduler, planner_run_key(driver));

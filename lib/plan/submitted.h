@@ -16,6 +16,7 @@ struct settings_map {
     const char *namespace, *name;
     const char *owner, *owner_uid;
     const char *properties, *template;
+    const char *earlier_note; /* In audit mode: the unwritten_note of the job's previous one. */
 };
 
 /* Only those who can read the driver know both its UID and the names of its ConfigMaps. */
