@@ -55,6 +55,18 @@ def test_audit_mode_only_reports(audit, ns, cluster):
     assert all(name in logs for name in (APP_GROUP, "nowhere", "spark-sized-pg"))
 
 
+def test_a_plain_jobs_size_is_logged_from_its_settings_and_template(audit, ns, cluster):
+    mark, webhook = cluster.audit_mark(), audit()
+    template = {"spec": {"containers": [{"name": "spark"}, build.container("log", "100m", "64Mi")]}}
+    run = jobs.submit(ns, {"spark.executor.instances": "3"}, template)
+    (line,) = (line for line in webhook.logs("info") if "its settings" in line.get("why", ""))
+    assert (line["msg"], line["group"]) == ("audit: would write group", run.native_group)
+    group = json.loads(line["object"])
+    assert (group["spec"]["queue"], group["spec"]["minMember"]) == ("myqueue", 1)
+    assert expect.reserved(group) == expect.size("4300m", "5824Mi")
+    assert webhook.writes(mark) == []
+
+
 def group_of(pod):
     return pod["metadata"].get("annotations", {}).get(GROUP_NAME)
 

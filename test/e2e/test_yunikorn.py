@@ -13,6 +13,7 @@ from test_explain import submit
 
 TASK_GROUPS = "yunikorn.apache.org/task-groups"
 TASK_GROUP_NAME = "yunikorn.apache.org/task-group-name"
+AGAIN = "spark-gang/review-again"
 QUEUE = "yunikorn.apache.org/queue"
 POLICY = "yunikorn.apache.org/schedulingPolicyParameters"
 BRIEF = "placeholderTimeoutInSeconds=20 gangSchedulingStyle=Soft"
@@ -264,7 +265,7 @@ def test_only_a_gang_that_we_introduce_soon_gives_way(webhook, ns, marks, policy
 def test_a_gated_driver_gets_no_gang_that_it_did_not_have(webhook, ns):
     gate = {"schedulingGates": [{"name": "example.com/approval"}]}
     plain = jobs.launch(ns, application(), **gate).pod
-    assert ("annotations" in plain["metadata"], queue_of(plain)) == (False, "root.etl")
+    assert (list(plain["metadata"]["annotations"]), queue_of(plain)) == ([AGAIN], "root.etl")
     for had, has in ((0, None), (1, 1)):
         app = application(name=f"had-{had}")
         driver = jobs.launch(ns, app, annotations=operators_marks(had), **gate).pod
@@ -287,7 +288,7 @@ def test_empty_task_groups_ask_for_no_gang_whatever_the_operator_wrote(webhook, 
     run = jobs.launch(ns, app, annotations=marks)
     assert task_groups(run.pod) == {}
     executor = ns.create(run.executor(run.pod))
-    assert "annotations" not in executor["metadata"]
+    assert set(executor["metadata"].get("annotations", {})) <= {AGAIN}
     assert [queue_of(pod) for pod in (run.pod, executor)] == ["root.etl"] * 2
 
 

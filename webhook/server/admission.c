@@ -11,6 +11,7 @@
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 #define LONGEST_TIMEOUT (30 * SECOND)
+#define REVIEW_AGAIN "spark-gang/review-again"
 #define PATCH_LIMIT (2 * MIB) /* In base64 it still fits a reply. */
 
 METRIC(requests, METRIC_COUNTER, "spark_gang_admission_requests_total",
@@ -101,11 +102,73 @@ static bool accept_doubts(struct pending *pending)
     return true;
 }
 
+static bool is_unmarked(const struct settings *settings, const struct spark_pod *pod)
+{
+    for (size_t i = 0; i < pod->marks.annotations.count; i++)
+        if (text_starts(pod->marks.annotations.items[i].key, "spark-gang/"))
+            return false;
+    return !registry_is_in_group(pod) && !settings_scheduler_called(settings, pod->scheduler_name);
+}
+
+/*
+ * Our patch marks a pod. The chart's hook for unmarked pods would then no longer match it, and we
+ * would not see what later webhooks add, such as sidecars. That hook also matches this annotation.
+ */
+static void ask_to_review_again(struct pending *pending)
+{
+    const struct spark_pod *pod = pending->review.pod;
+    if (pod && json_object_size(pending->decision.patch) &&
+        is_unmarked(pending->admission->cluster->settings, pod))
+        json_put(pending->decision.patch, json_string("true"), "metadata", "annotations",
+                 REVIEW_AGAIN);
+}
+
+/* Audit mode has no group on which to note a job's pod template, so this replica remembers it. */
+static const char *note_key(const struct pending *pending)
+{
+    return arena_printf(pending->request->arena, "submitted/%s",
+                        text_or(pending->review.settings.owner_uid, ""));
+}
+
+static void recall_note(struct pending *pending)
+{
+    const void *note = NULL;
+    memo_get(pending->admission->cluster->recent, pending->request->arena, note_key(pending),
+             &note);
+    pending->review.settings.earlier_note = note;
+}
+
+static void log_imagined(const struct pending *pending, const char *message, const char *group,
+                         const json_t *object)
+{
+    if (!object)
+        return;
+    writer_count_audit("create");
+    log_info(message, "action", "create", "namespace", pending->review.namespace, "driver",
+             pending->review.settings.owner, "group", group, "why",
+             "spark-submit stored its settings", "object",
+             json_format(pending->request->arena, object));
+}
+
+static void audit_settings(const struct pending *pending)
+{
+    const struct decision *decision = &pending->decision;
+    if (!decision->unwritten_note || pending->review.dry_run)
+        return;
+    ARENA(arena);
+    memo_put(pending->admission->cluster->recent, note_key(pending), arena,
+             arena_strdup(arena, decision->unwritten_note));
+    log_imagined(pending, "audit: would write group", decision->group_name, decision->written);
+    log_imagined(pending, "audit: would write", NULL, decision->gate_written);
+}
+
 static void answer(struct pending *pending)
 {
     bool audit = pending->admission->cluster->settings->audit;
     if (!accept_doubts(pending))
         return;
+    ask_to_review_again(pending);
+    audit_settings(pending);
     AUTO(buffer_free) struct buffer patch = {.limit = PATCH_LIMIT};
     if (!patch_write(&patch, pending->review.object, pending->decision.patch)) {
         give_up(pending, "the patch would be too large");
@@ -170,6 +233,8 @@ static bool begin(void *context, struct http_request *request)
         count(pending, "invalid");
         return http_say(request, HTTP_BAD_REQUEST, "not an AdmissionReview: %s", error.message);
     }
+    if (pending->review.hook == HOOK_SETTINGS)
+        recall_note(pending);
     if (pending_settle_from_cache(pending)) {
         answer(pending);
         return true;
