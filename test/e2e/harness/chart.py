@@ -1,6 +1,7 @@
 """The chart's own RBAC, FlowSchema and webhook configuration, put to use without a kubelet."""
 
 import base64
+import contextlib
 import copy
 import functools
 import json
@@ -21,6 +22,8 @@ RBAC_KINDS = {
 
 FLOW_CONTROL_KINDS = {"PriorityLevelConfiguration", "FlowSchema"}
 
+POLICY_KINDS = {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+
 PROBE = {
     "apiVersion": "v1",
     "kind": "ConfigMap",
@@ -30,6 +33,7 @@ PROBE = {
         "labels": {"probe": "registration"},
     },
 }
+POLICY_PROBE = PROBE | {"metadata": PROBE["metadata"] | {"labels": {"probe": "policies"}}}
 
 
 @functools.cache
@@ -103,7 +107,7 @@ class Chart:
         `ca` is the file to trust, by default the control plane's. False leaves caBundle out.
         """
         configuration = self.one(WEBHOOK_CONFIGURATION.kind)
-        # The executors hook fails open after 2 s, which a busy machine could take.
+        # Some hooks fail open within 2 s, which a busy machine could take.
         timeout = max(hook["timeoutSeconds"] for hook in configuration["webhooks"])
         for hook in configuration["webhooks"]:
             hook["timeoutSeconds"] = timeout
@@ -122,6 +126,34 @@ class Chart:
             api.delete(configuration)
             eventually(lambda: not self._probe())
 
+    @contextlib.contextmanager
+    def policies(self):
+        """Has the chart's admission policies in force, which takes the API server a second."""
+        api = self.cluster.api
+        objects = [obj for obj in self.objects if obj["kind"] in POLICY_KINDS]
+        stored = [api.apply(obj) for obj in objects + self._marker_policy()]
+        try:
+            eventually(lambda: self._probe(POLICY_PROBE), 60)
+            yield
+        finally:
+            for obj in stored:
+                api.delete(obj)
+            eventually(lambda: not self._probe(POLICY_PROBE), 60)
+
+    @staticmethod
+    def _marker_policy():
+        """It refuses POLICY_PROBE. Written last, it is in force no earlier than the others."""
+        rule = {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"]}
+        constraints = {
+            "resourceRules": [{**rule, "resources": [Kind.of(PROBE).plural]}],
+            "objectSelector": {"matchLabels": POLICY_PROBE["metadata"]["labels"]},
+        }
+        policy = {"matchConstraints": constraints, "validations": [{"expression": "false"}]}
+        binding = {"policyName": "marker", "validationActions": ["Deny"]}
+        common = {"apiVersion": WEBHOOK_CONFIGURATION.api_version, "metadata": {"name": "marker"}}
+        specs = zip(sorted(POLICY_KINDS), (policy, binding), strict=True)
+        return [{**common, "kind": kind, "spec": spec} for kind, spec in specs]
+
     def _marker_hook(self):
         """A hook that always fails, and only for PROBE.
 
@@ -138,9 +170,9 @@ class Chart:
             "admissionReviewVersions": ["v1"],
         }
 
-    def _probe(self):
+    def _probe(self, probe=PROBE):
         try:
-            self.cluster.api.create(PROBE, dryRun="All")
+            self.cluster.api.create(probe, dryRun="All")
         except ApiError as error:
             return error.message
         return ""

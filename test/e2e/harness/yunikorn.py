@@ -12,8 +12,6 @@ from .api import WEBHOOK_CONFIGURATION
 from .process import eventually
 from .spark_operator import encoded
 
-PATCH = [{"op": "add", "path": "/spec/schedulerName", "value": "yunikorn"}]
-
 
 class _Handler(http.server.BaseHTTPRequestHandler):
     def log_message(self, *_):
@@ -21,11 +19,12 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        patch = [{"op": "add", "path": "/spec/schedulerName", "value": self.server.scheduler}]
         review["response"] = {
             "uid": review.pop("request")["uid"],
             "allowed": True,
             "patchType": "JSONPatch",
-            "patch": base64.b64encode(json.dumps(PATCH).encode()).decode(),
+            "patch": base64.b64encode(json.dumps(patch).encode()).decode(),
         }
         body = json.dumps(review).encode()
         self.send_response(200)
@@ -36,7 +35,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def registered(ns, url, ca):
+def registered(ns, url, ca, scheduler="yunikorn"):
     """Sends the namespace's new pods to `url`. Under YuniKorn's own name, that is after us."""
     hook = {
         "name": "admission-webhook.yunikorn.mutate-pods",
@@ -57,26 +56,28 @@ def registered(ns, url, ca):
     name = "yunikorn-admission-controller-mutations"
     configuration = ns.api.create(build.resource(WEBHOOK_CONFIGURATION, name, webhooks=[hook]))
     try:
-        eventually(lambda: claims_pods(ns))
+        eventually(lambda: claims_pods(ns, scheduler))
         yield
     finally:
         ns.api.delete(configuration)
 
 
-def claims_pods(ns):
-    return ns.create(build.pod("probe"), dryRun="All")["spec"]["schedulerName"] == "yunikorn"
+def claims_pods(ns, scheduler="yunikorn"):
+    return ns.create(build.pod("probe"), dryRun="All")["spec"]["schedulerName"] == scheduler
 
 
 @contextlib.contextmanager
-def admission_controller(ns):
+def admission_controller(ns, scheduler="yunikorn"):
+    """With another scheduler it stands in for Kubeflow's webhook, which also comes after us."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(ns.cluster.cert, ns.cluster.key)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.scheduler = scheduler
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"https://127.0.0.1:{server.server_port}/mutate"
         try:
-            with registered(ns, url, encoded(ns.cluster.cert)):
+            with registered(ns, url, encoded(ns.cluster.cert), scheduler):
                 yield
         finally:
             server.shutdown()

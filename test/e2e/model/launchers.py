@@ -270,7 +270,7 @@ class Kubeflow(Operated):
 
     def prepare(self):
         super().prepare()
-        self.run.scheduler = None
+        self.run.scheduler = "volcano"  # By the operator's webhook.
 
 
 class KubeflowWithGroup(Kubeflow):
@@ -278,7 +278,6 @@ class KubeflowWithGroup(Kubeflow):
 
     def prepare(self):
         super().prepare()
-        self.run.scheduler = "volcano"
         group = self.api.get(GROUP, self.group_name, self.ns.name)
         if not group:
             group = self.ns.place(jobs.operator_group(self.app, queue=self.ask.queue))

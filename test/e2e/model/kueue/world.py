@@ -28,6 +28,7 @@ class KueueWorld(World):
     live = staticmethod(life.live)
 
     def start(self):
+        self.enter_context(self.chart.policies())
         super().start()
         self.pods = self.enter_context(Versions(self.admin, POD, _run_id))
         self.workloads = self.enter_context(Versions(self.admin, WORKLOAD, _run_id))
