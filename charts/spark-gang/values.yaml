@@ -23,8 +23,8 @@ reservation: auto
 maxWait: 15m
 # Whether nodes are added on demand: true, false, or auto to look for cluster-autoscaler and Karpenter.
 autoscaling: auto
-# Size plain spark-submit jobs from the ConfigMap of their settings, which then passes through the
-# webhook, secrets included. Needs Kubernetes 1.28, and is off on older clusters.
+# Size plain spark-submit jobs from the ConfigMap of their settings. For a job that may want a batch
+# scheduler or Kueue, that passes through the webhook, secrets included. Off before Kubernetes 1.28.
 readSettings: true
 # Mark Volcano drivers as not preemptable, unless they say otherwise.
 protectDrivers: true
@@ -35,8 +35,14 @@ schedulerNames:
   coscheduling: [scheduler-plugins-scheduler]
 kueue:
   # Admit the jobs that have Kueue's queue label through Kueue. Needs Kubernetes 1.27 and Kueue's
-  # v1beta2, and gives spark-gang the right to patch and delete pods.
+  # v1beta2, and gives spark-gang the right to patch and delete pods; see admissionPolicies.
   enabled: false
+  # The namespaces that have a LocalQueue called default. Any job there may use Kueue without saying
+  # so, so with readSettings the settings of all are sent. "*" is every namespace, and [] is none.
+  defaultQueueNamespaces: ["*"]
+# From Kubernetes 1.30, ValidatingAdmissionPolicies that let spark-gang patch and delete only the pods
+# it gated, and that refuse pods which turn out to need it while no replica answers.
+admissionPolicies: true
 # How long a group with no owner and no pods is kept.
 orphanAge: 10m
 # debug, info, warn or error.
@@ -46,8 +52,8 @@ extraArgs: []
 extraEnv: []
 
 webhook:
-  # What happens to a Spark pod while no replica answers. Fail refuses it. Ignore admits it
-  # unchanged, so it may run in the wrong queue. Audit mode and the other hooks always use Ignore.
+  # What happens to a Spark pod that asks for a batch scheduler while no replica answers. Fail refuses
+  # it. Ignore admits it unchanged, so it may run in the wrong queue. Audit mode always uses Ignore.
   failurePolicy: Fail
   # How long the API server waits for an answer, from 1 to 30.
   timeoutSeconds: 10

@@ -124,16 +124,32 @@ def test_values_that_cannot_work_are_refused(values, hint):
 @pytest.mark.parametrize(
     ("values", "kubernetes", "timeouts"),
     [
-        ({}, "1.34.0", [2]),
-        ({"webhook": {"timeoutSeconds": 1}}, "1.34.0", [1]),
-        ({}, "1.27.0", []),
+        ({}, "1.34.0", [2, 4]),
+        ({"webhook": {"timeoutSeconds": 1}}, "1.34.0", [1, 1]),
+        ({}, "1.27.0", [2]),
     ],
 )
-def test_the_hook_for_yunikorns_executors_is_brief_and_only_where_needed(
-    values, kubernetes, timeouts
-):
+def test_the_hooks_that_see_jobs_with_no_scheduler_are_brief(values, kubernetes, timeouts):
     rendered = hooks(render(values, kubernetes=kubernetes))
-    assert [h["timeoutSeconds"] for h in rendered if h["name"].startswith("executors.")] == timeouts
+    names = ("applications.", "unmarked.")
+    assert [h["timeoutSeconds"] for h in rendered if h["name"].startswith(names)] == timeouts
+
+
+@pytest.mark.parametrize(
+    ("values", "kubernetes", "suffixes"),
+    [
+        ({}, "1.30.0", ["grouped"]),
+        ({"webhook": {"failurePolicy": "Ignore"}}, "1.30.0", []),
+        ({"kueue": ON}, "1.30.0", ["counted", "gated-only", "grouped", "handback-gated-only"]),
+        ({"kueue": ON, "audit": True}, "1.30.0", ["gated-only", "handback-gated-only"]),
+        ({"kueue": ON, "admissionPolicies": False}, "1.30.0", []),
+        ({"kueue": ON}, "1.29.9-eks-1", []),
+    ],
+)
+def test_admission_policies_come_where_they_can(values, kubernetes, suffixes):
+    policies = of_kind("ValidatingAdmissionPolicy", render(values, kubernetes=kubernetes))
+    names = [policy["metadata"]["name"].removeprefix("trial-spark-gang-") for policy in policies]
+    assert sorted(names) == suffixes
 
 
 def test_old_clusters_get_no_field_they_lack():
@@ -241,10 +257,10 @@ def outage(cluster):
         chart.unregister()
 
 
-def test_every_pod_we_might_change_is_sent_to_us(chart, ns, outage):
+def test_every_pod_that_asks_for_a_scheduler_is_refused_in_an_outage(chart, ns, outage):
     outage(chart)
     schedulers = ["volcano", "yunikorn", "scheduler-plugins-scheduler"]
-    labels = [build.APP_NAME, build.APACHE_APP_NAME, "scheduling.x-k8s.io/pod-group"]
+    labels = ["scheduling.x-k8s.io/pod-group"]
     annotations = [
         build.GROUP_NAME,
         "scheduling.volcano.sh/group-name",
@@ -269,6 +285,10 @@ def test_our_outage_blocks_nothing_else(chart, ns, outage):
     ]
     if "matchConditions" in hooks(chart.objects)[0]:
         objects += [build.Run().driver(), build.Run(annotations={"team": "data"}).executor()]
+        for label in (build.APP_NAME, build.APACHE_APP_NAME, "sparkoperator.k8s.io/connect-name"):
+            run = build.Run(labels={label: "x"})
+            objects += [run.driver(), run.executor()]
+        objects.append(run.driver(labels={"spark-role": "connect-server"}))
     for obj in objects:
         assert not refusal(ns, obj)
 

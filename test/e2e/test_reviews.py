@@ -88,14 +88,15 @@ def test_what_asks_for_no_batch_scheduler_is_never_changed(webhook, ns, cluster)
     assert webhook.writes(mark, ns.name) == []
 
 
-def test_our_outage_blocks_only_pods_that_may_want_a_batch_scheduler(webhook, ns):
+def test_our_outage_blocks_only_pods_that_ask_for_a_batch_scheduler(webhook, ns):
     webhook.stop()
     ns.create(Run().driver())
     ns.create(build.pod("not-spark", schedulerName="volcano"))
     app = ns.create(application())
     ns.create(jobs.operator_group(app))
+    ns.create(Run(app).driver(), dryRun="All")
     with pytest.raises(AssertionError, match="failed calling webhook"):
-        ns.create(Run(app).driver())
+        ns.create(Run(app, "volcano").driver())
 
 
 def test_a_body_that_is_not_a_review_gets_a_400_with_the_reason(webhook, ns):

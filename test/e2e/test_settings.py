@@ -324,6 +324,29 @@ def test_no_other_config_map_reaches_us(webhook, ns):
     assert [call for call in webhook.calls(mark) if "/configmaps" in call["requestURI"]] == []
 
 
+def test_only_what_may_concern_a_batch_scheduler_is_sent(webhook, ns):
+    def is_sent(conf=None, template=None):
+        before = webhook.metric("admission_requests_total", hook="settings")
+        jobs.submit(ns, conf, template, Run())
+        return webhook.metric("admission_requests_total", hook="settings") > before
+
+    prefix = "spark.kubernetes."
+    cases = {
+        (prefix + "scheduler.name", "volcano"): True,
+        (prefix + "driver.scheduler.name", "scheduler-plugins-scheduler"): True,
+        (prefix + "driver.podTemplateFile", "driver.yaml"): True,
+        (prefix + "driver.pod.featureSteps", "com.example.Step"): True,
+        (prefix + "scheduler.name", "default-scheduler"): False,
+        (prefix + "scheduler.name", "volcano-like"): False,
+        (prefix + "driver.label.kueue.x-k8s.io/queue-name", "etl"): False,
+        ("spark.hadoop.fs.s3a.secret.key", "volcano"): False,
+    }
+    assert {case: is_sent(dict([case])) for case in cases} == cases
+    spark = {"name": "spark", "env": [{"name": "PASSWORD", "value": "hunter2"}], "resources": {}}
+    assert not is_sent(template=pod_template(spark))
+    assert is_sent(template=pod_template(spark, nodeSelector={"pool": "spot"}))
+
+
 def test_a_forged_review_of_settings_changes_nothing(webhook, ns):
     waiting = jobs.Submission(ns, jobs.plain_run(), {"spark.executor.instances": "400"})
     started = jobs.Submission(ns, jobs.plain_run(), THREE, pod_template())

@@ -66,6 +66,58 @@ affinity: {{ dict "nodeAffinity" . | toJson }}
 ["kube-system", "kube-node-lease"]
 {{- end }}
 
+{{- define "spark-gang.namespaceSelector" -}}
+namespaceSelector:
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: {{ ternary "NotIn" "In" (empty .Values.namespaces) }}
+      values: {{ .Values.namespaces | default (include "spark-gang.systemNamespaces" . | fromJsonArray) | toJson }}
+{{- end }}
+
+{{- /* A CEL expression: the Spark pod has a group, a task group or an annotation of ours. */}}
+{{- define "spark-gang.isMarked" -}}
+"scheduling.x-k8s.io/pod-group" in object.metadata.labels
+|| has(object.metadata.annotations) && object.metadata.annotations.exists(key, key in [
+"scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
+"yunikorn.apache.org/task-groups", "yunikorn.apache.org/task-group-name"]
+|| key.startsWith("spark-gang/"))
+{{- end }}
+
+{{- /* A CEL expression: the pod names a scheduler under which we give every pod a group. */}}
+{{- define "spark-gang.needsGroup" -}}
+has(object.spec.schedulerName) && object.spec.schedulerName in {{ concat .Values.schedulerNames.volcano .Values.schedulerNames.coscheduling | toJson }}
+{{- end }}
+
+{{- define "spark-gang.hasPolicies" -}}
+{{ and .Values.admissionPolicies (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+{{- end }}
+
+{{- /* A ValidatingAdmissionPolicy and its binding. Takes root, name, spec (as YAML), and optionally
+paramRef and annotations. */}}
+{{- define "spark-gang.policy" }}
+{{- $metadata := dict "name" .name "labels" (include "spark-gang.labels" .root | fromYaml) }}
+{{- with .annotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  {{- .spec | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+spec:
+  policyName: {{ .name }}
+  validationActions: [Deny]
+  {{- with .paramRef }}
+  paramRef: {{ toJson . }}
+  {{- end }}
+{{- end }}
+
 {{- define "spark-gang.hasMatchConditions" -}}
 {{ semverCompare ">=1.28.0-0" .Capabilities.KubeVersion.Version }}
 {{- end }}
@@ -83,7 +135,8 @@ A template that reads one of them includes this first. */}}
   "maxWait" "15m"
   "autoscaling" "auto"
   "readSettings" true
-  "kueue" (dict "enabled" false)
+  "admissionPolicies" true
+  "kueue" (dict "enabled" false "defaultQueueNamespaces" (list "*"))
   "queuePolicy" (dict "enabled" false)
   "flowSchema" (dict "enabled" true "shares" 20) }}
 {{- range $key, $default := $defaults }}

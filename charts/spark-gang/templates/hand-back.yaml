@@ -42,6 +42,7 @@ metadata:
 {{- else }}
 {{- include "spark-gang.grant" $grant }}
 {{- end }}
+{{- include "spark-gang.confine" $grant }}
 {{- if .Values.networkPolicy.enabled }}
 ---
 apiVersion: networking.k8s.io/v1

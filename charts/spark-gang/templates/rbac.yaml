@@ -84,6 +84,28 @@
   verbs: [create]
 {{- end }}
 
+{{- /* RBAC cannot select pods by label. The stored pod is what counts, so the account cannot add
+the label either. */}}
+{{- define "spark-gang.gatedOnlyPolicy" -}}
+matchConstraints:
+  resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE, DELETE]}
+matchConditions:
+  - name: is-our-account
+    expression: request.userInfo.username == "system:serviceaccount:{{ .root.Release.Namespace }}:{{ .account }}"
+validations:
+  - expression: has(oldObject.metadata.labels) && "spark-gang/gated-job" in oldObject.metadata.labels
+    reason: Forbidden
+    message: spark-gang may change or delete only the pods that it gated
+{{- end }}
+
+{{- /* Confines an account's writes to pods. Takes root, account, and optionally annotations. */}}
+{{- define "spark-gang.confine" }}
+{{- if and .root.Values.kueue.enabled (eq (include "spark-gang.hasPolicies" .root) "true") }}
+{{- include "spark-gang.policy" (merge (dict "name" (print .account "-gated-only") "spec" (include "spark-gang.gatedOnlyPolicy" .)) .) }}
+{{- end }}
+{{- end }}
+
 {{- /* A role with the rules of the named template, and its binding; cluster-wide without a namespace. */}}
 {{- define "spark-gang.grant" }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
@@ -122,6 +144,7 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- include "spark-gang.grant" (dict "root" . "rules" "spark-gang.clusterRules" "suffix" "") }}
+{{- include "spark-gang.confine" (dict "root" . "account" (include "spark-gang.name" .)) }}
 {{- range .Values.namespaces }}
 {{- include "spark-gang.grant" (dict "root" $ "rules" "spark-gang.jobRules" "suffix" "-jobs" "namespace" .) }}
 {{- end }}

@@ -12,22 +12,7 @@ clientConfig:
   {{- if and (eq .Values.certificates.mode "secret") .Values.certificates.secret.caBundle }}
   caBundle: {{ b64enc .Values.certificates.secret.caBundle }}
   {{- end }}
-namespaceSelector:
-  matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: {{ ternary "NotIn" "In" (empty .Values.namespaces) }}
-      values: {{ .Values.namespaces | default (include "spark-gang.systemNamespaces" . | fromJsonArray) | toJson }}
-{{- end }}
-
-{{- /* A CEL expression: the pod's metadata shows that it may want a batch scheduler. */}}
-{{- define "spark-gang.isMarked" -}}
-has(object.metadata.labels) && object.metadata.labels.exists(key, key in [
-"sparkoperator.k8s.io/app-name", "sparkoperator.k8s.io/connect-name",
-"spark.operator/spark-app-name", "scheduling.x-k8s.io/pod-group"])
-|| has(object.metadata.annotations) && object.metadata.annotations.exists(key, key in [
-"scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name",
-"yunikorn.apache.org/task-groups", "yunikorn.apache.org/task-group-name"]
-|| key.startsWith("spark-gang/"))
+{{ include "spark-gang.namespaceSelector" . }}
 {{- end }}
 
 {{- $name := include "spark-gang.name" . }}
@@ -40,7 +25,25 @@ has(object.metadata.labels) && object.metadata.labels.exists(key, key in [
 {{- fail "the API server would not trust your certificate; add --set-file certificates.secret.caBundle=ca.crt, or an injector's annotation in webhook.annotations" }}
 {{- end }}
 {{- $schedulers := list }}
-{{- range .Values.schedulerNames }}{{ $schedulers = concat $schedulers . }}{{ end -}}
+{{- range .Values.schedulerNames }}{{ $schedulers = concat $schedulers . }}{{ end }}
+
+{{- /* Hooks run in the order of their configurations' names, and before Kueue's a driver may still
+lack its label. Then, as on a cluster without matchConditions, `pods` gets every Spark pod. */}}
+{{- $sortsPods := and $hasMatchConditions (not (and .Values.kueue.enabled (lt $name "kueue-"))) }}
+{{- $failsClosed := eq (include "spark-gang.podFailurePolicy" .) "Fail" }}
+{{- $isExecutor := `object.metadata.labels["spark-role"] == "executor"` }}
+{{- $isOperators := `object.metadata.labels.exists(key, key in ["sparkoperator.k8s.io/app-name", "sparkoperator.k8s.io/connect-name", "spark.operator/spark-app-name"])` }}
+
+{{- /* CEL expressions for the pods that go to `pods` by their labels alone, and never to `unmarked`. */}}
+{{- $byLabel := list }}
+{{- if not $failsClosed }}{{ $byLabel = append $byLabel $isOperators }}{{ end }}
+{{- if .Values.kueue.enabled }}
+{{- $byLabel = append $byLabel `"kueue.x-k8s.io/queue-name" in object.metadata.labels` }}
+{{- /* Nothing on an executor shows that its driver is gated. Only outage-policies.yaml can tell. */}}
+{{- if not (and $failsClosed (eq (include "spark-gang.hasPolicies" .) "true")) }}
+{{- $byLabel = append $byLabel $isExecutor }}
+{{- end }}
+{{- end -}}
 
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -65,18 +68,13 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: spark-role, operator: In, values: [driver, executor, connect-server]}
-    {{- /* With Kueue nothing on an executor shows whether its driver is gated, so all are sent.
-    Hooks run in the order of their names, and before Kueue's a driver may still lack its label. */}}
-    {{- if and $hasMatchConditions (not (and .Values.kueue.enabled (lt $name "kueue-"))) }}
-    {{- /* A pod that shows no sign of a batch scheduler is never changed, so our outage must not
-    block it. An application's label counts: only the application says what it asked for. */}}
+    {{- if $sortsPods }}
     matchConditions:
-      - name: may-want-a-batch-scheduler
+      - name: visibly-asks-for-a-scheduler
         expression: >-
           has(object.spec.schedulerName) && object.spec.schedulerName in {{ toJson $schedulers }}
-          {{- if .Values.kueue.enabled }}
-          || object.metadata.labels["spark-role"] == "executor"
-          || "kueue.x-k8s.io/queue-name" in object.metadata.labels
+          {{- range $byLabel }}
+          || {{ . }}
           {{- end }}
           || {{ include "spark-gang.isMarked" . | nindent 10 | trim }}
     {{- end }}
@@ -127,7 +125,23 @@ webhooks:
     {{- end }}
   {{- if eq (include "spark-gang.readsSettings" .) "true" }}
 
-  {{- /* A Kubeflow application says all that is needed, so its settings are not sent. */}}
+  {{- /* These ConfigMaps hold secrets, and nothing on them shows what their driver asked for.
+
+  Settings are sent if they name one of our schedulers or Kueue's label, or something that may put
+  those on the driver unseen: its pod template, a feature step, or a LocalQueue called default. A
+  Kubeflow application says all that is needed, so its settings are never sent.
+
+  The executors' pod template is stored before the settings, and seldom names a scheduler. So it is
+  sent if it has any field that lib/plan/submitted.c takes from it. */}}
+  {{- $asks := list
+    (printf "(driver[.])?scheduler[.]name=(%s)[[:space:]]*$" (join "|" $schedulers | replace "." "[.]"))
+    "driver[.]podTemplateFile="
+    "driver[.]pod[.]featureSteps=" }}
+  {{- $unseen := list }}
+  {{- if .Values.kueue.enabled }}
+  {{- $asks = append $asks "driver[.]label[.]kueue[.]x-k8s[.]io/queue-name=" }}
+  {{- $unseen = .Values.kueue.defaultQueueNamespaces }}
+  {{- end }}
 
   - name: settings.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
@@ -144,11 +158,25 @@ webhooks:
           && (object.metadata.name.endsWith("-podspec-conf-map") && "podspec-configmap-key" in object.data
           || object.metadata.name.matches("^spark-drv-.+-conf-map$") && "spark.properties" in object.data
           && !object.data["spark.properties"].contains("label.sparkoperator.k8s.io/app-name="))
+      - name: template-sizes-or-places-executors
+        expression: >-
+          !has(object.data) || !("podspec-configmap-key" in object.data)
+          || object.data["podspec-configmap-key"].matches(
+          "requests|limits|overhead|schedulerName|nodeSelector|tolerations|affinity|topologySpreadConstraints|queue|spark-gang")
+      {{- if not (has "*" $unseen) }}
+      - name: settings-may-ask-for-a-scheduler
+        expression: >-
+          !has(object.data) || !("spark.properties" in object.data)
+          || object.data["spark.properties"].matches("(?m)^spark[.]kubernetes[.]({{ join "|" $asks }})")
+          {{- with $unseen }}
+          || request.namespace in {{ toJson . }}
+          {{- end }}
+      {{- end }}
   {{- end }}
 
   - name: applications.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    timeoutSeconds: {{ min 2 .Values.webhook.timeoutSeconds }}
     failurePolicy: Ignore
     sideEffects: None
     rules:
@@ -157,26 +185,39 @@ webhooks:
         resources: [sparkapplications, sparkconnects]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-  {{- if and $hasMatchConditions (not .Values.kueue.enabled) }}
+  {{- if $sortsPods }}
 
-  {{- /* YuniKorn's admission controller names its scheduler after our turn, and a hook that was
-  skipped is not reinvoked. So this one takes the executors that the pods hook skips, and fails
-  open. Conditions are tested again for the second call, so YuniKorn's names must still match. */}}
-  {{- $others := concat .Values.schedulerNames.volcano .Values.schedulerNames.coscheduling }}
+  {{- /* Pods that show nothing, but whose application, driver or a later webhook may yet ask for a
+  scheduler. Most belong to jobs that want nothing of us, so this hook fails open. It may be called
+  twice, and both timeouts together must stay under the 10 s after which spark-submit gives up.
 
-  - name: executors.spark-gang.internal
+  It comes after `pods`, whose patch marks a pod, so that no pod goes to both. But the API server
+  tests the condition again before a second call, and never calls a hook that it skipped the first
+  time. So the condition has to hold after our own patch, which then adds review-again, and after
+  Kubeflow's or YuniKorn's webhook has named a scheduler. */}}
+
+  - name: unmarked.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
-    timeoutSeconds: {{ min 2 .Values.webhook.timeoutSeconds }}
+    timeoutSeconds: {{ min 4 .Values.webhook.timeoutSeconds }}
     failurePolicy: Ignore
     sideEffects: NoneOnDryRun
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
     objectSelector:
-      matchLabels: {spark-role: executor}
+      matchExpressions:
+        - {key: spark-role, operator: In, values: [driver, executor, connect-server]}
     matchConditions:
-      - name: yunikorn-may-claim-it
+      - name: others-may-ask-for-it
         expression: >-
-          !(has(object.spec.schedulerName) && object.spec.schedulerName in {{ toJson $others }}
+          ({{ $isExecutor }} || {{ $isOperators }})
+          {{- range $byLabel }}
+          && !({{ . }})
+          {{- end }}
+      - name: shows-nothing-itself
+        expression: >-
+          has(object.metadata.annotations) && "spark-gang/review-again" in object.metadata.annotations
+          || !({{ include "spark-gang.needsGroup" . }}
+          && !("sparkoperator.k8s.io/app-name" in object.metadata.labels)
           || {{ include "spark-gang.isMarked" . | nindent 10 | trim }})
   {{- end }}
