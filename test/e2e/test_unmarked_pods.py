@@ -62,3 +62,13 @@ def test_a_job_whose_driver_slipped_past_runs_and_leaves_no_group(webhook, ns):
     eventually(lambda: expect.one_group(ns, APP_GROUP, "myqueue", expect.pods(1)))
     jobs.finish(ns, run)
     eventually(lambda: not ns.groups())
+
+
+def test_a_plugin_in_the_default_scheduler_makes_no_plain_job_depend_on_us(serve, ns):
+    chart = Chart(ns.cluster, {"schedulerNames": {"coscheduling": ["default-scheduler"]}})
+    webhook = serve("--coscheduling-names=default-scheduler", chart=chart)
+    run = Run(ns.create(application(batchScheduler=None)))
+    with chart.policies():
+        assert not refusal(ns, run.driver())
+        webhook.stop()
+        assert not refusal(ns, run.driver())

@@ -133,7 +133,7 @@ static const char *note_key(const struct pending *pending)
 static void recall_note(struct pending *pending)
 {
     const void *note = NULL;
-    memo_get(pending->admission->cluster->recent, pending->request->arena, note_key(pending),
+    memo_get(pending->admission->cluster->owners, pending->request->arena, note_key(pending),
              &note);
     pending->review.settings.earlier_note = note;
 }
@@ -156,7 +156,7 @@ static void audit_settings(const struct pending *pending)
     if (!decision->unwritten_note || pending->review.dry_run)
         return;
     ARENA(arena);
-    memo_put(pending->admission->cluster->recent, note_key(pending), arena,
+    memo_put(pending->admission->cluster->owners, note_key(pending), arena,
              arena_strdup(arena, decision->unwritten_note));
     log_imagined(pending, "audit: would write group", decision->group_name, decision->written);
     log_imagined(pending, "audit: would write", NULL, decision->gate_written);

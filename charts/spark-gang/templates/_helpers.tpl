@@ -83,9 +83,10 @@ namespaceSelector:
 || key.startsWith("spark-gang/"))
 {{- end }}
 
-{{- /* A CEL expression: the pod names a scheduler under which we give every pod a group. */}}
+{{- /* A CEL expression: the pod names a scheduler under which we give every pod a group. The
+default scheduler may run a plugin, but every pod has its name, so that asks for nothing. */}}
 {{- define "spark-gang.needsGroup" -}}
-has(object.spec.schedulerName) && object.spec.schedulerName in {{ concat .Values.schedulerNames.volcano .Values.schedulerNames.coscheduling | toJson }}
+has(object.spec.schedulerName) && object.spec.schedulerName in {{ without (concat .Values.schedulerNames.volcano .Values.schedulerNames.coscheduling) "default-scheduler" | toJson }}
 {{- end }}
 
 {{- define "spark-gang.hasPolicies" -}}

@@ -34,9 +34,11 @@ matchConstraints:
   resourceRules:
     - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
 validations:
-  {{- /* We gate no pod that names its node. */}}
+  {{- /* We gate no pod that names its node, and none of YuniKorn's placeholders. */}}
   - expression: >-
       has(object.spec.nodeName)
+      || "placeholder" in object.metadata.labels
+      || object.metadata.?annotations.orValue({}).exists(key, key.endsWith("yunikorn.apache.org/placeholder"))
       || !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.uid == params.metadata.uid)
     reason: Forbidden
     message: >-

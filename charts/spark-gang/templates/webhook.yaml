@@ -25,7 +25,7 @@ clientConfig:
 {{- fail "the API server would not trust your certificate; add --set-file certificates.secret.caBundle=ca.crt, or an injector's annotation in webhook.annotations" }}
 {{- end }}
 {{- $schedulers := list }}
-{{- range .Values.schedulerNames }}{{ $schedulers = concat $schedulers . }}{{ end }}
+{{- range .Values.schedulerNames }}{{ $schedulers = without (concat $schedulers .) "default-scheduler" }}{{ end }}
 
 {{- /* Hooks run in the order of their configurations' names, and before Kueue's a driver may still
 lack its label. Then, as on a cluster without matchConditions, `pods` gets every Spark pod. */}}

@@ -73,3 +73,13 @@ def test_audit_mode_logs_the_workload_that_the_settings_call_for(serve, ns):
     jobs.submit(ns, {"spark.executor.instances": "3"}, run=build.Run(labels=kueue.ASKS))
     (line,) = (line for line in webhook.logs("info") if line["msg"] == "audit: would write")
     assert sizes({"spec": json.loads(line["object"])}) == {"driver": (1, 1), "executor": (3, 1)}
+
+
+def test_a_placeholder_with_an_executors_labels_is_not_refused(policies, webhook, ns):
+    run = build.Run(labels=GATED)
+    driver = ns.create(run.driver())
+    webhook.stop()
+    executor = build.merge(run.executor(driver), {"metadata": {"labels": {kueue.GATED_JOB: None}}})
+    eventually(lambda: "has not gated the executor" in refusal(ns, executor))
+    mark = {"internal.yunikorn.apache.org/placeholder": "true"}
+    assert not refusal(ns, build.merge(executor, {"metadata": {"annotations": mark}}))
