@@ -179,7 +179,8 @@ def volcano_group(name):
 
 def queue(name):
     spec = {"capability": AMOUNTS | {"example.org/barred": "0"}, "deserved": AMOUNTS}
-    spec |= {"parent": "root", "guarantee": {"resource": AMOUNTS}}
+    # Beside the ordinary queues, these guarantees would rightly leave them no room.
+    spec |= {"parent": "elsewhere", "guarantee": {"resource": AMOUNTS}}
     made = build.queue(name, MODE | notes("namespaces", "a,b"), **spec)
     return made | {"status": {"state": "Closed", "allocated": AMOUNTS}}
 
