@@ -20,7 +20,7 @@ def the_group(ns, pods, owner, name=NAME):
 
 def assert_member(pod, name=NAME):
     assert (pod["metadata"]["labels"][LABEL], pod["spec"]["schedulerName"]) == (name, SCHEDULER)
-    assert "annotations" not in pod["metadata"]
+    assert set(pod["metadata"].get("annotations", {})) <= {"spark-gang/review-again"}
 
 
 def test_a_group_is_created_restored_resized_and_deleted(webhook, ns):

@@ -34,10 +34,13 @@ def peak(webhook):
 def test_a_costly_template_is_left_out_and_its_owner_is_told(webhook, ns):
     before = peak(webhook)
     for name, template in COSTLY_TEMPLATES.items():
-        group_of(ns, jobs.submit(ns, template=template), gang(2))
+        # The hook gets only templates that may size or place executors.
+        sent = template.replace('"b"', '"limits"') if "JSON" in name else f"{template}\n# limits"
+        group_of(ns, jobs.submit(ns, template=sent), gang(2))
         assert peak(webhook) - before < 8 * MIB, name
     told = ["TemplateUnread"] * len(COSTLY_TEMPLATES)
-    eventually(lambda: [event["reason"] for event in ns.events()] == told)
+    eventually(lambda: len(ns.events()) >= len(told))
+    assert [event["reason"] for event in ns.events()] == told
 
 
 def test_a_template_with_anchors_and_thousands_of_values_is_counted(webhook, ns):

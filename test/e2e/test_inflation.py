@@ -31,6 +31,8 @@ SEED = os.environ.get("SEED") or "1"
 MEASURED, OBJECTS = (None, 1000) if FULL else (250, 16)
 AT_ONCE = 24
 RECORD, PEAK, MESSAGE = 16 * 2**10, 96 * 2**20, 2500
+# A denial, a limit of the parser, or a body that is cut off for its size.
+CLEAR = "denied the request|cannot read this AdmissionReview: .*more than|code 413|: Post "
 CASES = [case for name, (make, *_) in STORED.items() for case in inflation.cases(name, make("a"))]
 
 
@@ -215,7 +217,7 @@ def test_inflated_objects_leave_a_replica_small_and_admitting(serve, cluster, ch
     tenant.store_some(cases, OBJECTS // 2)
     faults = faults_after("through the hooks", webhook)
     for case, message in tenant.refusals.items():
-        if "denied the request" not in message or len(message) > MESSAGE:
+        if not re.search(CLEAR, message) or len(message) > MESSAGE:
             faults.append(f"{case}: its owner is told {message[:300]}")
 
     chart.unregister()

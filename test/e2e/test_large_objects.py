@@ -81,3 +81,9 @@ def test_a_group_that_has_outgrown_the_limit_still_follows_its_job(webhook, ns):
     assert len(expect.one_group(ns, APP_GROUP, "other")["metadata"]["ownerReferences"]) == 201
     jobs.finish(ns, rerun)
     eventually(lambda: not ns.groups())
+
+
+def test_the_owner_of_a_pod_that_is_too_large_to_parse_is_told_so(webhook, ns):
+    labels = {f"label-{number}": "" for number in range(20_000)}
+    with pytest.raises(ApiError, match="more than 16384 values"):
+        ns.create(jobs.plain_run().driver(labels=labels))

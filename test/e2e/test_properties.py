@@ -143,6 +143,7 @@ def without_our_fields(pod, scheduler):
     metadata = dict(pod["metadata"])
     for field, ours in zip(("labels", "annotations"), OUR_MARKS[scheduler], strict=True):
         metadata[field] = {k: v for k, v in metadata.get(field, {}).items() if k not in ours}
+    metadata["annotations"].pop("spark-gang/review-again", None)
     return pod | {"metadata": metadata, "spec": pod["spec"] | {"schedulerName": None}}
 
 

@@ -42,14 +42,29 @@ static void log_decision(const struct pending *pending, const char *message)
              denial_of(pending), "dryRun", pending->review.dry_run ? "true" : NULL);
 }
 
-/* An HTTP error leaves the outcome to the webhook's failurePolicy. */
+/*
+ * An HTTP error leaves the outcome to the webhook's failurePolicy. The API server passes its cause
+ * on to the user only if it comes as a Status.
+ */
+static bool fail_request(struct http_request *request, unsigned status, const char *what,
+                         const char *cause)
+{
+    const char *message = arena_printf(request->arena, "%s: %s", what, cause);
+    json_auto_t *body =
+        json_pack("{s:s, s:s, s:s, s:i, s:o}", "apiVersion", "v1", "kind", "Status", "status",
+                  "Failure", "code", (int)status, "message", text_json(message));
+    http_say(request, status, "%s", json_format(request->arena, body));
+    request->content_type = "application/json";
+    return true;
+}
+
 static void give_up(struct pending *pending, const char *cause)
 {
     if (*pending->error.message)
         log_warn("cannot decide", "hook", review_hook_name(pending->review.hook), "namespace",
                  pending->review.namespace, "name", pending->review.name, "error", cause);
     count(pending, "error");
-    http_say(pending->request, HTTP_UNAVAILABLE, "spark-gang cannot decide: %s", cause);
+    fail_request(pending->request, HTTP_UNAVAILABLE, "spark-gang cannot decide", cause);
 }
 
 static struct review_response response_of(const struct pending *pending, const struct buffer *patch)
@@ -231,7 +246,8 @@ static bool begin(void *context, struct http_request *request)
     if (!review_read(request->arena, request->body.data, request->body.length, &pending->review,
                      &error)) {
         count(pending, "invalid");
-        return http_say(request, HTTP_BAD_REQUEST, "not an AdmissionReview: %s", error.message);
+        return fail_request(request, HTTP_BAD_REQUEST,
+                            "spark-gang cannot read this AdmissionReview", error.message);
     }
     if (pending->review.hook == HOOK_SETTINGS)
         recall_note(pending);
