@@ -13,6 +13,7 @@ MARKERS      ?= not spark
 WORKERS      ?= 4
 FUZZ_SECONDS ?= 60
 STARTS       ?= 5000
+SEEDS        ?= $(if $(SANITIZE),150,1500)
 PYTHON       ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # scripts/setup.sh links what it fetches into $(TOOLS)/bin. Whatever is on PATH comes first.
@@ -45,7 +46,7 @@ LIBS         := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
 LINK          = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(LIBS) -o $@
 
 SOURCES      := $(sort $(shell find lib certs webhook -name "*.c"))
-TEST_SOURCES := $(wildcard test/unit/*.c test/fuzz/*.c test/bench/*.c)
+TEST_SOURCES := $(wildcard test/unit/*.c test/sim/*.c test/fuzz/*.c test/bench/*.c)
 ALL_C        := $(SOURCES) $(TEST_SOURCES) $(wildcard test/e2e/harness/*.c)
 HEADERS      := $(wildcard test/*.h $(addsuffix *.h,$(sort $(dir $(SOURCES) $(TEST_SOURCES)))))
 
@@ -55,6 +56,7 @@ BINARY  := $(BUILD)/spark-gang
 RELEASE := $(BUILD)/release
 LIBRARY := $(BUILD)/libspark-gang.a
 UNITS   := $(call programs,test/unit/test_%)
+SIM     := $(BUILD)/test/sim/sim
 FUZZERS := $(call programs,test/fuzz/fuzz_%)
 BENCHES := $(call programs,test/bench/%)
 PYTEST  := SPARK_GANG=$(abspath $(BINARY)) $(PYTHON) -m pytest -ra
@@ -97,6 +99,9 @@ $(BINARY): $(BUILD)/webhook/main.o $(LIBRARY)
 $(UNITS): %: %.o $(UNIT_SUPPORT) $(LIBRARY)
 	$(call quietly,LD) $(LINK) $(shell pkg-config --libs check)
 
+$(SIM): $(call objects,$(filter test/sim/%,$(TEST_SOURCES))) $(LIBRARY)
+	$(call quietly,LD) $(LINK)
+
 $(FUZZERS): %: %.o $(LIBRARY)
 	$(call quietly,LD) $(LINK) -fsanitize=fuzzer
 
@@ -132,10 +137,11 @@ run: $(BINARY) ## serve examples/ on https://localhost:8443 until interrupted
 
 ## Check
 
-test: ## set up, then run the unit and end-to-end tests, and fuzz briefly
+test: ## set up, then run the unit tests, the simulator and the end-to-end tests, and fuzz briefly
 	@scripts/setup.sh test
-	+@$(SUBMAKE) all $(UNITS)
+	+@$(SUBMAKE) all $(UNITS) $(SIM)
 	@$(MAKE) test-unit
+	@$(MAKE) test-sim
 	@$(MAKE) test-e2e
 ifndef SANITIZE
 	@$(MAKE) fuzz FUZZ_SECONDS=3
@@ -143,6 +149,9 @@ endif
 
 test-unit: $(UNITS) ## run the unit tests
 	@failed=0; for unit in $^; do $$unit || failed=1; done; exit $$failed
+
+test-sim: $(SIM) ## simulate SEEDS random clusters with spark-gang and without, starting at SEED
+	@$(SIM) $(or $(SEED),1) $(SEEDS)
 
 test-e2e: $(if $(findstring not slow,$(MARKERS)),,$(OLD_RELEASE)/spark-gang)
 test-e2e: $(BINARY) ## run the tests against a real API server; takes MARKERS, WORKERS, PYTEST_ARGS
@@ -249,7 +258,7 @@ chart: ## pack the chart as build/spark-gang-VERSION.tgz
 help:
 	@awk -F ':.*## ' '/^## / { print substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
-.PHONY: all release clean fuzzers benches demo run test test-unit test-e2e test-model test-spark \
+.PHONY: all release clean fuzzers benches demo run test test-unit test-sim test-e2e test-model test-spark \
         test-scenarios fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
         lint-jansson bench-gains install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:

@@ -1,0 +1,108 @@
+/* What follows from a case alone, and how it is shown. */
+#include "test/sim/case.h"
+
+#include <stdio.h>
+
+static int queue_room(const struct sim_case *spec, int queue)
+{
+    int capability = spec->queues[queue].capability;
+    return capability ? capability - (queue == 0 ? spec->service_cpu : 0) : NEVER;
+}
+
+static int others_cpu(const struct sim_case *spec)
+{
+    return spec->foreign_cpu + spec->service_cpu;
+}
+
+bool case_job_fits(const struct sim_case *spec, const struct job_spec *job)
+{
+    int both = job->driver_cpu + job->executor_cpu;
+    int largest_node = spec->node_cpu - (spec->nodes == 1 ? others_cpu(spec) : 0);
+    bool fits_apart = spec->nodes > 2 && job->executor_cpu <= largest_node;
+    return both <= queue_room(spec, job->queue) && (both <= largest_node || fits_apart);
+}
+
+/* The most that a job may hold for ever. */
+static int lasting_cpu(const struct sim_case *spec, const struct job_spec *job)
+{
+    if (job->is_endless && !job->is_broken)
+        return job->driver_cpu + most(job->executors, job->later) * job->executor_cpu;
+    return job->is_broken || !case_job_fits(spec, job) ? job->driver_cpu : 0;
+}
+
+static bool has_lasting_room(const struct sim_case *spec, const struct job_spec *job)
+{
+    int in_queue = 0;
+    int in_all = 0;
+    for (const struct job_spec *other = spec->jobs; other < spec->jobs + spec->job_count; other++) {
+        in_all += lasting_cpu(spec, other);
+        in_queue += other->queue == job->queue ? lasting_cpu(spec, other) : 0;
+    }
+    /* Each further node may be left with a gap that is just too small for a pod. */
+    int gaps = (spec->nodes - 1) * (most(job->driver_cpu, job->executor_cpu) - 1);
+    int both = job->driver_cpu + job->executor_cpu;
+    return !in_all || (in_queue + both <= queue_room(spec, job->queue) &&
+                       in_all + both + gaps <= spec->nodes * spec->node_cpu - others_cpu(spec));
+}
+
+bool case_is_fair(const struct sim_case *spec)
+{
+    for (const struct job_spec *job = spec->jobs; job < spec->jobs + spec->job_count; job++) {
+        bool may_finish = !job->is_endless && !job->is_broken &&
+                          job->driver_cpu + job->executor_cpu <= queue_room(spec, job->queue);
+        if (may_finish && !has_lasting_room(spec, job))
+            return false;
+    }
+    return true;
+}
+
+int case_share(const struct sim_case *spec, int queue)
+{
+    int weights = spec->queues[0].weight;
+    for (int i = 1; i < spec->queue_count; i++)
+        weights += spec->queues[i].weight;
+    int share = spec->nodes * spec->node_cpu * spec->queues[queue].weight / weights;
+    return spec->queues[queue].capability ? least(share, spec->queues[queue].capability) : share;
+}
+
+static void print_if(int value, const char *name)
+{
+    if (value)
+        printf(", %s %d", name, value);
+}
+
+static void print_job(const struct job_spec *job, int number)
+{
+    printf("  job %d: at %d s in queue %d, driver %d + %d x %d cpu", number, job->arrives,
+           job->queue, job->driver_cpu, job->executors, job->executor_cpu);
+    print_if(job->priority, "priority");
+    print_if(job->is_endless ? 0 : job->work, "work");
+    print_if(job->pull_time, "pull time");
+    if (job->is_dynamic)
+        printf(", later %d executors, at least %d", job->later, job->min_executors);
+    printf("%s%s\n", job->is_endless ? ", endless" : "", job->is_broken ? ", broken" : "");
+}
+
+void case_print(const struct sim_case *spec)
+{
+    printf("  nodes: %d x %d cpu", spec->nodes, spec->node_cpu);
+    print_if(spec->foreign_cpu, "foreign cpu");
+    print_if(spec->service_cpu, "service cpu");
+    if (spec->node_lost_for)
+        printf(", one lost at %d s for %d s", spec->node_lost_at, spec->node_lost_for);
+    if (spec->autoscaler == AUTOSCALER_DELIVERS)
+        printf(", an autoscaler adds up to %d x %d cpu", spec->new_nodes, spec->new_node_cpu);
+    if (spec->autoscaler == AUTOSCALER_STALLS)
+        printf(", an autoscaler adds none");
+    printf("\n  --max-wait %ds; Volcano: %s%s%s%s%s\n", spec->max_wait,
+           spec->has_deserved ? "capacity" : "proportion", spec->overcommit ? ", overcommit" : "",
+           spec->preempt ? ", preempt" : "", spec->reclaim ? ", reclaim" : "",
+           spec->spreads ? ", spreads" : "");
+    for (int i = 0; i < spec->queue_count; i++) {
+        printf("  queue %d: share %d", i, case_share(spec, i));
+        print_if(spec->queues[i].capability, "capability");
+        printf("\n");
+    }
+    for (int i = 0; i < spec->job_count; i++)
+        print_job(&spec->jobs[i], i);
+}

@@ -1,0 +1,82 @@
+/*
+ * One experiment: a cluster and the jobs that are submitted to it. Only cpu is ever short, and it
+ * comes in whole cores. Times are seconds from the start. Zero is the plainest value of a field.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_JOBS = 8, MAX_QUEUES = 2, MAX_NODES = 6, MAX_EXECUTORS = 8, NEVER = 1 << 30 };
+
+enum { LARGEST_EXECUTOR = 3 }; /* Of those that a first node can hold. */
+
+struct job_spec {
+    int arrives, queue, priority;
+    int driver_cpu, executor_cpu;
+    int executors; /* Those that it starts with. */
+    int work;      /* In executor-seconds. */
+    bool is_endless;
+
+    /* With dynamic allocation it wants `later` executors once it has run for a while. */
+    bool is_dynamic;
+    int later, min_executors;
+
+    int pull_time;  /* How long its driver takes to pull its image. */
+    bool is_broken; /* The pull fails, for ever. */
+};
+
+struct queue_spec {
+    int capability; /* 0 for no limit. */
+    int weight;
+};
+
+enum autoscaler { NO_AUTOSCALER, AUTOSCALER_STALLS, AUTOSCALER_DELIVERS };
+
+struct sim_case {
+    int max_wait;
+
+    int nodes, node_cpu;
+    int foreign_cpu; /* Taken on the first node by another scheduler's pods, which we cannot see. */
+    int service_cpu; /* Taken there by pods that are in the first queue, but not Spark's. */
+    int node_lost_at, node_lost_for; /* The last node fails, and comes back. */
+    enum autoscaler autoscaler;
+    int new_nodes, new_node_cpu; /* The most that it delivers. */
+
+    /* Volcano's configuration. */
+    bool overcommit, preempt, reclaim;
+    bool spreads;      /* It prefers the emptiest node, and not the fullest. */
+    bool has_deserved; /* Queues state their shares (`capacity`), and not weights (`proportion`). */
+
+    int queue_count, job_count;
+    struct queue_spec queues[MAX_QUEUES];
+    struct job_spec jobs[MAX_JOBS];
+};
+
+/* The same seed gives the same case on any machine. It is always fair. */
+struct sim_case case_generate(uint64_t seed);
+
+/* Whether the job's driver and one executor fit the first nodes and its queue, with no other job.
+ */
+bool case_job_fits(const struct sim_case *spec, const struct job_spec *job);
+
+/*
+ * Whether each job that fits still does once the jobs that never end have all they want. Otherwise
+ * who finishes is a matter of who came first, and two runs cannot be compared.
+ */
+bool case_is_fair(const struct sim_case *spec);
+
+/* A queue's part of the first nodes, by its weight. */
+int case_share(const struct sim_case *spec, int queue);
+
+void case_print(const struct sim_case *spec);
+
+static inline int least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static inline int most(int a, int b)
+{
+    return a > b ? a : b;
+}

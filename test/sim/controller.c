@@ -1,0 +1,269 @@
+#include "test/sim/controller.h"
+
+#include "lib/registry/records.h"
+#include "test/settings.h"
+#include "test/sim/objects.h"
+#include "test/sim/rules.h"
+#include "webhook/cluster/view.h"
+
+#include <stdlib.h>
+
+enum { MOST_ROUNDS = 4 * MAX_JOBS };
+
+/* What the cache was last shown of a job, so that it is given only what has changed. */
+struct shown_job {
+    struct pod pods[MAX_PODS];
+    struct pod_group group;
+    json_t *group_object, *annotations;
+};
+
+struct controller {
+    struct arena *arena;
+    struct cluster *cluster;
+    const struct scheduler *volcano;
+    int version;
+    bool has_news;
+    int due; /* When time alone may change a decision. */
+
+    struct shown_job jobs[MAX_JOBS];
+    int node_cpu[MAX_NODES];
+    int queue_used[MAX_QUEUES];
+};
+
+/* Both take over `object`. */
+static void put(struct controller *self, json_t *object)
+{
+    cluster_add(self->cluster, object);
+    json_decref(object);
+    self->has_news = true;
+}
+
+static void drop(struct controller *self, const struct kind *kind, json_t *object)
+{
+    store_remove(cluster_store(self->cluster, kind), object);
+    json_decref(object);
+    self->has_news = true;
+}
+
+struct controller *controller_new(const struct sim_case *spec)
+{
+    struct arena *arena = arena_new();
+    struct settings settings = *test_settings(arena);
+    settings.reservation = MODE_AUTO;
+    settings.autoscaling = AUTOSCALING_IF_FOUND;
+    settings.max_wait = spec->max_wait * SECOND;
+    struct controller *self =
+        ARENA_MAKE(arena, struct controller, arena, cluster_new(ARENA_COPY(arena, settings), NULL),
+                   settings_scheduler_called(&settings, "volcano"), .queue_used = {-1, -1});
+    if (spec->autoscaler)
+        put(self, object_of_autoscaler());
+    if (spec->service_cpu)
+        put(self, object_of_service_group(spec));
+    return self;
+}
+
+void controller_free(struct controller **controller)
+{
+    if (!*controller)
+        return;
+    cluster_free(&(*controller)->cluster);
+    arena_release(&(*controller)->arena);
+    *controller = NULL;
+}
+
+static void show_group(struct controller *self, const struct sim_job *job)
+{
+    struct shown_job *shown = &self->jobs[job->number];
+    shown->group = job->group;
+    json_put(shown->group_object, object_of_group_status(&job->group), "status");
+    json_put(shown->group_object, json_sprintf("%d", ++self->version), "metadata",
+             "resourceVersion");
+    put(self, json_incref(shown->group_object));
+}
+
+static void show_job(struct controller *self, const struct sim_job *job)
+{
+    struct shown_job *shown = &self->jobs[job->number];
+    each_pod(pod, job) {
+        struct pod *old = &shown->pods[pod - job->pods];
+        if (old->state == pod->state && old->number == pod->number)
+            continue;
+        if (old->state != POD_ABSENT && (pod->state == POD_ABSENT || old->number != pod->number))
+            drop(self, kinds_of_pods(SPARK_EXECUTOR), object_of_pod(job, old, shown->annotations));
+        if (pod->state != POD_ABSENT)
+            put(self, object_of_pod(job, pod, shown->annotations));
+        if (pod == job->pods && (old->state == POD_ABSENT || job->outcome))
+            put(self, object_of_application(job));
+        *old = *pod;
+    }
+    if (shown->group.phase != job->group.phase || shown->group.running != job->group.running ||
+        shown->group.is_unschedulable != job->group.is_unschedulable)
+        show_group(self, job);
+}
+
+static void show_cluster(struct controller *self, const struct world *world)
+{
+    for (int node = 0; node < MAX_NODES; node++) {
+        int cpu = world->node_cpu[node];
+        if (cpu > self->node_cpu[node])
+            put(self, object_of_node(node, cpu));
+        if (cpu < self->node_cpu[node])
+            drop(self, kinds_find(RECORD_NODE, NULL), object_of_node(node, cpu));
+        self->node_cpu[node] = cpu;
+    }
+    for (int queue = 0; queue < world->spec->queue_count; queue++) {
+        if (self->queue_used[queue] != world_used(world, queue))
+            put(self, object_of_queue(world, queue));
+        self->queue_used[queue] = world_used(world, queue);
+    }
+}
+
+static void note_due(struct controller *self, const struct world *world, time_t time)
+{
+    if (time > EPOCH + world->now)
+        self->due = least(self->due, (int)(time - EPOCH));
+}
+
+static void refresh(struct controller *self, const struct world *world)
+{
+    ARENA(arena);
+    self->cluster->capacity_changed = true;
+    self->cluster->turns_may_change = false;
+    cluster_turns(self->cluster, arena, EPOCH + world->now, 0);
+    if (self->cluster->turns_may_change)
+        note_due(self, world, EPOCH + world->now + (world->now - world->changed_at < 60 ? 1 : 5));
+}
+
+static struct plan_view *open_view(struct view *view, const struct world *world,
+                                   struct arena *arena)
+{
+    view_open(view, world->controller->cluster, arena, VIEW_CACHED, 0);
+    view->plan.now = EPOCH + world->now;
+    return &view->plan;
+}
+
+/* Does what the API server would with the decision's write, and lets the observer judge it. */
+static void write_group(struct world *world, struct sim_job *job, const struct decision *decision)
+{
+    ARENA(arena);
+    struct controller *self = world->controller;
+    struct shown_job *shown = &self->jobs[job->number];
+    struct pod_group before = job->group;
+    if (decision->action == ACTION_DELETE) {
+        drop(self, kinds_find(RECORD_GROUP, self->volcano), json_incref(shown->group_object));
+        job->group = shown->group = (struct pod_group){0};
+        world_trace(world, "job %d's group is deleted", job->number);
+    } else {
+        if (decision->action == ACTION_CREATE)
+            shown->group_object =
+                arena_json(self->arena, json_pack("{s:{s:s, s:s}}", "metadata", "uid",
+                                                  decision->group_name, "creationTimestamp",
+                                                  clock_format_time(EPOCH + world->now).text));
+        object_apply_merge_patch(shown->group_object,
+                                 group_request_body(arena, decision->stored, decision->wanted));
+        job->group = object_read_group(shown->group_object);
+        show_group(self, job);
+        world_trace(world, "job %d's group %s %d cpu", job->number,
+                    job->group.is_parked ? "is parked, with" : "reserves", job->group.reserved);
+    }
+    rules_check_write(world, job, &before);
+    world_wake_at(world, world->now + 1);
+}
+
+bool controller_admit(struct world *world, struct sim_job *job)
+{
+    ARENA(arena);
+    struct controller *self = world->controller;
+    /* The driver is not stored yet, so it has no UID or status, and its application no state. */
+    json_t *app = object_of_application(job);
+    json_object_del(app, "status");
+    put(self, app);
+    json_t *pod = arena_json(arena, object_of_pod(job, &job->pods[DRIVER], NULL));
+    json_object_del(pod, "status");
+    json_object_del(json_at(pod, "metadata"), "uid");
+    json_object_del(json_at(pod, "metadata"), "creationTimestamp");
+
+    show_cluster(self, world);
+    each_job(other, world)
+        if (other != job)
+            show_job(self, other);
+    refresh(self, world);
+    struct view view;
+    struct decision decision =
+        planner_admit_pod(open_view(&view, world, arena), records_read_pod(arena, pod), pod);
+    if (decision.denial)
+        return false;
+    if (decision.action != ACTION_NONE)
+        write_group(world, job, &decision);
+    json_t *annotations = json_at(decision.patch, "metadata", "annotations");
+    self->jobs[job->number].annotations = arena_json(self->arena, json_deep_copy(annotations));
+    job->driver_is_protected = text_is(json_text(annotations, "volcano.sh/preemptable"), "false");
+    return true;
+}
+
+static struct job_key key_of(struct arena *arena, const struct sim_job *job)
+{
+    return (struct job_key){SCOPE_APPLICATION, NAMESPACE,
+                            arena_strdup(arena, object_name("job", job->number).text),
+                            registry_launchers[0]};
+}
+
+static void reconcile(struct world *world, struct sim_job *job)
+{
+    ARENA(arena);
+    struct controller *self = world->controller;
+    struct view view;
+    struct decision decision =
+        planner_reconcile(open_view(&view, world, arena), self->volcano, key_of(arena, job));
+    note_due(self, world, decision.again_at);
+    if (decision.action != ACTION_NONE)
+        write_group(world, job, &decision);
+}
+
+void controller_step(struct world *world)
+{
+    struct controller *self = world->controller;
+    show_cluster(self, world);
+    each_job(job, world)
+        show_job(self, job);
+    self->has_news |= world->now >= self->due || world->now == rules_rest_at(world);
+    for (int round = 0; self->has_news && !world->broken_rule; round++) {
+        if (round == MOST_ROUNDS)
+            world_fail(world, "rest", "the controller keeps undoing its own writes");
+        self->has_news = false;
+        self->due = NEVER;
+        refresh(self, world);
+        each_job(job, world)
+            if (job->group.exists || (job->pods[DRIVER].state != POD_ABSENT && !job->outcome))
+                reconcile(world, job);
+    }
+}
+
+int controller_due(const struct controller *controller)
+{
+    return controller->due;
+}
+
+void controller_describe(struct world *world, struct arena *arena,
+                         const struct job_status *described[MAX_JOBS])
+{
+    struct cluster *cluster = world->controller->cluster;
+    struct status_input input = {.pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
+                                 .has_every_namespace = true,
+                                 .knows_groups = true};
+    struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
+    list_each(const struct spark_pod, driver, drivers)
+        list_append(arena, &input.pods, driver);
+    struct list groups = cluster_all(cluster, arena, RECORD_GROUP);
+    list_each(const struct group, group, groups)
+        list_append(arena, &input.entries, ARENA_MAKE(arena, struct ledger_entry, group));
+    struct view view;
+    struct plan_view *plan = open_view(&view, world, arena);
+    struct status *status = status_open(plan, &input);
+    each_job(job, world) {
+        struct job_key key = key_of(arena, job);
+        if (job->pods[DRIVER].state != POD_ABSENT && !job->outcome)
+            described[job->number] = status_of_job(
+                status, plan, plan->app(plan, key.launcher, NAMESPACE, key.name), NULL);
+    }
+}

@@ -1,0 +1,105 @@
+/*
+ * The simulator: random clusters and backlogs, each run without spark-gang and with it.
+ *
+ *     sim FIRST_SEED COUNT
+ *
+ * Start with world.h, which has the state of a run, and rules.c, which has what must hold.
+ */
+#include "lib/base/text.h"
+#include "test/sim/run.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The seconds from submission to end, of the jobs that finish in both runs. */
+struct times {
+    int *with_us, *without_us;
+    size_t count;
+    int only_with_us;
+};
+
+static void add_times(struct times *times, const struct result *result)
+{
+    each_job(job, &result->with_us) {
+        const struct sim_job *twin = &result->without_us.jobs[job->number];
+        if (job->outcome != OUTCOME_FINISHED)
+            continue;
+        times->only_with_us += !twin->outcome;
+        if (twin->outcome != OUTCOME_FINISHED)
+            continue;
+        times->with_us[times->count] = job->ended - job->spec->arrives;
+        times->without_us[times->count++] = twin->ended - job->spec->arrives;
+    }
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+static void print_times(const char *title, int *seconds, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += seconds[i];
+    qsort(seconds, count, sizeof *seconds, ascending);
+    printf("  %s: mean %.0f s, 95th percentile %d s\n", title, sum / (double)count,
+           seconds[count * 95 / 100]);
+}
+
+static void print_summary(const struct times *times)
+{
+    if (!times->count)
+        return;
+    printf("%d jobs hang without spark-gang and finish with it. %zu finish either way:\n",
+           times->only_with_us, times->count);
+    print_times("without spark-gang", times->without_us, times->count);
+    print_times("with spark-gang", times->with_us, times->count);
+}
+
+static void explain_failure(const struct sim_case *spec, const char *rule, long seed,
+                            bool is_traced)
+{
+    struct sim_case small = shrink_case(*spec, rule);
+    printf("It shrinks to:\n");
+    case_print(&small);
+    struct result result = run_case(&small, is_traced);
+    printf("  At %d s, %s.\n", result.with_us.now, result.with_us.complaint);
+    if (!is_traced)
+        printf("  To see each step: make test-sim SEED=%ld SEEDS=1\n", seed);
+}
+
+int main(int argc, char **argv)
+{
+    long first;
+    long count;
+    if (argc != 3 || !text_to_count(argv[1], LONG_MAX / 2, &first) ||
+        !text_to_count(argv[2], INT_MAX, &count) || !count) {
+        fprintf(stderr, "usage: %s FIRST_SEED COUNT\n", argv[0]);
+        return EXIT_FAILURE;
+    }
+    ARENA(arena);
+    struct times times = {arena_alloc(arena, (size_t)count * MAX_JOBS, sizeof(int)),
+                          arena_alloc(arena, (size_t)count * MAX_JOBS, sizeof(int))};
+    struct list explained = {0}; /* Shrinking is slow, so it is done once for each rule. */
+    long failed = 0;
+    for (long seed = first; seed < first + count; seed++) {
+        struct sim_case spec = case_generate((uint64_t)seed);
+        struct result result = run_case(&spec, false);
+        const char *rule = result.with_us.broken_rule;
+        if (!rule) {
+            add_times(&times, &result);
+            continue;
+        }
+        failed++;
+        printf("Seed %ld breaks \"%s\": %s.\n", seed, rule, result.with_us.complaint);
+        if (!text_among(rule, explained)) {
+            list_append(arena, &explained, rule);
+            explain_failure(&spec, rule, seed, count == 1);
+        }
+    }
+    print_summary(&times);
+    printf("%ld passed, %ld failed\n", count - failed, failed);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,246 @@
+/*
+ * One cycle of Volcano's scheduler, after its source at 1.15. Only enqueue looks at reservations:
+ * allocate, preempt and reclaim go pod by pod. An evicted pod is gone at once.
+ */
+#include "test/sim/world.h"
+
+#include <stddef.h>
+
+enum { MILLI = 1000, OVERCOMMIT_PERCENT = 120 };
+
+struct cycle {
+    struct world *world;
+    int deserved[MAX_QUEUES]; /* In thousandths of a cpu. */
+};
+
+static int capability(const struct world *world, int queue)
+{
+    int own = world->spec->queues[queue].capability;
+    return least(own ? own : NEVER, world_total_cpu(world));
+}
+
+/* Pending pods count, even those of a group that is not enqueued. */
+static int requested(const struct world *world, int queue)
+{
+    int cpu = world_used(world, queue);
+    each_job(job, world)
+        each_pod(pod, job)
+            if (job->spec->queue == queue && job->group.exists && pod->state == POD_PENDING)
+                cpu += pod_cpu(job, pod);
+    return cpu;
+}
+
+/* `proportion` splits the nodes by weight, and gives one queue what the other does not ask for. */
+static int deserved_by_weight(const struct world *world, int queue)
+{
+    const struct sim_case *spec = world->spec;
+    int other = 1 - queue;
+    int total = MILLI * world_total_cpu(world);
+    int wants = MILLI * least(requested(world, queue), capability(world, queue));
+    if (spec->queue_count == 1)
+        return wants;
+    int other_wants = MILLI * least(requested(world, other), capability(world, other));
+    int weight = spec->queues[queue].weight;
+    int part = total * weight / (weight + spec->queues[other].weight);
+    return least(wants, most(part, total - other_wants));
+}
+
+static bool is_enqueued(const struct sim_job *job)
+{
+    return job->group.exists && job->group.phase >= PHASE_INQUEUE;
+}
+
+/* Between queues, the one with less of its share goes first. Within one, priority and then age. */
+static bool goes_before(const struct cycle *cycle, const struct sim_job *a, const struct sim_job *b)
+{
+    int first = a->spec->queue;
+    int second = b->spec->queue;
+    if (first != second) {
+        int lead = world_used(cycle->world, second) * cycle->deserved[first] -
+                   world_used(cycle->world, first) * cycle->deserved[second];
+        return lead ? lead > 0 : first < second;
+    }
+    if (a->spec->priority != b->spec->priority)
+        return a->spec->priority > b->spec->priority;
+    return a->spec->arrives < b->spec->arrives;
+}
+
+/* Calls `act` for the job whose turn it is, again and again, until it has failed for every job. */
+static void take_turns(struct cycle *cycle, bool (*act)(struct cycle *, struct sim_job *))
+{
+    bool is_done[MAX_JOBS] = {0};
+    for (;;) {
+        struct sim_job *next = NULL;
+        each_job(job, cycle->world)
+            if (!is_done[job->number] && job->group.exists && !job->outcome &&
+                (!next || goes_before(cycle, job, next)))
+                next = job;
+        if (!next)
+            return;
+        is_done[next->number] = !act(cycle, next);
+    }
+}
+
+/* What a job uses above its reservation is "elastic", and looks free to the queue's check. */
+static bool may_enqueue(const struct world *world, const struct sim_job *job)
+{
+    int queue = job->spec->queue;
+    int in_queue = job->group.reserved + world_used(world, queue);
+    int on_nodes = job->group.reserved + world_used(world, ALL_QUEUES) + world->spec->foreign_cpu;
+    each_job(other, world) {
+        if (!is_enqueued(other))
+            continue;
+        int unused = other->group.reserved - job_used(other);
+        in_queue += other->spec->queue == queue ? unused : 0;
+        on_nodes += most(unused, 0);
+    }
+    return in_queue <= capability(world, queue) &&
+           (!world->spec->overcommit ||
+            100 * on_nodes <= OVERCOMMIT_PERCENT * world_total_cpu(world));
+}
+
+static bool enqueue(struct cycle *cycle, struct sim_job *job)
+{
+    if (!is_enqueued(job) && (!job->group.reserved || may_enqueue(cycle->world, job)))
+        job->group.phase = PHASE_INQUEUE;
+    return false;
+}
+
+static struct pod *next_pod(struct sim_job *job)
+{
+    if (is_enqueued(job) && !job->group.is_parked)
+        each_pod(pod, job)
+            if (pod->state == POD_PENDING)
+                return pod;
+    return NULL;
+}
+
+static bool is_within_share(const struct cycle *cycle, int queue, int more)
+{
+    return MILLI * (world_used(cycle->world, queue) + more) <= cycle->deserved[queue];
+}
+
+/* Under `capacity` a queue may borrow up to its capability. Under `proportion` it may not. */
+static bool queue_allows(const struct cycle *cycle, int queue, int cpu)
+{
+    if (!cycle->world->spec->has_deserved)
+        return is_within_share(cycle, queue, cpu);
+    return world_used(cycle->world, queue) + cpu <= capability(cycle->world, queue);
+}
+
+static void bind_pod(struct world *world, struct sim_job *job, struct pod *pod, int node)
+{
+    pod->state = pod->number ? POD_RUNNING : POD_PULLING;
+    pod->node = node;
+    pod->bound = world->now;
+    job->executors_changed_at = world->now;
+    if (pod->number)
+        job->first_executor_at = least(job->first_executor_at, world->now);
+    world_change(world, "job %d's %s is bound to node %d", job->number,
+                 pod->number ? "executor" : "driver", node);
+}
+
+static bool allocate(struct cycle *cycle, struct sim_job *job)
+{
+    struct world *world = cycle->world;
+    struct pod *pod = next_pod(job);
+    if (!pod || !queue_allows(cycle, job->spec->queue, pod_cpu(job, pod)))
+        return false;
+    int best = NO_NODE;
+    int best_free = 0;
+    for (int node = 0; node < MAX_NODES; node++) {
+        int free = world_node_free(world, node);
+        bool is_better = world->spec->spreads ? free > best_free : free < best_free;
+        if (free >= pod_cpu(job, pod) && (best == NO_NODE || is_better)) {
+            best = node;
+            best_free = free;
+        }
+    }
+    if (best != NO_NODE)
+        bind_pod(world, job, pod, best);
+    return best != NO_NODE;
+}
+
+static bool may_evict(const struct cycle *cycle, const struct sim_job *job,
+                      const struct sim_job *victim, int cpu)
+{
+    const struct sim_case *spec = cycle->world->spec;
+    if (victim->spec->queue == job->spec->queue)
+        return spec->preempt && victim->spec->priority < job->spec->priority;
+    return spec->reclaim && is_within_share(cycle, job->spec->queue, cpu) &&
+           !is_within_share(cycle, victim->spec->queue, 0);
+}
+
+static bool fits_on(const struct cycle *cycle, const struct sim_job *job, int cpu, int node)
+{
+    return world_node_free(cycle->world, node) >= cpu && queue_allows(cycle, job->spec->queue, cpu);
+}
+
+/* Evicts from one node, a job's executors before its driver, until `cpu` fits. It may never. */
+static bool clear_node(struct cycle *cycle, const struct sim_job *job, int cpu, int node)
+{
+    each_job(victim, cycle->world)
+        for (int i = MAX_PODS - 1; i >= (victim->driver_is_protected ? 1 : 0); i--) {
+            struct pod *pod = &victim->pods[i];
+            if (pod->state != POD_RUNNING || pod->node != node || fits_on(cycle, job, cpu, node) ||
+                !may_evict(cycle, job, victim, cpu))
+                continue;
+            pod->state = POD_ABSENT;
+            world_change(cycle->world, "job %d evicts a pod of job %d", job->number,
+                         victim->number);
+            if (i == DRIVER)
+                world_end_job(cycle->world, victim, OUTCOME_EVICTED);
+        }
+    return fits_on(cycle, job, cpu, node);
+}
+
+/* Both evict only if that makes room for the pod, so each node is first tried on a copy. */
+static bool preempt_or_reclaim(struct cycle *cycle, struct sim_job *job)
+{
+    struct pod *pod = next_pod(job);
+    for (int node = 0; pod && node < MAX_NODES; node++) {
+        if (!cycle->world->node_cpu[node])
+            continue;
+        struct world copy = *cycle->world;
+        struct cycle trial = *cycle;
+        copy.is_traced = false;
+        trial.world = &copy;
+        if (clear_node(&trial, job, pod_cpu(job, pod), node)) {
+            clear_node(cycle, job, pod_cpu(job, pod), node);
+            bind_pod(cycle->world, job, pod, node);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void update_group(struct sim_job *job)
+{
+    struct pod_group *group = &job->group;
+    bool has_members = job_used(job) && !group->is_parked;
+    group->running = job_count_pods(job, POD_RUNNING);
+    group->is_unschedulable |= !has_members;
+    if (has_members)
+        group->phase = PHASE_RUNNING;
+    else if (group->phase != PHASE_INQUEUE)
+        group->phase = PHASE_PENDING;
+}
+
+void volcano_step(struct world *world)
+{
+    const struct sim_case *spec = world->spec;
+    struct cycle cycle = {world};
+    for (int queue = 0; queue < spec->queue_count; queue++)
+        cycle.deserved[queue] =
+            spec->has_deserved ? MILLI * case_share(spec, queue) : deserved_by_weight(world, queue);
+    take_turns(&cycle, enqueue);
+    take_turns(&cycle, allocate);
+    if (spec->preempt || spec->reclaim)
+        take_turns(&cycle, preempt_or_reclaim);
+    each_job(job, world) {
+        /* Without us, a group is deleted with its job. */
+        job->group.exists &= world->controller || !job->outcome;
+        if (job->group.exists)
+            update_group(job);
+    }
+}
