@@ -80,7 +80,8 @@ static void print_job(const struct job_spec *job, int number)
     print_if(job->pull_time, "pull time");
     if (job->is_dynamic)
         printf(", later %d executors, at least %d", job->later, job->min_executors);
-    printf("%s%s\n", job->is_endless ? ", endless" : "", job->is_broken ? ", broken" : "");
+    printf("%s%s%s\n", job->is_plain ? ", plain" : "", job->is_endless ? ", endless" : "",
+           job->is_broken ? ", broken" : "");
 }
 
 void case_print(const struct sim_case *spec)

@@ -17,6 +17,7 @@ struct job_spec {
     int executors; /* Those that it starts with. */
     int work;      /* In executor-seconds. */
     bool is_endless;
+    bool is_plain; /* From spark-submit, with hints for its size, and not from an operator. */
 
     /* With dynamic allocation it wants `later` executors once it has run for a while. */
     bool is_dynamic;

@@ -92,7 +92,7 @@ static void show_job(struct controller *self, const struct sim_job *job)
             drop(self, kinds_of_pods(SPARK_EXECUTOR), object_of_pod(job, old, shown->annotations));
         if (pod->state != POD_ABSENT)
             put(self, object_of_pod(job, pod, shown->annotations));
-        if (pod == job->pods && (old->state == POD_ABSENT || job->outcome))
+        if (!job->spec->is_plain && pod == job->pods && (old->state == POD_ABSENT || job->outcome))
             put(self, object_of_application(job));
         *old = *pod;
     }
@@ -175,9 +175,11 @@ bool controller_admit(struct world *world, struct sim_job *job)
     ARENA(arena);
     struct controller *self = world->controller;
     /* The driver is not stored yet, so it has no UID or status, and its application no state. */
-    json_t *app = object_of_application(job);
-    json_object_del(app, "status");
-    put(self, app);
+    if (!job->spec->is_plain) {
+        json_t *app = object_of_application(job);
+        json_object_del(app, "status");
+        put(self, app);
+    }
     json_t *pod = arena_json(arena, object_of_pod(job, &job->pods[DRIVER], NULL));
     json_object_del(pod, "status");
     json_object_del(json_at(pod, "metadata"), "uid");
@@ -195,14 +197,19 @@ bool controller_admit(struct world *world, struct sim_job *job)
         return false;
     if (decision.action != ACTION_NONE)
         write_group(world, job, &decision);
-    json_t *annotations = json_at(decision.patch, "metadata", "annotations");
-    self->jobs[job->number].annotations = arena_json(self->arena, json_deep_copy(annotations));
+    rules_check_starts(world);
+    object_apply_merge_patch(pod, decision.patch);
+    json_t *annotations = json_at(pod, "metadata", "annotations");
+    self->jobs[job->number].annotations = arena_json(self->arena, json_incref(annotations));
     job->driver_is_protected = text_is(json_text(annotations, "volcano.sh/preemptable"), "false");
     return true;
 }
 
 static struct job_key key_of(struct arena *arena, const struct sim_job *job)
 {
+    if (job->spec->is_plain)
+        return (struct job_key){SCOPE_RUN, NAMESPACE,
+                                arena_strdup(arena, object_name("run", job->number).text)};
     return (struct job_key){SCOPE_APPLICATION, NAMESPACE,
                             arena_strdup(arena, object_name("job", job->number).text),
                             registry_launchers[0]};
@@ -237,6 +244,7 @@ void controller_step(struct world *world)
             if (job->group.exists || (job->pods[DRIVER].state != POD_ABSENT && !job->outcome))
                 reconcile(world, job);
     }
+    rules_check_starts(world);
 }
 
 int controller_due(const struct controller *controller)
@@ -262,8 +270,12 @@ void controller_describe(struct world *world, struct arena *arena,
     struct status *status = status_open(plan, &input);
     each_job(job, world) {
         struct job_key key = key_of(arena, job);
-        if (job->pods[DRIVER].state != POD_ABSENT && !job->outcome)
-            described[job->number] = status_of_job(
-                status, plan, plan->app(plan, key.launcher, NAMESPACE, key.name), NULL);
+        if (job->pods[DRIVER].state == POD_ABSENT || job->outcome)
+            continue;
+        described[job->number] =
+            job->spec->is_plain
+                ? status_of_job(status, plan, NULL, plan->pod(plan, SPARK_DRIVER, key))
+                : status_of_job(status, plan, plan->app(plan, key.launcher, NAMESPACE, key.name),
+                                NULL);
     }
 }

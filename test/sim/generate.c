@@ -66,6 +66,7 @@ static struct job_spec generate_job(uint64_t *state, const struct sim_case *spec
         job.later = between(state, job.is_endless ? 0 : 1, MAX_EXECUTORS);
         job.min_executors = between(state, 0, least(job.executors, job.later));
     }
+    job.is_plain = !job.is_dynamic && one_in(state, 4);
     job.pull_time = one_in(state, 8) ? between(state, 20, 400) : 0;
     job.is_broken = one_in(state, 16);
     return job;

@@ -4,7 +4,7 @@
 #include "lib/base/quantity.h"
 #include "lib/base/table.h"
 #include "lib/base/text.h"
-#include "lib/plan/group.h"
+#include "lib/plan/demand.h"
 
 #include <stdio.h>
 
@@ -107,20 +107,37 @@ static json_t *pod_spec(const struct sim_job *job, const struct pod *pod)
     return spec;
 }
 
+static json_t *pod_labels(const struct sim_job *job, const struct pod *pod)
+{
+    json_t *labels = json_pack("{s:s, s:s}", "spark-role", pod->number ? "executor" : "driver",
+                               "spark-app-selector", object_name("run", job->number).text);
+    if (job->spec->is_plain)
+        return labels;
+    json_put(labels, json_string(object_name("job", job->number).text),
+             "sparkoperator.k8s.io/app-name");
+    json_put(labels, json_string("first"), "sparkoperator.k8s.io/submission-id");
+    return labels;
+}
+
+static json_t *hints(const struct job_spec *job)
+{
+    return json_pack("{s:s, s:o, s:o, s:s}", "scheduling.volcano.sh/queue-name",
+                     object_name("queue", job->queue).text, EXECUTORS_HINT,
+                     json_sprintf("%d", job->executors), CPU_HINT,
+                     json_sprintf("%d", job->executor_cpu), MEMORY_HINT, "1Gi");
+}
+
 json_t *object_of_pod(const struct sim_job *job, const struct pod *pod, json_t *annotations)
 {
     struct object_name app = object_name("job", job->number);
     struct object_name driver = object_name(app.text, DRIVER);
     json_t *object = new_object("v1", "Pod", object_name(app.text, pod->number).text, pod->created);
     json_t *metadata = json_at(object, "metadata");
-    json_put(metadata,
-             json_pack("{s:s, s:s, s:s, s:s}", "spark-role", pod->number ? "executor" : "driver",
-                       "spark-app-selector", object_name("run", job->number).text,
-                       "sparkoperator.k8s.io/app-name", app.text,
-                       "sparkoperator.k8s.io/submission-id", "first"),
-             "labels");
+    json_put(metadata, pod_labels(job, pod), "labels");
     if (annotations)
         json_put(metadata, json_incref(annotations), "annotations");
+    else if (job->spec->is_plain)
+        json_put(metadata, hints(job->spec), "annotations");
     if (pod->number)
         json_put(
             metadata,

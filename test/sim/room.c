@@ -75,8 +75,9 @@ static int least_kept(const struct world *world, const struct sim_job *holder,
                       const struct sim_job *job)
 {
     (void)world;
-    bool is_starting = holder->pods[DRIVER].state == POD_PULLING ||
-                       (job_waits(holder) && holder->group.phase == PHASE_INQUEUE);
+    bool is_starting =
+        holder->pods[DRIVER].state == POD_PULLING ||
+        (job_waits(holder) && (holder->group.phase == PHASE_INQUEUE || holder->is_just_let_in));
     int held = most(job_used(holder), is_starting ? holder->group.reserved : 0);
     bool may_yield = outranks(job, holder) || job->spec->queue != holder->spec->queue;
     return may_yield ? least(held, job_minimum(holder)) : held;

@@ -93,15 +93,23 @@ static void check_change_after_start(struct world *world, const struct sim_job *
         world_fail(world, "slow", "job %d loses room while it pulls its image", job->number);
 }
 
-void rules_check_write(struct world *world, const struct sim_job *job,
-                       const struct pod_group *before)
+void rules_check_write(struct world *world, struct sim_job *job, const struct pod_group *before)
 {
     bool was_let_in = before->exists && !before->is_parked;
     if (world->now >= rules_rest_at(world))
         world_fail(world, "rest", "job %d's group is written at rest", job->number);
-    if (job_has_started(job)) {
+    if (job_has_started(job))
         check_change_after_start(world, job, before->reserved);
-    } else if (job_waits(job) && !was_let_in && !job->group.is_parked) {
+    else if (job_waits(job))
+        job->is_just_let_in = !job->group.is_parked && (job->is_just_let_in || !was_let_in);
+}
+
+void rules_check_starts(struct world *world)
+{
+    each_job(job, world) {
+        if (!job->is_just_let_in)
+            continue;
+        job->is_just_let_in = false;
         check_order(world, job);
         check_size_at_start(world, job);
     }

@@ -4,8 +4,10 @@
 #include "test/sim/world.h"
 
 /* The controller has just written the job's group, which was `before`. */
-void rules_check_write(struct world *world, const struct sim_job *job,
-                       const struct pod_group *before);
+void rules_check_write(struct world *world, struct sim_job *job, const struct pod_group *before);
+
+/* It has made all the writes that go together, so the jobs that they let in can be judged. */
+void rules_check_starts(struct world *world);
 
 /* A step is over. */
 void rules_check_step(struct world *world);

@@ -71,6 +71,7 @@ static void shrink_job(struct shrinking *self, struct job_spec *job)
     }
     turn_off(self, &job->is_endless);
     turn_off(self, &job->is_broken);
+    turn_off(self, &job->is_plain);
     int *counts[] = {&job->arrives, &job->queue, &job->priority, &job->pull_time,
                      &job->min_executors};
     for (size_t i = 0; i < COUNT(counts); i++)

@@ -42,7 +42,8 @@ struct sim_job {
     int executors_changed_at; /* When one was last made, bound or dropped. */
     enum outcome outcome;
     int ended;
-    int idle_since; /* For rules.c: since when it has waited beside room, or NEVER. */
+    bool is_just_let_in; /* For rules.c, until it has judged that. */
+    int idle_since;      /* For rules.c: since when it has waited beside room, or NEVER. */
 };
 
 struct world {
