@@ -4,7 +4,7 @@
 #include "lib/base/quantity.h"
 #include "lib/base/table.h"
 #include "lib/base/text.h"
-#include "lib/plan/demand.h"
+#include "lib/plan/job.h"
 
 #include <stdio.h>
 
