@@ -19,8 +19,8 @@ audit: false
 # full: reserve the driver and its initial executors. elastic: the driver and its minimum executors.
 # auto: as full, but give way to a queue that is owed its share, and to time.
 reservation: auto
-# How long the first job in line waits for all of itself under auto. 0 is for ever.
-maxWait: 15m
+# How long the first job in line waits under auto before it starts with what fits. 0 is for ever.
+maxWait: 30s
 # Whether nodes are added on demand: true, false, or auto to look for cluster-autoscaler and Karpenter.
 autoscaling: auto
 # Size plain spark-submit jobs from the ConfigMap of their settings. For a job that may want a batch

@@ -4,8 +4,6 @@ import collections
 import contextlib
 import itertools
 import json
-import shutil
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +11,7 @@ import pytest
 from harness import build, expect, jobs
 from harness.api import COSCHEDULING_GROUP, GROUP, SECRET, ApiError
 from harness.build import GROUP_NAME, Run, application
-from harness.process import eventually, free_port, require
+from harness.process import eventually, free_port
 from harness.relay import Relay
 from harness.release import CHART, Release
 from harness.submitter import Submitter
@@ -246,11 +244,10 @@ class Upgrade:
         self.traffic.endpoints = [self.port()]
         self._old_replica.enter_context(self.release.replica(OLD_BINARY))
 
-    def upgrade_chart(self, reuse):
+    def upgrade_chart(self):
         """The replicas share one address here, so the new one gets other ports."""
         self.release.chart = CHART
-        upgrade = self.release.upgrade_reusing_values if reuse else self.release.upgrade
-        upgrade(ports={"webhook": free_port(), "health": free_port()})
+        self.release.upgrade(ports={"webhook": free_port(), "health": free_port()})
 
     def start_new_replica(self):
         self._cleanup.enter_context(self.release.replica())
@@ -269,8 +266,7 @@ def upgrade(ns):
         yield Upgrade(ns, cleanup)
 
 
-@pytest.mark.parametrize("reuse", [False, True], ids=["new-defaults", "reuse-values"])
-def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrade, reuse):
+def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrade):
     traffic, beginning = upgrade.traffic, revision(ns)
     upgrade.install_old_release()
     running, waiting = submit_every_kind(ns, "running"), submit_every_kind(ns, "waiting")
@@ -290,7 +286,7 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
     trusted = trust(upgrade.release)
 
     with traffic.flowing():
-        upgrade.upgrade_chart(reuse)
+        upgrade.upgrade_chart()
         eventually(lambda: trust(upgrade.release) == trusted)
     # The new hooks send the old replica a ConfigMap and a pod of kinds that it has never seen.
     unread = Job(ns, jobs.submit(ns, {"spark.executor.instances": "1"}), 2)
@@ -321,19 +317,3 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
         if was_disturbed(states) or len(states) > MOST_CHANGES
     }
     assert not faults
-
-
-@pytest.mark.parametrize(
-    "settings",
-    ["readSettings=false,maxWait=0,flowSchema.enabled=false", "flowSchema.shares=7", "audit=false"],
-)
-def test_values_that_the_old_chart_lacks_get_this_charts_defaults(tmp_path, settings):
-    def render(chart):
-        command = ["helm", "template", chart, "--kube-version=1.31.0"]
-        command.append(f"--set=reservation=full,{settings}")
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-    require("helm")
-    reused = shutil.copytree(CHART, tmp_path / "chart")
-    shutil.copy(OLD_CHART / "values.yaml", reused)
-    assert render(reused) == render(CHART)

@@ -127,24 +127,3 @@ spec:
 {{- define "spark-gang.readsSettings" -}}
 {{ and .Values.readSettings (eq (include "spark-gang.hasMatchConditions" .) "true") }}
 {{- end }}
-
-{{- /* `helm upgrade --reuse-values` takes the installed chart's values.yaml in the place of ours,
-and no template can read ours. So the defaults of the values that 0.1.0 lacks are repeated here.
-A template that reads one of them includes this first. */}}
-{{- define "spark-gang.defaultNewValues" -}}
-{{- $defaults := dict
-  "maxWait" "15m"
-  "autoscaling" "auto"
-  "readSettings" true
-  "admissionPolicies" true
-  "kueue" (dict "enabled" false "defaultQueueNamespaces" (list "*"))
-  "queuePolicy" (dict "enabled" false)
-  "flowSchema" (dict "enabled" true "shares" 20) }}
-{{- range $key, $default := $defaults }}
-{{- if not (hasKey $.Values $key) }}
-{{- $_ := set $.Values $key $default }}
-{{- else if kindIs "map" $default }}
-{{- $_ := set $.Values $key (mergeOverwrite $default (get $.Values $key)) }}
-{{- end }}
-{{- end }}
-{{- end }}

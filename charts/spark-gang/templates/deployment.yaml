@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- $name := include "spark-gang.name" . }}
 {{- $tlsSecret := include "spark-gang.tlsSecret" . }}
 {{- $clientCA := .Values.certificates.clientCA }}

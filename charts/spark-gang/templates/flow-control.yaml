@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- if .Values.flowSchema.enabled -}}
 {{- /* A pod's creation holds one of the API server's seats while it waits for our answer. If our
 reads needed the same seats, a burst of drivers would wait for itself. */ -}}

@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- /* After an uninstall, a Job lets running Spark jobs finish without us. The release's own account,
 rights and NetworkPolicy are gone by then, so it has its own, which last only as long as it runs. */}}
 {{- define "spark-gang.handBackRules" -}}

@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- /* The hook `unmarked` fails open. These policies refuse the pods that it let through although
 they turn out to need us. The API server evaluates them by itself, after every mutating webhook. */}}
 

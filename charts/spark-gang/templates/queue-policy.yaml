@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- if .Values.queuePolicy.enabled -}}
 {{- $version := .Capabilities.KubeVersion.Version }}
 {{- if not (semverCompare ">=1.30.0-0" $version) }}

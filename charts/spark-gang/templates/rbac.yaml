@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- define "spark-gang.jobRules" -}}
 - apiGroups: [""]
   resources: [pods]
@@ -44,6 +43,9 @@
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [nodes]
+  verbs: [list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [namespaces]

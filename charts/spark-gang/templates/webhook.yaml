@@ -1,4 +1,3 @@
-{{- include "spark-gang.defaultNewValues" . -}}
 {{- /* What the hooks share. Unless the user supplies the CA there is no caBundle field, not
 even an empty one: whoever injects it owns it, and no upgrade or sync can blank it. */}}
 {{- define "spark-gang.hook" -}}

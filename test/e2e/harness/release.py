@@ -74,11 +74,6 @@ class Release:
     def upgrade(self, **values):
         self._deploy("upgrade", values)
 
-    def upgrade_reusing_values(self, **values):
-        """Helm then ignores the chart's values.yaml, and takes the installed chart's instead."""
-        self.values = values
-        self.helm("upgrade", self.name, self.chart, "--reuse-values", "--values=-")
-
     def uninstall(self):
         """Returns what the chart's hand-back Job printed."""
         with ThreadPoolExecutor() as background:
