@@ -250,11 +250,10 @@ static void *keep_time(void *context)
 struct reconciler *reconciler_start(struct cluster *cluster)
 {
     struct reconciler *reconciler = must(malloc(sizeof *reconciler));
-    *reconciler = (struct reconciler){cluster,
-                                      {cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY),
-                                       workqueue_new(WORKERS_PER_NAMESPACE), workqueue_new(1),
-                                       references_new(), memo_new(REMEMBERED_REPORTS, 20 * MINUTE),
-                                       memo_new(REMEMBERED_REPORTS, QUARREL_PAUSE)}};
+    *reconciler = (struct reconciler){
+        cluster,
+        {cluster, memo_new(REMEMBERED_REPORTS, 30 * DAY), workqueue_new(WORKERS_PER_NAMESPACE),
+         workqueue_new(1), references_new(), memo_new(REMEMBERED_REPORTS, 20 * MINUTE)}};
     cluster_watch(cluster, on_record, reconciler);
     for (size_t i = 0; i < WORKERS; i++)
         reconciler->workers[i] = thread_start("reconciler", work_on_jobs, reconciler);
@@ -281,6 +280,5 @@ void reconciler_join(struct reconciler *reconciler)
     references_free(&reconciler->tasks.references);
     memo_free(reconciler->tasks.reported);
     memo_free(reconciler->tasks.times);
-    memo_free(reconciler->tasks.corrections);
     free(reconciler);
 }

@@ -13,8 +13,6 @@
 /* Replicas release a job's room at different moments, so that the second sees the first's write. */
 #define RELEASE_SPREAD ((millis)300)
 
-enum { MOST_REPEATS = 2 };
-
 struct task {
     struct tasks *shared;
     struct cluster *cluster;
@@ -205,28 +203,6 @@ static millis release_delay(const struct task *task)
            clock_now();
 }
 
-/*
- * Counts a change of a group's size. The same one again and again means that someone undoes it, as
- * a replica of another release may during an upgrade.
- */
-static int count_correction(const struct task *task, int more)
-{
-    const struct decision *decision = &task->decision;
-    const struct group *stored = decision->stored;
-    if (decision->action != ACTION_UPDATE || !decision->differs.size ||
-        stored->sizing.mode == MODE_UNSET || stored->gives_way != decision->wanted->gives_way)
-        return 0;
-    ARENA(arena);
-    const char *key =
-        arena_printf(arena, "%s/%s", stored->uid, resources_describe(arena, stored->min_resources));
-    const void *count = &(int){0};
-    memo_get(task->shared->corrections, task->arena, key, &count);
-    if (more)
-        memo_put(task->shared->corrections, key, arena,
-                 ARENA_MAKE(arena, int, *(const int *)count + more));
-    return *(const int *)count;
-}
-
 /* Queues the job again if its write is not due yet, or is for a deleter. Returns whether it has. */
 static bool put_off(const struct task *task)
 {
@@ -235,8 +211,6 @@ static bool put_off(const struct task *task)
     bool ends = decision->action == ACTION_DELETE || decision->action == ACTION_EMPTY;
     bool is_brief = shortcut_may_reconcile(decision);
     millis delay = ends && is_brief ? release_delay(task) : 0;
-    if (count_correction(task, 0) >= MOST_REPEATS)
-        delay = QUARREL_PAUSE;
     if (delay > 0) {
         workqueue_add(shared->jobs, task->work->key, delay);
         return true;
@@ -295,8 +269,6 @@ static enum task_outcome run_for_group(struct task *task, struct error *error)
     if (put_off(task) || (decision->action == ACTION_NONE && !may_have_unseen_pods(task)))
         return TASK_FINISHED;
     enum task_outcome outcome = write_from_reads(task, error);
-    if (outcome == TASK_FINISHED)
-        count_correction(task, 1);
     if (outcome != TASK_FAILED && task->view.mode == VIEW_LIVE && decision->executor)
         cluster_resample(task->cluster, decision->executor, task->view.deadline);
     return outcome;

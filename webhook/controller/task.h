@@ -7,9 +7,6 @@
 /* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
 #define DELETION_DELAY ((millis)250)
 
-/* How long a group is left alone once the same correction has been undone several times. */
-#define QUARREL_PAUSE (10 * SECOND)
-
 /* What all tasks share. */
 struct tasks {
     struct cluster *cluster;
@@ -19,7 +16,6 @@ struct tasks {
     struct workqueue *jobs, *deletions;
     struct references references;
     struct memo *times; /* When a group is to be released, and since when it could be deleted. */
-    struct memo *corrections; /* How often each was made of late. */
 };
 
 enum task_outcome { TASK_FINISHED, TASK_CONTENDED, TASK_FAILED };
