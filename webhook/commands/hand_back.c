@@ -1,9 +1,8 @@
 /* `spark-gang hand-back`: leaves every job able to finish without the webhook. */
 #include "lib/base/log.h"
 #include "lib/base/terminal.h"
-#include "webhook/cluster/view.h"
 #include "webhook/commands/commands.h"
-#include "webhook/controller/gate.h"
+#include "webhook/controller/writer.h"
 
 #include <stdio.h>
 
@@ -16,11 +15,22 @@ struct hand_back {
     int changed, failed;
 };
 
-/* One stored object to decide about: a group, or else a pod and a scheduler. */
+/* One thing to decide about: a group, or else a scheduler and a pod, or a gatekeeper and a job. */
 struct subject {
     const struct group *group;
-    const struct spark_pod *pod;
     const struct scheduler *scheduler;
+    const struct spark_pod *pod;
+    struct job_key job;
+};
+
+struct step {
+    struct hand_back *self;
+    struct subject subject;
+    struct arena *arena;
+    json_t *done;    /* By kind and name, so that a later attempt does not repeat a write. */
+    bool has_missed; /* A write of this attempt was not made. Workloads must outlast the gates. */
+    struct view view;
+    struct decision decision;
 };
 
 /* With a NULL namespace it lists all of them. */
@@ -42,90 +52,62 @@ static bool list_jobs(const struct cluster *cluster, const char *namespace, stru
     return true;
 }
 
-static struct decision decide(struct view *view, struct subject subject)
+static bool decide(void *context, enum view_mode mode)
 {
-    return subject.group ? planner_release_group(&view->plan, subject.group)
-                         : planner_restore_group(&view->plan, subject.scheduler, subject.pod);
+    struct step *step = context;
+    struct subject subject = step->subject;
+    struct plan_view *view = &step->view.plan;
+    view_open(&step->view, step->self->cluster, step->arena, mode,
+              clock_now() + (subject.job.name ? LIST_TIME : WRITE_TIME));
+    step->has_missed = false;
+    if (subject.group)
+        step->decision = planner_release_group(view, subject.group);
+    else if (subject.pod)
+        step->decision = planner_restore_group(view, subject.scheduler, subject.pod);
+    else
+        step->decision = planner_open_gate(view, subject.scheduler, subject.job);
+    return true;
 }
 
-static void print_change(struct hand_back *self, const char *object, const char *what)
+static enum write_result make(void *context, const struct write *write, struct error *error)
 {
-    terminal_print(STYLE_PLAIN, "%s: %s%s", object, what, self->dry_run ? " (dry run)" : "");
+    struct step *step = context;
+    struct hand_back *self = step->self;
+    if (step->has_missed || json_at(step->done, write->kind->kind, write->name))
+        return WRITE_DONE;
+    enum write_result result = self->dry_run ? WRITE_DONE
+                                             : writer_send(self->cluster, &step->decision, write,
+                                                           clock_now() + WRITE_TIME, error);
+    step->has_missed = result != WRITE_DONE;
+    if (step->has_missed)
+        return result;
+    json_put(step->done, json_true(), write->kind->kind, write->name);
+    terminal_print(STYLE_PLAIN, "%s %s/%s: %s%s", write->kind->kind, write->namespace, write->name,
+                   write->why, self->dry_run ? " (dry run)" : "");
     putchar('\n');
     self->changed++;
-}
-
-static void report(struct hand_back *self, struct arena *arena, const struct decision *decision)
-{
-    print_change(self, group_describe(arena, decision->wanted), decision->why);
     /* A driver and its executor both ask for the same group, which is to be reported once. */
-    if (decision->action == ACTION_CREATE)
-        cluster_add(self->cluster, group_request_body(arena, NULL, decision->wanted));
-}
-
-/* As in admission, the lists say whether a write is needed, and live reads say what it is. */
-static bool write_if_needed(struct hand_back *self, struct subject subject, struct error *error)
-{
-    ARENA(arena);
-    struct view view;
-    millis deadline = clock_now() + WRITE_TIME;
-    view_open(&view, self->cluster, arena, VIEW_CACHED, deadline);
-    if (decide(&view, subject).action == ACTION_NONE)
-        return true;
-    enum write_result result = WRITE_STALE;
-    for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
-        view_open(&view, self->cluster, arena, VIEW_LIVE, deadline);
-        struct decision decision = decide(&view, subject);
-        if (view.failed)
-            return fail(error, "%s", view.error.message);
-        if (decision.action == ACTION_NONE)
-            return true;
-        result =
-            self->dry_run ? WRITE_DONE : writer_apply(self->cluster, &decision, deadline, error);
-        if (result == WRITE_DONE)
-            report(self, arena, &decision);
-    }
-    return result == WRITE_DONE;
+    if (step->decision.action == ACTION_CREATE)
+        cluster_add(self->cluster, write->body);
+    return WRITE_DONE;
 }
 
 /* One job's trouble does not keep the others from being handed back. */
 static void hand_back_one(struct hand_back *self, struct subject subject)
 {
+    ARENA(arena);
+    json_auto_t *done = json_object();
+    struct step step = {self, subject, arena, done};
+    /* As in admission, the lists say whether a group needs a write, and live reads say what it is.
+     */
+    if (!subject.job.name && decide(&step, VIEW_CACHED) && step.decision.action == ACTION_NONE)
+        return;
+    struct writer writer = {&step, &step.view, &step.decision, decide, make, WRITE_ATTEMPTS};
     struct error error = {0};
-    if (!write_if_needed(self, subject, &error)) {
+    if (writer_run(&writer, VIEW_LIVE, &error) != WRITE_DONE) {
         cannot_run("%s", error.message);
         self->failed++;
     }
-}
-
-static bool open_gate(struct hand_back *self, const struct scheduler *scheduler, struct job_key key,
-                      struct error *error)
-{
-    json_auto_t *done = json_object();
-    enum write_result result = WRITE_STALE;
-    for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
-        ARENA(arena);
-        struct view view;
-        view_open(&view, self->cluster, arena, VIEW_LIVE, clock_now() + LIST_TIME);
-        struct decision decision = planner_open_gate(&view.plan, scheduler, key);
-        if (view.failed)
-            return fail(error, "%s", view.error.message);
-        result = WRITE_DONE;
-        list_each(const struct write, write, decision.writes) {
-            if (result != WRITE_DONE || json_at(done, write->kind->kind, write->name))
-                continue;
-            if (!self->dry_run)
-                result = gate_write(self->cluster, write, clock_now() + WRITE_TIME, error);
-            if (result != WRITE_DONE)
-                continue;
-            json_put(done, json_true(), write->kind->kind, write->name);
-            print_change(
-                self,
-                arena_printf(arena, "%s %s/%s", write->kind->kind, write->namespace, write->name),
-                write->why);
-        }
-    }
-    return result == WRITE_DONE;
 }
 
 static void open_gates(struct hand_back *self, const struct kind *kind, json_t *seen)
@@ -137,12 +119,8 @@ static void open_gates(struct hand_back *self, const struct kind *kind, json_t *
         if (!place.job || json_at(seen, place.namespace, place.job))
             continue;
         json_put(seen, json_true(), place.namespace, place.job);
-        struct error error = {0};
-        if (!open_gate(self, kind->gatekeeper,
-                       (struct job_key){SCOPE_RUN, place.namespace, place.job}, &error)) {
-            cannot_run("%s", error.message);
-            self->failed++;
-        }
+        hand_back_one(self, (struct subject){.scheduler = kind->gatekeeper,
+                                             .job = {SCOPE_RUN, place.namespace, place.job}});
     }
 }
 
@@ -161,7 +139,7 @@ static int run(struct hand_back *self)
         struct list pods = cluster_all(self->cluster, arena, kinds_of_pods(role)->type);
         registry_each_scheduler(scheduler)
             list_each(const struct spark_pod, pod, pods)
-                hand_back_one(self, (struct subject){NULL, pod, scheduler});
+                hand_back_one(self, (struct subject){NULL, scheduler, pod});
     }
     struct list groups = cluster_all(self->cluster, arena, RECORD_GROUP);
     list_each(const struct group, group, groups)

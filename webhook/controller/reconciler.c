@@ -137,11 +137,11 @@ static bool reconcile(struct reconciler *reconciler, const struct work *work, bo
     bool failed = false;
     registry_each_scheduler(scheduler) {
         struct error error;
-        enum task_outcome outcome =
+        enum write_result outcome =
             task_run(&reconciler->tasks, work, scheduler, may_delete, &error);
-        finished &= outcome == TASK_FINISHED;
-        failed |= outcome == TASK_FAILED;
-        if (outcome == TASK_FAILED && !threads_stopping())
+        finished &= outcome == WRITE_DONE;
+        failed |= outcome == WRITE_FAILED;
+        if (outcome == WRITE_FAILED && !threads_stopping())
             log_warn("cannot reconcile; will try again", "namespace", work->key.namespace,
                      work->key.scope == SCOPE_RUN ? "run" : "application", work->key.name, "error",
                      error.message);

@@ -5,8 +5,6 @@
 #include "lib/plan/state.h"
 #include "webhook/cluster/shortcut.h"
 #include "webhook/controller/events.h"
-#include "webhook/controller/gate.h"
-#include "webhook/controller/writer.h"
 
 #define WORK_TIME (15 * SECOND)
 
@@ -22,24 +20,26 @@ struct task {
     struct arena *arena;
     struct view view;
     struct decision decision;
+    struct list told; /* Behind a gate: the notices of the writes that any decision has made. */
 };
 
-static bool decide(struct task *task, enum view_mode mode, struct error *error)
+static bool decide(void *context, enum view_mode mode)
 {
+    struct task *task = context;
     view_open(&task->view, task->cluster, task->arena, mode, clock_now() + WORK_TIME);
     /* An object that admission read a moment ago may be the one whose deletion we are told of. */
-    task->view.recent = NULL;
+    if (mode == VIEW_CACHED || !task->scheduler->gate)
+        task->view.recent = NULL;
     task->decision = planner_reconcile(&task->view.plan, task->scheduler, task->work->key);
-    if (task->view.failed)
-        *error = task->view.error;
     return !task->view.failed;
 }
 
-static enum write_result write_group(struct task *task, struct error *error)
+static enum write_result write_group(struct task *task, const struct write *write,
+                                     struct error *error)
 {
     struct decision *decision = &task->decision;
     enum write_result result =
-        writer_apply(task->cluster, decision, clock_now() + WORK_TIME, error);
+        writer_send(task->cluster, decision, write, clock_now() + WORK_TIME, error);
     if (result == WRITE_DONE && !decision->routine)
         list_append(task->arena, &decision->notices, writer_notice(task->arena, decision));
     return result;
@@ -65,12 +65,11 @@ static void keep_for_pod(struct task *task, const char *pod)
 }
 
 /* The group's room goes back at once. The group itself has to wait for a list of pods. */
-static enum write_result release(struct task *task, struct error *error)
+static void release(struct task *task)
 {
     task->decision.action = ACTION_EMPTY;
     task->decision.routine = true;
     workqueue_add(task->shared->deletions, task->work->key, DELETION_DELAY);
-    return write_group(task, error);
 }
 
 /* A time that is noted under `key`, unless one already is and it is not to be `renewed`. */
@@ -99,7 +98,8 @@ static const json_t *recall_pods(const struct task *task)
 }
 
 /* It is stale after a list, which can take long enough for the job to be submitted again. */
-static enum write_result delete_unless_named(struct task *task, struct error *error)
+static enum write_result delete_unless_named(struct task *task, const struct write *write,
+                                             struct error *error)
 {
     struct references *references = &task->shared->references;
     const char *namespace = task->work->key.namespace;
@@ -117,56 +117,51 @@ static enum write_result delete_unless_named(struct task *task, struct error *er
                    : WRITE_FAILED;
     const char *pod = references_find(listing, task->decision.stored);
     if (!pod)
-        return write_group(task, error);
+        return write_group(task, write, error);
     keep_for_pod(task, pod);
     deletable_since(task, true);
     return WRITE_DONE;
 }
 
-static enum write_result carry_out(struct task *task, struct error *error)
+static enum write_result make_for_group(void *context, const struct write *write,
+                                        struct error *error)
 {
-    const struct decision *decision = &task->decision;
-    if (decision->action == ACTION_NONE)
-        return WRITE_DONE;
-    if (decision->action != ACTION_DELETE)
-        return write_group(task, error);
-    if (decision->wanted)
-        return release(task, error);
+    struct task *task = context;
+    if (task->decision.action != ACTION_DELETE)
+        return write_group(task, write, error);
     if (task->may_delete)
-        return delete_unless_named(task, error);
+        return delete_unless_named(task, write, error);
     workqueue_add(task->shared->deletions, task->work->key, DELETION_DELAY);
     return WRITE_DONE;
 }
 
-/* Decides again, with as few reads as will do. `mode` is the view to try first. */
-static bool decide_for_write(struct task *task, enum view_mode *mode, struct error *error)
+static bool may_be_written(const struct task *task)
 {
-    if (!decide(task, *mode, error))
-        return false;
-    if (*mode == VIEW_LIVE || (*mode == VIEW_CACHED && shortcut_deletes(&task->decision)))
+    enum view_mode mode = task->view.mode;
+    if (mode == VIEW_LIVE || (mode == VIEW_CACHED && shortcut_deletes(&task->decision)))
         return true;
     /* Another replica has been first. If more is to be done, the watch will show that. */
-    bool is_done = *mode == VIEW_NAMED && task->view.confirmed_driver && !task->decision.wanted &&
+    bool is_done = mode == VIEW_NAMED && task->view.confirmed_driver && !task->decision.wanted &&
                    !(task->may_delete && task->decision.action == ACTION_DELETE);
-    return is_done || shortcut_reconciles(&task->view, &task->decision) ||
-           decide(task, *mode = VIEW_LIVE, error);
+    return is_done || shortcut_reconciles(&task->view, &task->decision);
 }
 
-static enum task_outcome write_from_reads(struct task *task, struct error *error)
+static bool decide_for_write(void *context, enum view_mode mode)
 {
-    enum view_mode mode = shortcut_may_reconcile(&task->decision) ? VIEW_BRIEF : VIEW_LIVE;
-    if (shortcut_deletes(&task->decision))
-        mode = VIEW_CACHED;
-    for (int attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
-        if (!decide_for_write(task, &mode, error))
-            return TASK_FAILED;
-        enum write_result result = carry_out(task, error);
-        if (result != WRITE_STALE)
-            return result == WRITE_DONE ? TASK_FINISHED : TASK_FAILED;
-        if (mode != VIEW_CACHED || attempt)
-            mode = view_after_conflict(mode);
-    }
-    return TASK_CONTENDED;
+    struct task *task = context;
+    if (!decide(task, mode) || !may_be_written(task))
+        return false;
+    if (task->decision.action == ACTION_DELETE && task->decision.wanted)
+        release(task);
+    return true;
+}
+
+/* By the cache's decision, the cheapest view whose own is likely to be good enough. */
+static enum view_mode first_view(const struct decision *decision)
+{
+    if (shortcut_deletes(decision))
+        return VIEW_CACHED;
+    return shortcut_may_reconcile(decision) ? VIEW_BRIEF : VIEW_LIVE;
 }
 
 /* Nothing changes in audit mode, so the same write would be decided on for ever. */
@@ -178,7 +173,7 @@ static void audit_once(struct task *task, struct error *error)
     if (memo_get(task->shared->reported, task->arena, key, NULL))
         return;
     memo_put(task->shared->reported, key, NULL, NULL);
-    writer_apply(task->cluster, decision, 0, error);
+    writer_send(task->cluster, decision, writer_list(task->arena, decision).items[0], 0, error);
 }
 
 /*
@@ -243,35 +238,86 @@ static bool follow_up(struct task *task, struct error *error)
     return true;
 }
 
-static enum task_outcome run_for_gate(struct task *task, struct error *error)
+/* Until the watch shows a write, the cache calls for it again. */
+static const char *memo_key(struct arena *arena, const struct write *write)
+{
+    return arena_printf(arena, "gate/%s/%s/%s/%s/%s", write->kind->kind, write->namespace,
+                        write->name, write->why, text_or(write->version, ""));
+}
+
+static bool was_just_made(const struct task *task, const struct write *write)
+{
+    return memo_get(task->cluster->recent, task->arena, memo_key(task->arena, write), NULL);
+}
+
+static enum write_result make_for_gate(void *context, const struct write *write,
+                                       struct error *error)
+{
+    struct task *task = context;
+    if (write->cache_suffices && was_just_made(task, write))
+        return WRITE_STALE;
+    struct error own = {0}; /* A conflict must not hide an earlier write's failure. */
+    enum write_result result =
+        writer_send(task->cluster, &task->decision, write, clock_now() + WORK_TIME, &own);
+    /* A write that rests on the cache can do no better until the cache has changed. */
+    if (result == WRITE_DONE || (result == WRITE_STALE && write->cache_suffices))
+        memo_put(task->cluster->recent, memo_key(task->arena, write), NULL, NULL);
+    if (result == WRITE_DONE && write->notice)
+        list_append(task->arena, &task->told, write->notice);
+    if (result == WRITE_FAILED)
+        *error = own;
+    return result;
+}
+
+static enum write_result run_for_gate(struct task *task, struct error *error)
 {
     /* The deleters' queue may have the same key at the same time. */
     if (task->may_delete || task->scheduler != settings_gatekeeper(task->cluster->settings))
-        return TASK_FINISHED;
-    enum write_result result = gate_reconcile(task->cluster, task->arena, task->scheduler,
-                                              task->work->key, &task->decision, error);
-    if (result == WRITE_FAILED)
-        return TASK_FAILED;
-    return result == WRITE_DONE ? TASK_FINISHED : TASK_CONTENDED;
+        return WRITE_DONE;
+    struct decision *decision = &task->decision;
+    bool audit = task->cluster->settings->audit;
+    decide(task, VIEW_CACHED);
+    /* Without its application a job would be taken for a plain one. */
+    bool needs_reads = task->view.app_unknown;
+    enum write_result result = WRITE_DONE;
+    list_each(const struct write, write, decision->writes) {
+        if (was_just_made(task, write))
+            result = write_worst(result, WRITE_STALE);
+        else if (write->cache_suffices || audit)
+            result = write_worst(result, make_for_gate(task, write, error));
+        else
+            needs_reads = true;
+    }
+    /* One attempt: after a conflict the job is queued again, by when the cache may do. */
+    struct writer writer = {task, &task->view, decision, decide, make_for_gate, .attempts = 1};
+    if (needs_reads)
+        result = write_worst(result, writer_run(&writer, VIEW_LIVE, error));
+    list_each(const struct notice, notice, task->told)
+        list_append(task->arena, &decision->notices, notice);
+    return audit && result == WRITE_STALE ? WRITE_DONE : result;
 }
 
-static enum task_outcome run_for_group(struct task *task, struct error *error)
+static enum write_result run_for_group(struct task *task, struct error *error)
 {
     const struct decision *decision = &task->decision;
-    decide(task, VIEW_CACHED, error);
-    if (task->view.owner_unknown && !decide(task, VIEW_FILLING, error))
-        return TASK_FAILED;
+    decide(task, VIEW_CACHED);
+    if (task->view.owner_unknown && !decide(task, VIEW_FILLING)) {
+        *error = task->view.error;
+        return WRITE_FAILED;
+    }
     if (task->cluster->settings->audit) {
         if (decision->action != ACTION_NONE)
             audit_once(task, error);
-        return TASK_FINISHED;
+        return WRITE_DONE;
     }
     if (put_off(task) || (decision->action == ACTION_NONE && !may_have_unseen_pods(task)))
-        return TASK_FINISHED;
-    enum task_outcome outcome = write_from_reads(task, error);
-    if (outcome != TASK_FAILED && task->view.mode == VIEW_LIVE && decision->executor)
+        return WRITE_DONE;
+    struct writer writer = {task,           &task->view,   decision, decide_for_write,
+                            make_for_group, WRITE_ATTEMPTS};
+    enum write_result result = writer_run(&writer, first_view(decision), error);
+    if (result != WRITE_FAILED && task->view.mode == VIEW_LIVE && decision->executor)
         cluster_resample(task->cluster, decision->executor, task->view.deadline);
-    return outcome;
+    return result;
 }
 
 static void log_decision(const struct task *task)
@@ -291,13 +337,13 @@ static void log_decision(const struct task *task)
            group ? NULL : arena_printf(task->arena, "%zu", decision->writes.count));
 }
 
-enum task_outcome task_run(struct tasks *shared, const struct work *work,
+enum write_result task_run(struct tasks *shared, const struct work *work,
                            const struct scheduler *scheduler, bool may_delete, struct error *error)
 {
     ARENA(arena);
     struct task task = {shared, shared->cluster, work, scheduler, may_delete, arena};
-    enum task_outcome outcome =
+    enum write_result result =
         scheduler->gate ? run_for_gate(&task, error) : run_for_group(&task, error);
     log_decision(&task);
-    return outcome != TASK_FAILED && follow_up(&task, error) ? outcome : TASK_FAILED;
+    return result != WRITE_FAILED && follow_up(&task, error) ? result : WRITE_FAILED;
 }

@@ -3,6 +3,7 @@
 
 #include "webhook/controller/references.h"
 #include "webhook/controller/workqueue.h"
+#include "webhook/controller/writer.h"
 
 /* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
 #define DELETION_DELAY ((millis)250)
@@ -18,8 +19,6 @@ struct tasks {
     struct memo *times; /* When a group is to be released, and since when it could be deleted. */
 };
 
-enum task_outcome { TASK_FINISHED, TASK_CONTENDED, TASK_FAILED };
-
 /* One scheduler's part of one key. Only work from `deletions` may delete. */
-enum task_outcome task_run(struct tasks *shared, const struct work *work,
+enum write_result task_run(struct tasks *shared, const struct work *work,
                            const struct scheduler *scheduler, bool may_delete, struct error *error);

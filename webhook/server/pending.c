@@ -5,7 +5,7 @@
 #include "lib/plan/advice.h"
 #include "lib/registry/registry.h"
 #include "webhook/cluster/shortcut.h"
-#include "webhook/controller/gate.h"
+#include "webhook/controller/writer.h"
 #include "webhook/server/clients.h"
 
 #define WATCH_LAG ((millis)50)
@@ -210,9 +210,37 @@ static enum view_mode first_view(const struct pending *pending)
                                                                                   : VIEW_NAMED;
 }
 
+static bool decide_for_write(void *context, enum view_mode mode)
+{
+    struct pending *pending = context;
+    decide(pending, mode, pending->try_until);
+    pending->error = pending->view.error;
+    /* What a read has shown still holds if the next fails, whatever the cache says later. */
+    if (pending->view.failed) {
+        pending->known_unsafe |= pending->view.answers.count &&
+                                 (needs_correcting(pending) || may_have_unseen_group(pending));
+        return false;
+    }
+    bool suffices = may_be_written(pending);
+    pending->known_unsafe = needs_correcting(pending) || (pending->known_unsafe && !suffices);
+    return suffices;
+}
+
+static enum write_result make(void *context, const struct write *write, struct error *error)
+{
+    struct pending *pending = context;
+    if (pending->review.dry_run)
+        return WRITE_DONE;
+    enum write_result result = writer_send(pending->admission->cluster, &pending->decision, write,
+                                           pending->try_until, error);
+    /* Only a create that succeeds shows that there was no group. */
+    pending->known_unsafe |= result != WRITE_DONE && pending->view.mode == VIEW_BRIEF &&
+                             pending->decision.action == ACTION_CREATE;
+    return result;
+}
+
 static bool decide_and_write(struct pending *pending, millis deadline)
 {
-    struct cluster *cluster = pending->admission->cluster;
     const char *key = NULL;
     if (pending->review.hook == HOOK_EXECUTOR) {
         decide(pending, VIEW_FILLING, deadline);
@@ -223,36 +251,15 @@ static bool decide_and_write(struct pending *pending, millis deadline)
             return !pending->view.failed;
         key = pending_wants_write(pending) ? write_key(pending) : NULL;
     }
-    enum write_result result = WRITE_STALE;
-    enum view_mode mode = first_view(pending);
-    for (int attempt = 0; result == WRITE_STALE && attempt < WRITE_ATTEMPTS; attempt++) {
-        decide(pending, mode, deadline);
-        if (!pending->view.failed && !may_be_written(pending)) {
-            pending->known_unsafe |= needs_correcting(pending);
-            decide(pending, mode = VIEW_LIVE, deadline);
-        }
-        mode = view_after_conflict(mode);
-        pending->error = pending->view.error;
-        result = pending->view.failed ? WRITE_FAILED : WRITE_DONE;
-        /* What a read has shown still holds if the next fails, whatever the cache says later. */
-        if (result == WRITE_DONE)
-            pending->known_unsafe = needs_correcting(pending);
-        else if (pending->view.answers.count)
-            pending->known_unsafe |= needs_correcting(pending) || may_have_unseen_group(pending);
-        if (result == WRITE_DONE && pending_wants_write(pending))
-            result = pending->decision.writes.count
-                         ? gate_write(cluster, pending->decision.writes.items[0], deadline,
-                                      &pending->error)
-                         : writer_apply(cluster, &pending->decision, deadline, &pending->error);
-        /* Only a create that succeeds shows that there was no group. */
-        pending->known_unsafe |= result != WRITE_DONE && pending->view.mode == VIEW_BRIEF &&
-                                 !pending->view.failed && pending->decision.action == ACTION_CREATE;
-    }
+    pending->try_until = deadline;
+    struct writer writer = {pending,          &pending->view, &pending->decision,
+                            decide_for_write, make,           WRITE_ATTEMPTS};
+    enum write_result result = writer_run(&writer, first_view(pending), &pending->error);
     if (result == WRITE_DONE)
         remember_driver(pending);
     /* Even after a failure that is safe, the executors right behind need not try it too. */
     if (key && (result == WRITE_DONE || !pending->decision.group_is_unsafe))
-        memo_put(cluster->recent, key, NULL, NULL);
+        memo_put(pending->admission->cluster->recent, key, NULL, NULL);
     return result == WRITE_DONE;
 }
 

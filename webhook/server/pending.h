@@ -37,6 +37,7 @@ struct pending {
     struct http_request *request;
     struct review review;
     millis deadline;
+    millis try_until; /* The end of the present try at reading and writing. */
     struct view view;
     struct decision decision;
     bool confirmed;      /* It rests on live reads, and its write is made. */
