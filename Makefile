@@ -103,14 +103,14 @@ $(FUZZERS): %: %.o $(LIBRARY)
 $(BENCHES): %: %.o $(LIBRARY)
 	$(call quietly,LD) $(LINK)
 
-# The upgrade test runs release 0.1.0's own program and chart. A clone that lacks them skips it.
-OLD_COMMIT  := 8e1524527380feec7bfce3efa30cabde7b4ef406
-OLD_RELEASE := $(BUILD)/0.1.0
+# The upgrade test runs release 0.2.0's own program and chart. A clone that lacks them skips it.
+OLD_COMMIT  := 13d5739e54fe4a6a8ef1b4962d0cfd45a55c5738
+OLD_RELEASE := $(BUILD)/0.2.0
 $(OLD_RELEASE)/spark-gang:
 	+@if git cat-file -e $(OLD_COMMIT) 2>/dev/null; then \
 	    mkdir -p $(@D) && git archive $(OLD_COMMIT) Makefile lib certs webhook charts | tar -xC $(@D) && \
 	    $(SUBMAKE) -s -C $(@D) BUILD=. SANITIZE= WERROR= CFLAGS=-O0 all; \
-	else echo "Release 0.1.0 is not in this clone, so the upgrade from it is not tested." >&2; fi
+	else echo "Release 0.2.0 is not in this clone, so the upgrade from it is not tested." >&2; fi
 
 fuzzers: $(FUZZERS)
 benches: $(BENCHES)

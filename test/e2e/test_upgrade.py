@@ -1,4 +1,4 @@
-"""`helm upgrade` from release 0.1.0, with its own program and chart, while jobs come and run."""
+"""`helm upgrade` from release 0.2.0, with its own program and chart, while jobs come and run."""
 
 import collections
 import contextlib
@@ -19,21 +19,21 @@ from harness.webhook import BINARY
 
 pytestmark = pytest.mark.slow
 
-OLD_BINARY = BINARY.parent / "0.1.0/spark-gang"
-OLD_CHART = BINARY.parent / "0.1.0/charts/spark-gang"
+OLD_BINARY = BINARY.parent / "0.2.0/spark-gang"
+OLD_CHART = BINARY.parent / "0.2.0/charts/spark-gang"
 COSCHEDULER = "scheduler-plugins-scheduler"
+REFUSAL = {"phase": "Pending", "conditions": [{"type": "Unschedulable", "status": "True"}]}
 TASK_GROUP = "yunikorn.apache.org/task-group-name"
 OLD_NOTES = {"holding", "held-since", "reserved-mode", "reserved-executors", "executor-requests"}
-OLD_NOTES |= {"prepared-after", "run", "template-queue"}
-# Enough to create, size and annotate a group, and for the old release to undo its size a few times
-# before the new one pauses. A fight with no pause takes dozens each second.
+OLD_NOTES |= {"prepared-after", "run", "template-queue", "submitted"}
+# Enough to create, size and annotate a group. A fight between the releases takes dozens each second.
 MOST_CHANGES = 16
 
 
 @pytest.fixture(autouse=True)
 def old_release():
     if not OLD_BINARY.exists():
-        pytest.skip(f"no {OLD_BINARY}: `make test-e2e` builds it if the clone has release 0.1.0")
+        pytest.skip(f"no {OLD_BINARY}: `make test-e2e` builds it if the clone has release 0.2.0")
 
 
 class Job:
@@ -62,7 +62,7 @@ class Job:
 
 
 def submit_every_kind(ns, prefix):
-    """A job for each kind of group that 0.1.0 makes, and each note that it leaves on one."""
+    """A job for each kind of group that 0.2.0 makes, and each note that it leaves on one."""
 
     def app(name, executors=2, **details):
         return application(f"{prefix}-{name}", executor={"instances": executors}, **details)
@@ -72,6 +72,7 @@ def submit_every_kind(ns, prefix):
     dictated = {"resources": {"cpu": "5", "memory": "7040Mi"}}
     oddly_named = jobs.plain_run(annotations=jobs.hints(2))
     oddly_named.labels[build.APP_ID] = f"{prefix}_Job"
+    dynamic = {"dynamicAllocation": {"enabled": True}}
     templated = ns.create(app("templated", queue=None))
     return [
         Job(ns, jobs.launch(ns, app("operator")), 3),
@@ -82,15 +83,9 @@ def submit_every_kind(ns, prefix):
         Job(ns, jobs.start(ns, jobs.plain_run(annotations=jobs.hints(3))), 4),
         Job(ns, jobs.start(ns, oddly_named), 3),
         Job(ns, jobs.plain_run(annotations=jobs.hints(2)), 2),
-    ]
-
-
-def submit_without_executors(ns, prefix, reserves):
-    """Jobs for which 0.1.0 reserves only the driver, and this release an executor too."""
-    dynamic = {"executor": {"instances": None}, "dynamicAllocation": {"enabled": True}}
-    return [
-        Job(ns, jobs.start(ns, jobs.plain_run()), reserves),
-        Job(ns, jobs.launch(ns, application(f"{prefix}-dynamic", **dynamic)), reserves),
+        Job(ns, jobs.start(ns, jobs.plain_run()), 2),
+        Job(ns, jobs.launch(ns, app("dynamic", None, **dynamic)), 2),
+        Job(ns, jobs.submit(ns, {"spark.executor.instances": "3"}), 4),
     ]
 
 
@@ -239,8 +234,8 @@ class Upgrade:
     def port(self):
         return self.release.values["ports"]["webhook"]
 
-    def install_old_release(self):
-        self.release.install(service={"port": self.traffic.service.port})
+    def install_old_release(self, **values):
+        self.release.install(service={"port": self.traffic.service.port}, **values)
         self.traffic.endpoints = [self.port()]
         self._old_replica.enter_context(self.release.replica(OLD_BINARY))
 
@@ -270,10 +265,6 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
     traffic, beginning = upgrade.traffic, revision(ns)
     upgrade.install_old_release()
     running, waiting = submit_every_kind(ns, "running"), submit_every_kind(ns, "waiting")
-    driver_only = submit_without_executors(ns, "running", reserves=1)
-    growing = submit_without_executors(ns, "waiting", reserves=2)
-    running += driver_only
-    waiting += growing
     for job in running:
         job.start(ns)
         ns.api.bind(job.add_executor(ns), "big")
@@ -288,18 +279,17 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
     with traffic.flowing():
         upgrade.upgrade_chart()
         eventually(lambda: trust(upgrade.release) == trusted)
-    # The new hooks send the old replica a ConfigMap and a pod of kinds that it has never seen.
-    unread = Job(ns, jobs.submit(ns, {"spark.executor.instances": "1"}), 2)
-    ns.create(build.pod("server", {"spark-role": "connect-server"}, schedulerName="volcano"))
+    read_by_old = Job(ns, jobs.submit(ns, {"spark.executor.instances": "2"}), 3)
 
     with traffic.flowing():
         upgrade.start_new_replica()
     traffic.next_endpoint(upgrade.port())
-    read = Job(ns, jobs.submit(ns, {"spark.executor.instances": "3"}), 4)
+    read_by_new = Job(ns, jobs.submit(ns, {"spark.executor.instances": "3"}), 4)
     traffic.run_a_few_jobs()
     upgrade.stop_old_replica()
 
-    waiting += [unread, read, Job(ns, jobs.start(ns, held), 2), Job(ns, jobs.start(ns, retried), 2)]
+    waiting += [read_by_old, read_by_new]
+    waiting += [Job(ns, jobs.start(ns, held), 2), Job(ns, jobs.start(ns, retried), 2)]
     for job in waiting:
         job.start(ns)
     for job in running + waiting:
@@ -317,3 +307,49 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
         if was_disturbed(states) or len(states) > MOST_CHANGES
     }
     assert not faults
+
+
+@pytest.mark.parametrize("autoscaling", [False, True], ids=["refused", "parked"])
+def test_jobs_that_wait_for_a_full_queue_start_whole_and_in_order(ns, upgrade, autoscaling):
+    """0.2.0 leaves them to Volcano's refusal, or parks them if nodes are added on demand."""
+    queue = ns.queue("team", capability={"cpu": "4"})
+    upgrade.install_old_release(autoscaling=autoscaling, maxWait="1h")
+
+    def submit(name):
+        return Job(
+            ns, jobs.launch(ns, application(name, queue, executor={"instances": 3})), 4, queue
+        )
+
+    def note(job, key):
+        return ns.get(GROUP, job.group)["metadata"].get("annotations", {}).get(f"spark-gang/{key}")
+
+    def is_parked(job):
+        group = ns.get(GROUP, job.group)
+        is_held = group["metadata"].get("labels", {}).get("spark-gang/holding") == "line"
+        return is_held and group["spec"]["minMember"] == 1000000 and not expect.reserved(group)
+
+    running = submit("a")
+    running.start(ns)
+    line = [submit("b"), submit("c")]
+    if autoscaling:
+        assert [note(job, "gives-way") for job in line] == ["in-line"] * 2
+    else:
+        for job in line:
+            ns.api.set_status(ns.get(GROUP, job.group), **REFUSAL)
+        eventually(lambda: note(line[0], "first-since"))
+
+    beginning = revision(ns)
+    upgrade.upgrade_chart()
+    upgrade.start_new_replica()
+    upgrade.traffic.run_a_few_jobs()
+    upgrade.stop_old_replica()
+    eventually(lambda: all(map(is_parked, line)))
+    groups = history(ns, beginning)
+    assert not {name: describe(each) for name, each in groups.items() if len(each) > MOST_CHANGES}
+    assert running.is_ready(ns)
+
+    while line:
+        jobs.finish(ns, running.run)
+        running = line.pop(0)
+        running.start(ns)
+        assert all(map(is_parked, line))
