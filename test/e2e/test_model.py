@@ -11,3 +11,4 @@ from model.volcano_world import VolcanoWorld
 def test_every_start_is_right_and_the_cluster_comes_to_rest(chart):
     with VolcanoWorld(chart) as world:
         world.run(100)
+        assert world.counts["waited"], "no job had to wait in line"

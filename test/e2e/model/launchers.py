@@ -10,7 +10,7 @@ from .client import store_pod, unless_overtaken
 from .history import History, Wrong
 from .volcano import group_of
 
-QUEUES = ("default", "myqueue", "other")
+ROOMY_QUEUES = ("default", "myqueue", "other")
 
 
 class Ask(NamedTuple):
@@ -31,7 +31,11 @@ class Job:
         self.api, self.kubelet = world.submitter, world.admin
         self.ns, self.name, self.random = ns, name, random
         self.history, self.run_ids, self.group_names = History(), [], set()
-        self.ask = Ask(random.choice(QUEUES), random.randint(1, 5), random.randint(1, 2))
+        # Nobody takes the reservation from a group that is not ours, so it would fill the queue.
+        self.queues = (
+            (*ROOMY_QUEUES, world.full_queue.name) if self.group_is_managed else ROOMY_QUEUES
+        )
+        self.ask = Ask(random.choice(self.queues), random.randint(1, 5), random.randint(1, 2))
         self.acceptable = []  # What was asked as the first pod was stored, and since.
         self.app = self.run = self.owner = self.group_name = self.users_group = None
         self.members, self.finished = [], []  # The live pods, first pod first, and the kept ones.
@@ -51,7 +55,7 @@ class Job:
 
     def change(self):
         ask, random = self.ask, self.random
-        queue = {"queue": random.choice([each for each in QUEUES if each != ask.queue])}
+        queue = {"queue": random.choice([each for each in self.queues if each != ask.queue])}
         size = {"executors": (ask.executors + random.randrange(4)) % 5 + 1}
         size["cores"] = random.randint(1, 2)
         self.ask = ask._replace(**random.choice([queue, size, queue | size]))

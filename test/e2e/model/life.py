@@ -39,6 +39,7 @@ def live(job, volcano):
         if runs_left:
             job.make_way()
             meanwhile((0.7, job.change))
-    if random.random() < 0.4:
+    # Others wait for the room of a job in the full queue.
+    if random.random() < 0.4 or volcano.full_queue.name in [ask.queue for ask in job.acceptable]:
         job.delete()
     volcano.cycle()

@@ -1,5 +1,7 @@
 """Volcano's part in one job: it keeps the group's phase and binds. Each start is checked here."""
 
+import contextlib
+import threading
 import time
 
 from harness import build, expect
@@ -7,6 +9,8 @@ from harness.api import GROUP
 
 from .client import PATIENCE, unless_overtaken
 from .history import Wrong, describe, version_of
+
+REFUSAL = {"phase": "Pending", "conditions": [{"type": "Unschedulable", "status": "True"}]}
 
 
 def group_of(pod):
@@ -17,9 +21,41 @@ def phase_of(group):
     return group.get("status", {}).get("phase") or "Pending"
 
 
+class FullQueue:
+    """A queue with room for two or three jobs, and Volcano's check of its capability."""
+
+    CPU = 14
+
+    def __init__(self, ns, versions):
+        self.name = ns.queue("full", capability={"cpu": str(self.CPU)})
+        self.lock, self._versions, self._enqueued = threading.Lock(), versions, {}
+
+    def _holds(self, written):
+        seen = self._versions.of(*self._key(written))[-1:]
+        is_newer = seen and version_of(seen[0].obj) > version_of(written)
+        if is_newer and seen[0].deleted:
+            return 0
+        group = seen[0].obj if is_newer else written
+        is_in = group["spec"]["queue"] == self.name and phase_of(group) in ("Inqueue", "Running")
+        return expect.reserved(group).get("cpu", 0) if is_in else 0
+
+    @staticmethod
+    def _key(group):
+        return group["metadata"]["namespace"], group["metadata"]["name"]
+
+    def has_room_for(self, group):
+        others = [each for key, each in self._enqueued.items() if key != self._key(group)]
+        cpu = expect.reserved(group).get("cpu", 0)
+        return not cpu or sum(map(self._holds, others)) + cpu <= self.CPU
+
+    def enter(self, group):
+        self._enqueued[self._key(group)] = group
+
+
 class Volcano:
     def __init__(self, world, job):
         self.api, self.versions, self.job = world.admin, world.versions, job
+        self.full_queue, self.has_refused = world.full_queue, False
         self.enqueued = None  # The group as it last passed the quota check.
 
     def _seen(self):
@@ -28,11 +64,23 @@ class Volcano:
     def _allows(self, group):
         return group and group["spec"]["minMember"] <= len(self.job.members)
 
+    def _write(self, group, status):
+        change = {"metadata": {"resourceVersion": str(version_of(group))}, "status": status}
+        return unless_overtaken(self.api.patch, group, change)
+
     def _set_phase(self, group, phase):
-        change = {"metadata": {"resourceVersion": str(version_of(group))}}
-        written = unless_overtaken(self.api.patch, group, change | {"status": {"phase": phase}})
-        if written and phase == "Inqueue":
-            self.enqueued = written
+        if phase != "Inqueue":
+            return self._write(group, {"phase": phase})
+        is_limited = group["spec"]["queue"] == self.full_queue.name
+        with self.full_queue.lock if is_limited else contextlib.nullcontext():
+            if is_limited and not self.full_queue.has_room_for(group):
+                self.has_refused = True
+                self._write(group, REFUSAL)
+                return None
+            written = self._write(group, {"phase": phase, "conditions": None})
+            if written and is_limited:
+                self.full_queue.enter(written)
+        self.enqueued = written or self.enqueued
         return written
 
     def cycle(self):
@@ -55,6 +103,7 @@ class Volcano:
         job, deadline = self.job, time.monotonic() + PATIENCE
         pod = job.members[0]
         while not (group := self._admit()):
+            time.sleep(0.2 if self.has_refused else 0)
             while not self._allows(self._seen()) and time.monotonic() < deadline:
                 time.sleep(0.02)
             if time.monotonic() > deadline:
@@ -82,11 +131,18 @@ class Volcano:
             if not each.deleted and self._allows(each.obj):
                 self._check_asked(each.obj, "started" if each is versions[-1] else "could start")
 
+    def _sizes(self, ask):
+        """Only where room is short may a job start with less, and with nothing only if refused."""
+        if ask.queue != self.full_queue.name:
+            return [self.job.size(ask)]
+        parts = [self.job.size(ask._replace(executors=n + 1)) for n in range(ask.executors)]
+        return [*parts, {}] if self.has_refused else parts
+
     def _check_asked(self, group, verb):
         asks = self.job.acceptable
         if group["spec"]["queue"] not in [ask.queue for ask in asks]:
             raise Wrong(f"{verb} in the wrong queue: {describe(group)}, for {asks}")
-        if expect.reserved(group) not in [self.job.size(ask) for ask in asks]:
+        if expect.reserved(group) not in [size for ask in asks for size in self._sizes(ask)]:
             raise Wrong(f"{verb} with the wrong size: {describe(group)}, for {asks}")
 
     def _check_enqueued(self, group):
