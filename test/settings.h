@@ -10,7 +10,7 @@ static inline const struct settings *test_settings(struct arena *arena)
                                 .protect_drivers = true,
                                 .reads_settings = true,
                                 .orphan_age = 10 * MINUTE,
-                                .max_wait = 15 * MINUTE};
+                                .max_wait = 30 * SECOND};
     for (size_t i = 0; registry_schedulers[i]; i++) {
         const char *option = registry_schedulers[i]->names_option;
         settings.schedulers[i].scheduler = registry_schedulers[i];

@@ -46,6 +46,8 @@ struct store {
     pthread_mutex_t lock; /* Guards the rest, and whatever changes in reflectors and entries. */
     struct reflector *reflectors;
     struct index indexes[STORE_KEYS];
+    struct census census;
+    uint64_t changes;
 };
 
 static int compare(const struct store_keys *a, const struct store_keys *b, int key)
@@ -83,6 +85,7 @@ static void insert(struct store *store, struct entry *entry)
         index->entries[at] = entry;
     }
     arena_retain(entry->arena);
+    store->changes++;
 }
 
 static void evict(struct store *store, struct entry *entry)
@@ -98,6 +101,7 @@ static void evict(struct store *store, struct entry *entry)
                 (--index->count - at) * sizeof(struct entry *));
     }
     arena_release(&entry->arena);
+    store->changes++;
 }
 
 static struct entry *find(const struct store *store, const struct store_keys *keys, int key)
@@ -180,6 +184,20 @@ static bool replace(struct store *store, struct entry *entry)
     return is_news;
 }
 
+static void count(struct store *store, const struct entry *entry, bool exists)
+{
+    const struct store_keys *keys = &entry->keys;
+    if (!keys->census_set)
+        return;
+    LOCK(&store->lock);
+    struct census_member member = {text_hash(TEXT_HASH_SEED, keys->uid), entry->reflector,
+                                   entry->reflector ? entry->reflector->lists : 0,
+                                   keys->census_state};
+    store->changes += exists && member.state >= 0
+                          ? census_put(&store->census, keys->census_set, member)
+                          : census_remove(&store->census, keys->census_set, member.id);
+}
+
 /* If another thread puts the same key between the two steps, the later one stays. */
 static void put(struct store *store, const struct reflector *reflector, const json_t *object)
 {
@@ -188,6 +206,7 @@ static void put(struct store *store, const struct reflector *reflector, const js
     if (!draft)
         return;
     draft->reflector = reflector;
+    count(store, draft, true);
     draft->digest = digest(TEXT_HASH_SEED, object, NULL);
     if (draft->keys.keeps_version)
         draft->digest = text_hash(draft->digest, json_text(object, "metadata", "resourceVersion"));
@@ -229,6 +248,7 @@ void store_remove(struct store *store, const json_t *object)
     ARENA(arena);
     struct entry *entry = read_entry(store, arena, object);
     if (entry) {
+        count(store, entry, false);
         withdraw(store, entry);
         notify(store, entry);
     }
@@ -260,6 +280,9 @@ static struct list end_list(struct reflector *reflector, struct arena *arena, bo
             evict(reflector->store, entry);
         }
     }
+    census_end_list(&reflector->store->census, reflector, reflector->lists);
+    census_end_list(&reflector->store->census, NULL, 1);
+    reflector->store->changes++;
     reflector->is_listing = false;
     reflector->synced = true;
     reflector->absent = !installed;
@@ -311,6 +334,7 @@ void store_free(struct store *store)
         arena_release(&store->indexes[0].entries[i]->arena);
     for (int key = 0; key < STORE_KEYS; key++)
         free(store->indexes[key].entries);
+    census_free(&store->census);
     arena_release(&store->arena);
 }
 
@@ -370,6 +394,18 @@ struct list store_all(struct store *store, struct arena *arena)
         list_append(arena, &records, all->entries[i]->record);
     }
     return records;
+}
+
+struct census_counts store_census(struct store *store, uint64_t set)
+{
+    LOCK(&store->lock);
+    return census_count(&store->census, set);
+}
+
+uint64_t store_changes(struct store *store)
+{
+    LOCK(&store->lock);
+    return store->changes;
 }
 
 size_t store_count(struct store *store)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "lib/kube/census.h"
 #include "lib/kube/watch.h"
 
 enum { STORE_KEYS = 3 };
@@ -15,6 +16,10 @@ struct store_keys {
     const char *namespace, *uid;
     const char *keys[STORE_KEYS];
     bool keeps_version; /* The record must be renewed even if only its resourceVersion changes. */
+
+    /* If not 0, the object is counted in this set, kept or not. A negative state takes it out. */
+    uint64_t census_set;
+    int census_state;
 };
 
 struct store_kind {
@@ -74,5 +79,9 @@ bool store_select(struct store *store, struct arena *arena, int index, const cha
 
 /* Every record, sorted with strcmp by namespace and then by keys[0]. No namespace comes first. */
 struct list store_all(struct store *store, struct arena *arena);
+struct census_counts store_census(struct store *store, uint64_t set);
+
+/* A number that grows with each change to a record or a count. */
+uint64_t store_changes(struct store *store);
 size_t store_count(struct store *store);
 size_t store_bytes(struct store *store); /* What its records hold. */

@@ -18,10 +18,12 @@ struct queue {
     const char *name;
     const char *parent;          /* NULL for the root. */
     const char *mode;            /* Its MODE_ANNOTATION. */
+    const char *max_wait;        /* Its MAX_WAIT_ANNOTATION. */
     const char *namespaces;      /* Its NAMESPACES_ANNOTATION; see access.h. */
     struct queue_problem closed; /* No cause if it takes new groups. */
     struct resources capability, guarantee, deserved;
     struct list barred; /* The names of the resources of which it may have none at all. */
+    int32_t weight;     /* Its part of the nodes, where no queue has `deserved`. */
     bool reclaimable;
     struct resources allocated; /* By its scheduler's count, which may be a while old. */
 };
@@ -62,12 +64,6 @@ struct queue_problem capacity_check_queue(struct arena *arena, const struct capa
 static inline struct capacity capacity_of_queues(const struct capacity *capacity)
 {
     return (struct capacity){capacity->queues_known, capacity->queues};
-}
-
-/* What a job is sized against. Where nodes are added on demand, the present ones are no limit. */
-static inline struct capacity capacity_to_count_on(const struct capacity *capacity)
-{
-    return capacity->grows ? capacity_of_queues(capacity) : *capacity;
 }
 
 struct ceiling {

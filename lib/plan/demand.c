@@ -118,37 +118,53 @@ static void read_description(struct job *job, struct demand *demand)
         demand->executors = app->initial_executors;
 }
 
-static const char *mode_of_pod(const struct job *job, enum spark_role role)
+static const char *annotation_of_pod(const struct job *job, enum spark_role role, const char *key)
 {
     /* A group is written before its pod is stored. Without one, all is said on that very pod. */
     const struct spark_pod *pod =
         job->scheduler && job->scheduler->groups ? job_verified_pod(job, role) : job_pod(job, role);
-    return pod ? pairs_get(pod->marks.annotations, MODE_ANNOTATION) : NULL;
+    return pod ? pairs_get(pod->marks.annotations, key) : NULL;
 }
 
-static enum reservation_mode find_mode(struct job *job, const char *queue_name)
+static bool read_mode(const char *text, struct demand *demand)
 {
-    const struct queue *queue = queue_name ? capacity_queue(job_capacity(job), queue_name) : NULL;
+    enum reservation_mode mode = reservation_mode_parse(text);
+    demand->mode = mode == MODE_UNSET ? demand->mode : mode;
+    return mode != MODE_UNSET;
+}
+
+static bool read_max_wait(const char *text, struct demand *demand)
+{
+    millis duration;
+    bool is_valid = clock_parse_duration(text, &duration);
+    demand->max_wait = is_valid ? duration : demand->max_wait;
+    return is_valid;
+}
+
+/* Takes the first valid value of an annotation, from the application down to the queue. */
+static void read_choice(struct job *job, const char *key, const char *of_queue,
+                        bool (*read)(const char *, struct demand *), const char *fix,
+                        struct demand *demand)
+{
     const struct spark_app *app = job->app;
     bool has_own_driver = job->driver && job->driver->role == SPARK_DRIVER;
     const char *asked[] = {
-        app ? pairs_get(app->annotations, MODE_ANNOTATION) : NULL,
-        app ? pairs_get(job->view->schedule_annotations(job->view, app), MODE_ANNOTATION) : NULL,
-        app ? pairs_get(app->roles[SPARK_DRIVER].marks.annotations, MODE_ANNOTATION) : NULL,
-        mode_of_pod(job, SPARK_DRIVER),
-        has_own_driver ? NULL : mode_of_pod(job, SPARK_EXECUTOR),
-        queue ? queue->mode : NULL,
+        app ? pairs_get(app->annotations, key) : NULL,
+        app ? pairs_get(job->view->schedule_annotations(job->view, app), key) : NULL,
+        app ? pairs_get(app->roles[SPARK_DRIVER].marks.annotations, key) : NULL,
+        annotation_of_pod(job, SPARK_DRIVER, key),
+        has_own_driver ? NULL : annotation_of_pod(job, SPARK_EXECUTOR, key),
+        of_queue,
     };
     for (size_t i = 0; i < COUNT(asked); i++) {
-        enum reservation_mode mode = reservation_mode_parse(asked[i]);
-        if (mode != MODE_UNSET)
-            return mode;
-        if (asked[i])
-            job_notice(job, &invalid_mode, "set it to auto, full or elastic",
-                       "annotation %s is \"%s\" for %s and is ignored", MODE_ANNOTATION, asked[i],
-                       job_describe(job));
+        if (!asked[i])
+            continue;
+        if (read(asked[i], demand))
+            return;
+        job_notice(job, &invalid_mode, fix, "annotation %s is \"%s\" for %s and is ignored", key,
+                   asked[i], job_describe(job))
+            ->instance = read == read_max_wait;
     }
-    return job->view->settings->reservation;
 }
 
 /* A batch scheduler is not to hold room for executors that a gatekeeper has not admitted. */
@@ -165,7 +181,14 @@ static void keep_to_admitted(const struct job *job, struct demand *demand)
 
 struct demand demand_find(struct job *job, const char *queue)
 {
-    struct demand demand = {.mode = find_mode(job, queue), .executors = 1, .minimum = 1};
+    const struct settings *settings = job->view->settings;
+    const struct queue *stored = queue ? capacity_queue(job_capacity(job), queue) : NULL;
+    struct demand demand = {
+        .mode = settings->reservation, settings->max_wait, .executors = 1, .minimum = 1};
+    read_choice(job, MODE_ANNOTATION, stored ? stored->mode : NULL, read_mode,
+                "set it to auto, full or elastic", &demand);
+    read_choice(job, MAX_WAIT_ANNOTATION, stored ? stored->max_wait : NULL, read_max_wait,
+                "give a duration such as 30s or 5m, or 0 for ever", &demand);
     if (job_description(job))
         read_description(job, &demand);
     if (!job->app)

@@ -7,6 +7,7 @@ struct demand {
     struct resources executor; /* Each one's requests. Empty if nothing tells. */
     bool declared;             /* By an application, spark-submit's settings, or hints. */
     enum reservation_mode mode;
+    millis max_wait; /* 0 for ever. */
 
     /* At least one, since a driver alone only holds room; unless the job has no executor pods. */
     int32_t executors;

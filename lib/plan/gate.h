@@ -59,6 +59,7 @@ struct write {
 
 struct job;
 struct job_status;
+struct line_input;
 struct plan_view;
 struct scheduler;
 struct status;
@@ -68,6 +69,9 @@ struct gate_rules {
     const struct own_kind *const *kinds; /* Ends with NULL. The first shows that it is installed. */
     bool (*takes)(struct job *job);      /* Whether it will gate the incoming pod. */
     void (*hand_back)(struct job *job);  /* Lets go of a job's pods, and removes its objects. */
+
+    /* Optional: fills in its queues and jobs for line.h, in the view's arena. */
+    void (*line_up)(struct plan_view *view, struct line_input *input);
 
     /* Its parts of status/status.h: its queues and their lines, and where one job stands there. */
     void (*describe_queues)(struct status *status, struct plan_view *view,

@@ -25,6 +25,16 @@ enum reservation_mode reservation_mode_parse(const char *name)
     return (enum reservation_mode)text_index(name, mode_names, COUNT(mode_names));
 }
 
+uint64_t group_stamp(const struct group *group)
+{
+    uint64_t stamp = text_hash(text_hash(TEXT_HASH_SEED, group->uid), group->queue);
+    const int64_t fields[] = {group->hold, group->sizing.executors, group->sizing.reduction,
+                              group->hold == HOLD_NONE && group_is_enqueued(group)};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        stamp = text_hash(stamp + (uint64_t)fields[i], "");
+    return stamp;
+}
+
 const char *group_describe(struct arena *arena, const struct group *group)
 {
     return arena_printf(arena, "%s %s/%s", group->scheduler->groups->kind.kind, group->namespace,
@@ -86,8 +96,10 @@ json_t *group_request_body(struct arena *arena, const struct group *stored,
                            const struct group *wanted)
 {
     const struct group_rules *rules = wanted->scheduler->groups;
+    struct group current = *wanted;
+    current.outdated_notes = 0;
     json_t *patch = arena_json(arena, json_difference(stored ? rules->spell(arena, stored) : NULL,
-                                                      rules->spell(arena, wanted)));
+                                                      rules->spell(arena, &current)));
     if (stored && wanted->version)
         json_put(patch, json_string(wanted->version), "metadata", "resourceVersion");
     if (stored)

@@ -20,34 +20,36 @@ struct job_key {
 enum reservation_mode { MODE_UNSET, MODE_FULL, MODE_ELASTIC, MODE_AUTO };
 
 #define MODE_ANNOTATION "spark-gang/reservation"
+#define MAX_WAIT_ANNOTATION "spark-gang/max-wait"
 
 /* NULL is MODE_UNSET, and so is any name that is not known. */
 const char *reservation_mode_name(enum reservation_mode mode);
 enum reservation_mode reservation_mode_parse(const char *name);
 
-/* How a reservation falls short of what its job wants. While the job waits it does not recover. */
-enum reduction { NOT_REDUCED, FEWER_EXECUTORS, NOTHING_RESERVED };
-
-/*
- * What a group's size was worked out from. It is stored on the group, so that a running job's
- * reservation does not drift when nodes, its application or its executors come and go.
- */
-struct sizing {
-    enum reservation_mode mode;
-    int32_t executors;         /* SIZE_DICTATED if the application gave the total itself. */
-    struct resources measured; /* A stored executor's size, if it was not the predicted one. */
-    enum reduction reduction;
-    bool guessed; /* Nothing told of its executors, so it has one of its driver's size. */
+/* Why a group reserves less than its job asks for. Either lasts for the rest of the run. */
+enum reduction {
+    NOT_REDUCED,
+    REDUCED_TO_START,   /* It started with what fitted, and is still owed the rest. */
+    REDUCED_FOR_OTHERS, /* It has given the rest up. */
 };
 
-enum { SIZE_DICTATED = -1 };
+/* What a group's size was worked out from. */
+struct sizing {
+    enum reservation_mode mode;
+    int32_t executors; /* Beside the driver, or one of the following. */
+    enum reduction reduction;
+};
 
-/* Why a group reserves less than its size, which it is still counted at. See give_way.h. */
-enum giving_way {
-    GIVES_NO_WAY,
-    GIVES_WAY_TO_SHARE, /* Another queue is owed that part. */
-    GIVES_WAY_TO_NODES, /* It reserves nothing, so that its pods can call for new nodes. */
-    GIVES_WAY_IN_LINE,  /* It is parked until its queue has room beside such groups. */
+enum { SIZE_DICTATED = -1, SIZE_NOTHING = -2 };
+
+/* Why a group must not start. */
+enum hold {
+    HOLD_NONE,
+    HOLD_FOR_POD,      /* It is a holding group: its first pod has been admitted, but not stored. */
+    HOLD_FOR_SETTINGS, /* spark-submit's have not come yet. */
+    HOLD_FOR_GATE,     /* Its first pod is behind someone's scheduling gate. */
+    HOLD_FOR_QUEUE,    /* Its job asks for a queue that it cannot use. */
+    HOLD_IN_LINE,      /* It is not its turn; see line.h. */
 };
 
 struct group_owner {
@@ -58,10 +60,7 @@ struct group_owner {
 
 enum group_phase { GROUP_UNSEEN, GROUP_PENDING, GROUP_ENQUEUED, GROUP_RUNNING, GROUP_COMPLETED };
 
-/*
- * A holding group stands in until the job's first pod is stored. It reserves nothing, so it takes
- * no quota, and asks for more members than any job has, so nothing runs.
- */
+/* A group that is held reserves nothing, and asks for more members than any job has. */
 enum { HOLDING_MEMBERS = 1000000 };
 #define HOLDING_LABEL "spark-gang/holding"
 
@@ -89,21 +88,14 @@ struct group {
 
     /* What we note on it. */
     bool managed;        /* We created it. */
-    bool parked;         /* Like a holding group, but for a job whose first pod is stored. */
-    bool released;       /* It has no owner, and was emptied because its job is over. */
     bool named_by_spark; /* Its first executor named it before it existed. */
     struct sizing sizing;
-    struct resources minimum; /* Under `auto`: the least that it may be lowered to. */
-    enum giving_way gives_way;
-    struct resources whole;     /* While it gives way: what it would reserve otherwise. */
-    time_t first_since;         /* When it became the first in its queue's line. */
-    time_t unused_since;        /* Since when it has had room to spare while another job waits. */
+    enum hold hold;
     time_t held_since;          /* 0 unless it is a holding group. */
     const char *held_for;       /* Then, a digest of what the last pod admitted to it asked for. */
-    time_t stepping_since;      /* When it became its turn to step down; see turns.h. */
-    time_t idle_since;          /* When its server was first seen to have no executor. */
     const char *submitted;      /* See submitted.h. */
     const char *prepared_after; /* See state_attempt(). */
+    unsigned outdated_notes;    /* Those of earlier releases, which the next write removes. */
 };
 
 /* Ours to write: we created it, or an application controls it.
@@ -118,9 +110,10 @@ static inline bool group_lets_nothing_run(const struct group *group)
     return group->min_member == HOLDING_MEMBERS;
 }
 
-static inline struct resources group_size(const struct group *group)
+static inline void group_hold(struct group *group, enum hold hold)
 {
-    return group->gives_way == GIVES_NO_WAY ? group->min_resources : group->whole;
+    group->hold = hold;
+    group->min_member = HOLDING_MEMBERS;
 }
 
 static inline bool group_is_pending(const struct group *group)
@@ -138,6 +131,9 @@ static inline struct group *group_copy(struct arena *arena, const struct group *
 {
     return memcpy(ARENA_NEW(arena, struct group), group, sizeof *group);
 }
+
+/* A digest of what a verdict on the group rests on; see line.h. */
+uint64_t group_stamp(const struct group *group);
 
 /* "PodGroup data/spark-nightly-pg" */
 const char *group_describe(struct arena *arena, const struct group *group);

@@ -3,11 +3,11 @@
 #include "lib/base/text.h"
 #include "lib/plan/access.h"
 #include "lib/plan/hand_back.h"
+#include "lib/plan/line.h"
 #include "lib/plan/membership.h"
 #include "lib/plan/placement.h"
 #include "lib/plan/state.h"
 #include "lib/plan/submitted.h"
-#include "lib/plan/turns.h"
 #include "lib/plan/wanted.h"
 
 static const struct notice_code not_ours = {"GroupNotOurs", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
@@ -85,7 +85,7 @@ static bool continues_run(const struct job *job, const struct group *group,
     return !pod->opens_run && group->phase == GROUP_RUNNING &&
            text_is(group->queue, wanted->queue) &&
            (group->owner.kind != OWNER_POD || text_is(group->owner.uid, pod->owner_uid)) &&
-           resources_equal(group_size(group), size) &&
+           resources_equal(group->min_resources, size) &&
            (!count || text_is(count, arena_printf(job->arena, "%d", group->sizing.executors)));
 }
 
@@ -244,16 +244,16 @@ void groups_align(struct job *job, const struct group *group)
         return;
     }
     /* The job must not start in the queue that it has left, nor hold room or a turn there. */
-    wanted_compare(job, group, wanted_parked(wanted_emptied(job, wanted_with_note(job, group))),
+    wanted_compare(job, group,
+                   wanted_held(wanted_emptied(job, wanted_with_note(job, group)), HOLD_FOR_QUEUE),
                    "the queue that its job asks for cannot be used");
 }
 
 static void release(struct job *job, const struct group *group, bool deletes)
 {
-    if (group_size(group).count || group->sizing.reduction != NOT_REDUCED) {
-        struct group *emptied = wanted_emptied(job, group);
-        emptied->released = deletes && group->owner.kind == OWNER_NONE;
-        wanted_compare(job, group, emptied, job->decision.why);
+    if (group->min_resources.count || group->sizing.reduction != NOT_REDUCED ||
+        group->hold == HOLD_IN_LINE) {
+        wanted_compare(job, group, wanted_emptied(job, group), job->decision.why);
         job->decision.action = ACTION_EMPTY;
     }
     if (deletes) {
@@ -262,18 +262,21 @@ static void release(struct job *job, const struct group *group, bool deletes)
     }
 }
 
-/*
- * A driver outside the group may go on for long with no executor. The group has nothing to step
- * down then, so if others need its room it gives up all of it, until the next executor comes.
+/* A group with no pod has no size to change, but must leave its room to others if the line says so.
  */
-static bool is_idle_and_in_the_way(const struct job *job, const struct group *group)
+static void step_aside(struct job *job, const struct group *group)
 {
-    bool is_driven = spark_pod_is_live(job->driver) ||
-                     (job->app && job->app->client_mode && job->app->phase == APP_ACTIVE);
-    if (job->decision.state != JOB_SUBMITTING || !is_driven || group->sizing.mode != MODE_AUTO)
-        return false;
-    const struct turn *turn = job->view->turn(job->view, group);
-    return turn && (turn->is_first || turn->leaves_unused || turn->gives_way == GIVES_WAY_TO_SHARE);
+    const struct verdict *verdict = line_verdict(job->view->line(job->view, job->scheduler),
+                                                 group->namespace, group->name, group_stamp(group));
+    bool must_wait =
+        verdict && (verdict->ruling == RULING_WAIT ||
+                    (verdict->ruling == RULING_GIVE_UP && verdict->part == GANG_NOTHING));
+    if (!must_wait || group->hold != HOLD_NONE || !job->scheduler->groups->reserves)
+        return;
+    struct group *wanted = wanted_held(wanted_emptied(job, group), HOLD_IN_LINE);
+    wanted->sizing = (struct sizing){group->sizing.mode, SIZE_DICTATED};
+    wanted->prepared_after = group->prepared_after;
+    wanted_compare(job, group, wanted, "it has no pod, and the room is needed by others");
 }
 
 void groups_reconcile(struct job *job)
@@ -295,9 +298,8 @@ void groups_reconcile(struct job *job)
                    job->scheduler->groups->kind.kind, name, job_describe(job));
     if (!group || !is_ours || by_state[state].reconciler == ALIGN)
         return;
-    bool is_in_the_way = is_idle_and_in_the_way(job, group);
-    if (is_in_the_way)
-        job->decision.why = "its job has no executor, and another job waits for the room";
-    if (is_in_the_way || by_state[state].reconciler != KEEP)
+    if (by_state[state].reconciler == KEEP)
+        step_aside(job, group);
+    else
         release(job, group, by_state[state].reconciler == DELETE);
 }

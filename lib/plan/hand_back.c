@@ -22,7 +22,7 @@ static const char *replaced_group(const struct job *job, const struct spark_pod 
 /* An operator's group that we have never written to has none of these. */
 static bool has_our_marks(const struct group *group)
 {
-    if (group && group->held_since)
+    if (group && group->hold != HOLD_NONE)
         return true;
     return group && group_is_ours(group) &&
            (group->managed || group->sizing.mode != MODE_UNSET || group_lets_nothing_run(group));

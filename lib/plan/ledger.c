@@ -1,32 +1,57 @@
 #include "lib/plan/ledger.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/launcher.h"
-#include "lib/plan/scheduler.h"
 
-enum { ABANDONED_SECONDS = 10 * 60 };
-
-bool ledger_is_abandoned(const struct group *group, time_t now)
+static struct resources counted_resources(struct arena *arena, const struct capacity *capacity)
 {
-    return group->phase != GROUP_RUNNING && now - group->created >= ABANDONED_SECONDS;
+    ARENA(scratch);
+    struct resources names = resources_with(scratch, capacity->nodes, "cpu", 1);
+    names = resources_with(scratch, names, "memory", 1);
+    list_each(const struct queue, queue, capacity->queues) {
+        names = resources_max(scratch, names, queue->capability);
+        names = resources_max(scratch, names, queue->deserved);
+        list_each(const char, name, queue->barred)
+            names = resources_with(scratch, names, name, 1);
+    }
+    return resources_copy(arena, capacity_part_of(scratch, names));
 }
 
-bool ledger_is_job(const struct group *group, time_t now)
+static void set_limits(const struct ledger *ledger, const struct account *account)
 {
-    bool running = group->phase == GROUP_RUNNING;
-    /* Neither may ever end, and an automatic one can hold the waiting job's own driver. */
-    if (scheduler_made_group(group->scheduler, group->name) || launcher_serves(group->key))
-        return false;
-    if (!group_is_ours(group))
-        return running || (group->min_resources.count && !ledger_is_abandoned(group, now));
-    /* Ours loses its reservation and its notes when its job ends, whatever pods linger. */
-    return group_size(group).count || (running && group->sizing.mode != MODE_UNSET);
+    struct capacity queues = capacity_of_queues(ledger->capacity);
+    const char *queue = account->queue ? account->queue->name : NULL;
+    for (size_t i = 0; i < ledger->resources.count; i++) {
+        const char *resource = ledger->resources.items[i].name;
+        account->balances[i] = (struct balance){
+            .of_queues = capacity_ceiling(&queues, queue, resource),
+            .on_nodes = capacity_ceiling(ledger->capacity, queue, resource),
+            .share = queue ? resources_get(account->queue->deserved, resource) : 0};
+    }
+}
+
+struct ledger ledger_open(struct arena *arena, const struct capacity *capacity)
+{
+    size_t count = capacity->queues.count;
+    struct ledger ledger = {capacity, counted_resources(arena, capacity),
+                            arena_alloc(arena, count + 1, sizeof(struct account))};
+    ledger.nodes = &ledger.accounts[count];
+    for (size_t i = 0; i <= count; i++) {
+        struct account *account = &ledger.accounts[i];
+        account->balances = arena_alloc(arena, ledger.resources.count, sizeof(struct balance));
+        if (account != ledger.nodes) {
+            account->queue = capacity->queues.items[i];
+            struct account *parent = ledger_account(&ledger, account->queue->parent);
+            account->parent = ledger_is_within(parent, account) ? ledger.nodes : parent;
+            account->parent->has_children = true;
+        }
+        set_limits(&ledger, account);
+    }
+    return ledger;
 }
 
 struct account *ledger_account(const struct ledger *ledger, const char *queue)
 {
-    size_t index = capacity_queue_index(ledger->capacity, queue);
-    return index < ledger->capacity->queues.count ? &ledger->accounts[index] : NULL;
+    return &ledger->accounts[capacity_queue_index(ledger->capacity, queue)];
 }
 
 bool ledger_is_within(const struct account *account, const struct account *ancestor)
@@ -36,147 +61,96 @@ bool ledger_is_within(const struct account *account, const struct account *ances
     return account != NULL;
 }
 
-struct ledger ledger_open(struct arena *arena, const struct capacity *capacity)
+struct balance *ledger_balance(const struct ledger *ledger, const struct account *account,
+                               const char *resource)
 {
-    struct ledger ledger = {arena, capacity,
-                            arena_alloc(arena, capacity->queues.count, sizeof(struct account))};
-    for (size_t i = 0; i < capacity->queues.count; i++) {
-        struct account *account = &ledger.accounts[i];
-        account->queue = capacity->queues.items[i];
-        struct account *parent = ledger_account(&ledger, account->queue->parent);
-        account->parent = ledger_is_within(parent, account) ? NULL : parent;
-        account->is_usable = !account->queue->closed.cause;
-    }
-    for (size_t i = 0; i < capacity->queues.count; i++)
-        if (ledger.accounts[i].parent)
-            ledger.accounts[i].parent->is_usable = false;
-    return ledger;
+    for (size_t i = 0; i < ledger->resources.count; i++)
+        if (text_is(ledger->resources.items[i].name, resource))
+            return &account->balances[i];
+    return NULL;
 }
 
-static struct resources less(struct arena *arena, struct resources a, struct resources b)
+void ledger_add(const struct ledger *ledger, const struct account *account, enum column column,
+                int32_t times, struct resources amounts)
 {
-    return resources_add(arena, a, -1, b);
-}
-
-static struct resources reserved_by(struct arena *arena, struct ledger_entry entry)
-{
-    const struct group *group = entry.group;
-    bool promised = group->phase == GROUP_ENQUEUED ||
-                    (group->phase == GROUP_RUNNING &&
-                     (entry.bound >= group->min_member || !entry.pods_are_counted));
-    return promised ? less(arena, group->min_resources, entry.allocated) : (struct resources){0};
-}
-
-struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry)
-{
-    /* What it has allocated counts only up to its reservation. */
-    struct resources unused = less(arena, entry.group->min_resources, entry.allocated);
-    return resources_add(arena, reserved_by(arena, entry), 1,
-                         less(arena, entry.group->min_resources, unused));
-}
-
-/* An account's sums are its own, so they can be changed in place: there are thousands of terms. */
-static void add_to(const struct ledger *ledger, struct resources *sum, int32_t times,
-                   struct resources amount)
-{
-    ARENA(scratch);
-    struct resources total = resources_tally(scratch, *sum, times, amount, ledger->capacity->nodes);
-    struct amount *items = (struct amount *)sum->items;
-    if (total.count > sum->count)
-        items = arena_alloc(ledger->arena, total.count, sizeof *items);
-    for (size_t i = 0; i < total.count; i++)
-        items[i] = total.items[i];
-    *sum = (struct resources){items, total.count};
-}
-
-void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder)
-{
-    ARENA(arena);
-    struct resources reserved = reserved_by(arena, entry);
-    struct resources elastic = less(arena, entry.allocated, entry.group->min_resources);
-    struct resources taken = ledger_entry_takes(arena, entry);
-    struct account *account = ledger_account(ledger, entry.group->queue);
-    for (; account; account = account->parent) {
-        add_to(ledger, &account->allocated, 1, entry.allocated);
-        add_to(ledger, &account->reserved, 1, reserved);
-        add_to(ledger, &account->elastic, 1, elastic);
-        add_to(ledger, &account->taken_by[holder], 1, taken);
+    resources_each(amount, amounts) {
+        const struct balance *own = ledger_balance(ledger, account, amount->name);
+        for (const struct account *above = account; own && above; above = above->parent)
+            above->balances[own - account->balances].sums[column] += times * amount->value;
     }
 }
 
-void ledger_reserve(const struct ledger *ledger, struct account *account, int32_t times,
-                    struct resources amount, enum holder holder)
+struct resources ledger_sums(struct arena *arena, const struct ledger *ledger,
+                             const struct account *account, enum column column)
 {
-    for (; account; account = account->parent) {
-        add_to(ledger, &account->reserved, times, amount);
-        add_to(ledger, &account->taken_by[holder], times, amount);
+    struct resources sums = {0};
+    for (size_t i = 0; i < ledger->resources.count; i++)
+        sums = resources_with(arena, sums, ledger->resources.items[i].name,
+                              account->balances[i].sums[column]);
+    return sums;
+}
+
+struct headroom ledger_headroom_here(struct room room, const char *resource)
+{
+    static const enum column less[] = {[ROOM_FREE] = TAKEN,
+                                       [ROOM_WITHOUT_SPARK] = TAKEN_BY_OTHERS,
+                                       [ROOM_UNUSED] = USED,
+                                       [ROOM_IN_SHARE] = TAKEN};
+    const struct balance *balance = ledger_balance(room.ledger, room.account, resource);
+    struct ceiling limit = {QUANTITY_MAX};
+    if (balance && room.kind != ROOM_IN_SHARE)
+        limit = room.on_nodes ? balance->on_nodes : balance->of_queues;
+    else if (balance && balance->share)
+        limit.value = balance->share;
+    quantity left = limit.value;
+    if (balance && left != QUANTITY_MAX && room.kind != ROOM_AT_MOST)
+        left -= balance->sums[less[room.kind]];
+    return (struct headroom){resource, left, limit, room.account};
+}
+
+static bool is_own_limit(struct headroom headroom)
+{
+    return headroom.account->queue && text_is(headroom.limit.queue, headroom.account->queue->name);
+}
+
+struct headroom ledger_headroom(struct room room, const char *resource)
+{
+    if (!room.ledger) {
+        struct capacity queues = capacity_of_queues(room.capacity);
+        struct ceiling limit =
+            capacity_ceiling(room.on_nodes ? room.capacity : &queues, room.queue, resource);
+        return (struct headroom){resource, limit.value, limit};
     }
-}
-
-quantity ledger_taken(const struct account *account, const char *resource)
-{
-    return resources_get(account->allocated, resource) +
-           resources_get(account->reserved, resource) - resources_get(account->elastic, resource);
-}
-
-struct known_ceiling {
-    const char *resource;
-    struct ceiling ceiling;
-};
-
-struct ceiling ledger_ceiling(const struct ledger *ledger, struct account *account,
-                              const char *resource)
-{
-    list_each(const struct known_ceiling, known, account->ceilings)
-        if (text_is(known->resource, resource))
-            return known->ceiling;
-    struct ceiling ceiling = capacity_ceiling(ledger->capacity, account->queue->name, resource);
-    list_append(ledger->arena, &account->ceilings,
-                ARENA_MAKE(ledger->arena, struct known_ceiling,
-                           arena_strdup(ledger->arena, resource), ceiling));
-    return ceiling;
-}
-
-quantity ledger_left(const struct ledger *ledger, struct account *account, const char *resource)
-{
-    quantity most = ledger_ceiling(ledger, account, resource).value;
-    return most == QUANTITY_MAX ? most : most - ledger_taken(account, resource);
-}
-
-struct resources ledger_room(const struct ledger *ledger, struct account *account,
-                             struct resources need)
-{
-    struct resources room = need;
-    for (; account; account = account->parent)
-        resources_each(amount, need) {
-            quantity left = quantity_clamp(ledger_left(ledger, account, amount->name));
-            if (left < resources_get(room, amount->name))
-                room = resources_with(ledger->arena, room, amount->name, left);
-        }
-    return room;
-}
-
-/* A queue inherits its ancestors' limits, so the one to name is the one that sets its own. */
-struct shortage ledger_shortage(const struct ledger *ledger, struct account *account,
-                                struct resources needed)
-{
-    struct shortage found = {0};
-    for (; account; account = account->parent) {
-        resources_each(need, needed) {
-            struct ceiling ceiling = ledger_ceiling(ledger, account, need->name);
-            struct shortage shortage = {account, *need, ceiling,
-                                        text_is(ceiling.queue, account->queue->name),
-                                        need->value - ledger_left(ledger, account, need->name)};
-            if (shortage.missing > 0 && shortage.is_own_limit)
-                return shortage;
-            if (shortage.missing > 0 && found.account != account)
-                found = shortage;
-        }
+    struct headroom least = ledger_headroom_here(room, resource);
+    while (room.kind != ROOM_IN_SHARE && (room.account = room.account->parent)) {
+        struct headroom above = ledger_headroom_here(room, resource);
+        /* A queue inherits the limits above it, so of equals the one to name is that which sets it.
+         */
+        if (above.left < least.left || (above.left == least.left && !is_own_limit(least)))
+            least = above;
     }
-    return found;
+    return least;
 }
 
-quantity ledger_above_share(const struct account *account, const char *resource)
+struct shortage ledger_shortage(struct room room, struct resources needed)
 {
-    return ledger_taken(account, resource) - resources_get(account->queue->deserved, resource);
+    resources_each(need, needed) {
+        struct headroom headroom = ledger_headroom(room, need->name);
+        if (need->value > headroom.left)
+            return (struct shortage){headroom, need->value};
+    }
+    return (struct shortage){0};
+}
+
+const char *ledger_describe(struct arena *arena, struct headroom headroom)
+{
+    const char *resource = headroom.resource;
+    const char *whose = "the cluster has";
+    if (headroom.limit.queue)
+        whose = arena_printf(arena, "queue \"%s\" has", headroom.limit.queue);
+    else if (headroom.account && headroom.account->queue)
+        whose = "the cluster, less other queues' guarantees, has";
+    return arena_printf(arena, "%s %s of its %s %s free", whose,
+                        resources_format(arena, resource, quantity_clamp(headroom.left)),
+                        resources_format(arena, resource, headroom.limit.value), resource);
 }

@@ -1,93 +1,107 @@
 /*
- * What each queue has given out. A group is enqueued only if, in its queue and in each ancestor,
+ * What each queue, and the nodes as a whole, can give and have given out.
  *
- *     allocated + reserved - elastic + its reservation <= capability
- *
- * Reserved is what enqueued groups have been promised and have not taken yet. Elastic is what they
- * hold beyond their own reservations. Nothing here reads or writes anything.
+ * There is an account for each queue. Its parent is the parent queue's, and above them all is that
+ * of the nodes. Only resources that a node or a queue names are counted, since tenants can invent
+ * any number of others.
  */
 #pragma once
 
 #include "lib/plan/capacity.h"
-#include "lib/plan/group.h"
 
-/* What will make a group give its room back. */
-enum holder {
-    HELD_BY_JOB,      /* Its end. */
-    HELD_BY_SERVICE,  /* Nothing. */
-    HELD_BY_LEFTOVER, /* Deleting it, since its job is over. */
-    HOLDERS,
+enum column {
+    TAKEN,           /* What pods use, or has been promised to jobs that are starting. */
+    TAKEN_BY_OTHERS, /* The part of that which is not Spark's. */
+    USED,            /* By pods on nodes. */
+    RESERVED,        /* By the groups that are in the queue, used or not. */
+    COLUMNS,
 };
 
-/* A group with its pods. */
-struct ledger_entry {
-    const struct group *group;
-    struct resources allocated; /* What its bound pods request. */
-    int64_t bound;              /* How many they are. */
-    int64_t bound_executors, unbound;
-    bool has_spark_pods;
-    bool pods_are_counted; /* Otherwise the fields above are 0. */
-    bool is_left_over;     /* Its job is over. */
+/* One resource of one account. The sums include those of the accounts below it. */
+struct balance {
+    struct ceiling of_queues; /* The limit if there were any number of nodes. */
+    struct ceiling on_nodes;  /* The limit on the present ones. */
+    quantity share;           /* What a leaf queue is owed when all are busy. */
+    quantity sums[COLUMNS];
 };
 
-/* Of a queue and everything below it. */
 struct account {
-    const struct queue *queue;
-    struct account *parent; /* Never in a circle. */
-    struct resources allocated, reserved, elastic;
-    struct resources taken_by[HOLDERS];
-    bool is_usable;       /* It is an open leaf. */
-    struct list ceilings; /* Those that have been asked for, since each takes a pass over queues. */
+    const struct queue *queue; /* NULL for the nodes. */
+    struct account *parent;    /* Never in a circle. */
+    struct balance *balances;  /* In the order of the ledger's resources. */
+    bool has_children;
 };
 
 struct ledger {
-    struct arena *arena;
     const struct capacity *capacity;
-    struct account *accounts; /* One for each of its queues, in their order. */
+    struct resources resources; /* Only their names matter. */
+    struct account *accounts;   /* One for each queue, in the capacity's order, then `nodes`. */
+    struct account *nodes;
 };
 
-/* Whether a group that holds room can be expected to give it back. */
-bool ledger_is_job(const struct group *group, time_t now);
-
-/* Whether it is old, and has still no pod bound, so that it may never start. */
-bool ledger_is_abandoned(const struct group *group, time_t now);
-
+/* It borrows `capacity`. */
 struct ledger ledger_open(struct arena *arena, const struct capacity *capacity);
-void ledger_enter(const struct ledger *ledger, struct ledger_entry entry, enum holder holder);
 
-/* Enters a reservation whose pods are not known, or with `times` -1 takes it out again. */
-void ledger_reserve(const struct ledger *ledger, struct account *account, int32_t times,
-                    struct resources amount, enum holder holder);
+/* That of the nodes, if there is no such queue. */
+struct account *ledger_account(const struct ledger *ledger, const char *queue);
+
+static inline size_t ledger_index(const struct ledger *ledger, const struct account *account)
+{
+    return (size_t)(account - ledger->accounts);
+}
 
 bool ledger_is_within(const struct account *account, const struct account *ancestor);
 
-/* NULL if there is no such queue. */
-struct account *ledger_account(const struct ledger *ledger, const char *queue);
+/* NULL for a resource that is not counted. */
+struct balance *ledger_balance(const struct ledger *ledger, const struct account *account,
+                               const char *resource);
 
-/* What counts against a new group: of one entry, and of one resource of an account. */
-struct resources ledger_entry_takes(struct arena *arena, struct ledger_entry entry);
-quantity ledger_taken(const struct account *account, const char *resource);
+/* Adds `times` × `amounts` to a column of an account and of those above it. */
+void ledger_add(const struct ledger *ledger, const struct account *account, enum column column,
+                int32_t times, struct resources amounts);
 
-/* capacity_ceiling, remembered. */
-struct ceiling ledger_ceiling(const struct ledger *ledger, struct account *account,
-                              const char *resource);
+struct resources ledger_sums(struct arena *arena, const struct ledger *ledger,
+                             const struct account *account, enum column column);
 
-/* What one queue has left of a resource, and what it holds beyond its share. May be negative. */
-quantity ledger_left(const struct ledger *ledger, struct account *account, const char *resource);
-quantity ledger_above_share(const struct account *account, const char *resource);
+/* Some room that a job could be given. */
+struct room {
+    enum room_kind {
+        ROOM_FREE,          /* What is really free now. */
+        ROOM_WITHOUT_SPARK, /* What would be, once all Spark jobs had ended. */
+        ROOM_UNUSED,        /* What no pod uses, promised or not. */
+        ROOM_IN_SHARE,      /* What is left of the queue's share. */
+        ROOM_AT_MOST,       /* The limits themselves. */
+    } kind;
+    bool on_nodes; /* Otherwise the nodes are no limit, since more may be added. */
 
-/* As much of `need` as a queue and all its ancestors have left. */
-struct resources ledger_room(const struct ledger *ledger, struct account *account,
-                             struct resources need);
+    const struct ledger *ledger;
+    const struct account *account;
 
-/* One resource of which one queue has too little left for a group. */
-struct shortage {
-    const struct account *account; /* NULL if there is no shortage. */
-    struct amount need;
-    struct ceiling ceiling;
-    bool is_own_limit; /* The queue's own capability, not what it inherits. */
-    quantity missing;
+    /* ROOM_AT_MOST can do with these instead, and then needs no ledger. */
+    const struct capacity *capacity;
+    const char *queue;
 };
 
-struct shortage ledger_shortage(const struct ledger *ledger, struct account *account,
-                                struct resources needed);
+/* What some room has left of one resource, at the limit that leaves least. */
+struct headroom {
+    const char *resource;
+    quantity left; /* May be negative. QUANTITY_MAX if nothing limits it. */
+    struct ceiling limit;
+    const struct account *account;
+};
+
+struct headroom ledger_headroom(struct room room, const char *resource);
+
+/* The same at the room's own account, whatever those above it have left. */
+struct headroom ledger_headroom_here(struct room room, const char *resource);
+
+/* The first resource that some room has too little of. `need` is 0 if there is none. */
+struct shortage {
+    struct headroom headroom;
+    quantity need;
+};
+
+struct shortage ledger_shortage(struct room room, struct resources needed);
+
+/* "queue "etl" has 2 of its 30 cpu free" */
+const char *ledger_describe(struct arena *arena, struct headroom headroom);

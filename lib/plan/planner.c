@@ -238,6 +238,14 @@ struct job planner_find_job(struct plan_view *view, const struct spark_app *app,
     return job;
 }
 
+struct job planner_job_of_group(struct plan_view *view, const struct group *group)
+{
+    struct job job = new_job(view, group->scheduler, group->key);
+    job.decision.group_name = group->name;
+    find_stored(&job);
+    return job;
+}
+
 /* Objects can grow after they were admitted. */
 static void report_partly_read(struct job *job)
 {
@@ -403,8 +411,7 @@ struct decision planner_restore_group(struct plan_view *view, const struct sched
 
 struct decision planner_release_group(struct plan_view *view, const struct group *listed)
 {
-    struct job job = new_job(view, listed->scheduler, listed->key);
-    find_stored(&job);
+    struct job job = planner_job_of_group(view, listed);
     hand_back_release(&job, job_find_group(&job, listed->name));
     return job.decision;
 }

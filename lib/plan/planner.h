@@ -40,6 +40,9 @@ struct decision planner_open_gate(struct plan_view *view, const struct scheduler
 struct job planner_find_job(struct plan_view *view, const struct spark_app *app,
                             const struct spark_pod *pod);
 
+/* The same for the job that one of our groups is for. */
+struct job planner_job_of_group(struct plan_view *view, const struct group *group);
+
 /* The key of a pod's run, and of its application. The latter has no name if it can own no group. */
 struct job_key planner_run_key(const struct spark_pod *pod);
 struct job_key planner_app_key(const struct spark_pod *pod);

@@ -49,7 +49,7 @@ struct quota *quota_read(struct arena *arena, const json_t *object)
 }
 
 /* Spark gives a pod a memory limit that equals its request, and no limit is below a request. */
-quantity quota_counts(const char *key, int64_t pods, struct resources needed)
+static quantity quota_counts(const char *key, int64_t pods, struct resources needed)
 {
     if (text_is(key, "pods") || text_is(key, "count/pods"))
         return pods * QUANTITY_ONE;
@@ -58,17 +58,17 @@ quantity quota_counts(const char *key, int64_t pods, struct resources needed)
     return resources_get(needed, has_prefix && pods ? strchr(key, '.') + 1 : key);
 }
 
-quantity quota_left(const struct quota *quota, const char *key)
+struct quota_shortage quota_shortage(struct list quotas, int64_t pods, struct resources needed)
 {
-    return quantity_clamp(resources_get(quota->hard, key) - resources_get(quota->used, key));
-}
-
-const struct quota *quota_too_small(struct list quotas, int64_t pods, struct resources needed)
-{
+    struct quota_shortage found = {0};
     list_each(const struct quota, quota, quotas)
-        list_each(const char, key, quota->keys)
-            if (quota->applies == QUOTA_APPLIES &&
-                quota_counts(key, pods, needed) > quota_left(quota, key))
-                return quota;
-    return NULL;
+        list_each(const char, key, quota->keys) {
+            quantity need = quota_counts(key, pods, needed);
+            quantity left =
+                quantity_clamp(resources_get(quota->hard, key) - resources_get(quota->used, key));
+            bool is_surer = !found.quota || quota->applies < found.quota->applies;
+            if (quota->applies != QUOTA_IS_FOR_OTHERS && need > left && is_surer)
+                found = (struct quota_shortage){quota, key, need, left};
+        }
+    return found;
 }

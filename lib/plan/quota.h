@@ -14,9 +14,14 @@ struct quota {
 struct quota *quota_read(struct arena *arena, const json_t *object);
 extern const struct shape quota_shape[];
 
-/* What that many pods, which request `needed` together, count for under a key such as "pods". */
-quantity quota_counts(const char *key, int64_t pods, struct resources needed);
-quantity quota_left(const struct quota *quota, const char *key);
+struct quota_shortage {
+    const struct quota *quota; /* NULL if there is none. */
+    const char *key;
+    quantity need, left;
+};
 
-/* The first of `quotas` that is sure to refuse some of those pods, or NULL. */
-const struct quota *quota_too_small(struct list quotas, int64_t pods, struct resources needed);
+/*
+ * Which of `quotas` has too little for that many pods, which request `needed` together. One that is
+ * sure to apply comes before one that may. With no pods, `needed` is a group's reservation.
+ */
+struct quota_shortage quota_shortage(struct list quotas, int64_t pods, struct resources needed);

@@ -141,10 +141,17 @@ static struct standing while_unclaimed(struct job *job, const struct group *grou
     return state_is_orphaned(job, group->created) ? abandoned : (struct standing){JOB_UNCLAIMED};
 }
 
+/* A group that we made is always sized or held, until its job is over. */
+static bool was_released(const struct group *group)
+{
+    return group->managed && group->sizing.mode == MODE_UNSET && group->hold == HOLD_NONE &&
+           !group->min_resources.count;
+}
+
 static struct standing between_pods(struct job *job, const struct group *group)
 {
     if (job_spans_runs(job) && !job->app) {
-        if (group && group->owner.kind == OWNER_NONE && !group->released)
+        if (group && group->owner.kind == OWNER_NONE && !was_released(group))
             return while_unclaimed(job, group);
         return (struct standing){JOB_ENDED, "its application is gone"};
     }
@@ -157,7 +164,7 @@ static struct standing between_pods(struct job *job, const struct group *group)
     if (spark_pod_is_live(job->driver) && job->driver->role == SPARK_DRIVER)
         return driver_is_elsewhere(job) ? elsewhere : (struct standing){JOB_SUBMITTING};
     bool never_ran = group && group->owner.kind == OWNER_NONE && group->sizing.mode == MODE_UNSET &&
-                     !group->released;
+                     !was_released(group);
     return never_ran ? while_unclaimed(job, group) : ended;
 }
 

@@ -7,7 +7,7 @@
 #include "lib/spark/app.h"
 
 struct own_kind;
-struct turn;
+struct line;
 
 enum { MAX_SCHEDULERS = 8 };
 
@@ -42,7 +42,8 @@ static inline size_t settings_index(const struct settings *settings,
                                     const struct scheduler *scheduler)
 {
     size_t index = 0;
-    while (settings->schedulers[index].scheduler != scheduler)
+    while (settings->schedulers[index].scheduler &&
+           settings->schedulers[index].scheduler != scheduler)
         index++;
     return index;
 }
@@ -82,8 +83,10 @@ struct plan_view {
     struct pairs (*namespace_annotations)(struct plan_view *, const char *namespace);
     struct list (*quotas)(struct plan_view *, const char *namespace); /* From the cache. */
     const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
-    /* NULL if nothing is asked of the group; see turns.h. */
-    const struct turn *(*turn)(struct plan_view *, const struct group *);
+    /* The latest, or NULL where none is kept; see line.h. */
+    const struct line *(*line)(struct plan_view *, const struct scheduler *);
+    /* The value of a PriorityClass, or `otherwise` if it is not known. */
+    int32_t (*priority)(struct plan_view *, const char *class, int32_t otherwise);
 
     /* A scheduler's own kinds; see gate.h. The second fails while there is no consistent answer. */
     const void *(*own)(struct plan_view *, const struct own_kind *, int index,

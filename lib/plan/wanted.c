@@ -1,15 +1,11 @@
 #include "lib/plan/wanted.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/give_way.h"
 #include "lib/plan/placement.h"
 #include "lib/plan/reservation.h"
 #include "lib/plan/state.h"
 
 #include <inttypes.h>
-
-/* Room that was just freed takes a moment to reach the scheduler. */
-#define SETTLING_TIME (3 * SECOND)
 
 static const struct notice_code not_moved = {"QueueNotChanged", SEVERITY_WARNING, CHECK_WRONG_QUEUE,
                                              true};
@@ -17,11 +13,9 @@ static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
 
 static void reserve_nothing(struct group *group)
 {
-    group->min_resources = group->minimum = group->whole = (struct resources){0};
+    group->min_resources = (struct resources){0};
     group->sizing = (struct sizing){0};
-    group->gives_way = GIVES_NO_WAY;
-    group->parked = group->released = false;
-    group->stepping_since = group->idle_since = group->first_since = group->unused_since = 0;
+    group->hold = HOLD_NONE;
 }
 
 struct group *wanted_emptied(const struct job *job, const struct group *stored)
@@ -37,10 +31,9 @@ struct group *wanted_emptied(const struct job *job, const struct group *stored)
     return wanted;
 }
 
-struct group *wanted_parked(struct group *emptied)
+struct group *wanted_held(struct group *emptied, enum hold hold)
 {
-    emptied->parked = true;
-    emptied->min_member = HOLDING_MEMBERS;
+    group_hold(emptied, hold);
     return emptied;
 }
 
@@ -98,6 +91,13 @@ static void outnumber_kept_pods(struct group *wanted)
         wanted->min_member += wanted->succeeded;
 }
 
+/* Whether the line already counts the group, so that it need not ask for room again. */
+static bool was_let_in(const struct group *stored, const struct group *wanted)
+{
+    return stored && stored->uid && stored->hold == HOLD_NONE && stored->min_resources.count &&
+           text_is(stored->queue, wanted->queue);
+}
+
 struct group *wanted_for_new_run(struct job *job, const struct group *stored)
 {
     struct group *wanted = place_and_own(job, stored, NULL);
@@ -108,59 +108,8 @@ struct group *wanted_for_new_run(struct job *job, const struct group *stored)
         outnumber_kept_pods(wanted);
     if (wanted->phase == GROUP_COMPLETED && stored && !stored->held_since)
         wanted->phase = GROUP_PENDING;
-    reservation_decide(job, wanted, NULL, NULL);
-    give_way_join_line(job, wanted);
+    reservation_decide(job, wanted, NULL, was_let_in(stored, wanted));
     return wanted;
-}
-
-/* A turn was found for the group as the cache had it, and says nothing once that has moved on. */
-static struct turn find_turn(const struct job *job, const struct group *stored)
-{
-    const struct turn *turn = job->view->turn(job->view, stored);
-    bool is_current = turn && turn->group->gives_way == stored->gives_way &&
-                      group_is_pending(turn->group) == group_is_pending(stored) &&
-                      resources_equal(turn->group->min_resources, stored->min_resources) &&
-                      resources_equal(turn->group->whole, stored->whole);
-    return is_current ? *turn : turns_as_stored(stored);
-}
-
-/*
- * Notes on `wanted` if it is the group's turn to step down, and returns whether it is to do so now.
- *
- * A refusal may date from before the last job ended, or be of a larger reservation. So each step
- * needs a new one: we wipe it, and the scheduler writes it again in its next cycle if it still
- * holds. While the scheduler is down, nothing steps down.
- */
-static bool takes_step(struct job *job, const struct group *stored, const struct turn *turn,
-                       struct group *wanted)
-{
-    if (turn->step == STEP_FOR_UNUSED)
-        return true;
-    if (job->decision.state == JOB_RUNNING)
-        return false;
-    bool has_turn = turn->step != NO_STEP;
-    wanted->stepping_since = has_turn || turn->keeps_stepping ? stored->stepping_since : 0;
-    bool refused = job->scheduler->groups->reserves
-                       ? stored->refused || stored->gives_way == GIVES_WAY_IN_LINE
-                       : job_pod(job, job_first_role(job))->unschedulable;
-    if (!has_turn || !refused)
-        return false;
-    if (!stored->stepping_since)
-        wanted->stepping_since = job->view->now;
-    else if (!job_has_lasted(job, stored->stepping_since, SETTLING_TIME))
-        return false;
-    wanted->refused = false;
-    return stored->stepping_since != 0;
-}
-
-/* The cache may lack a job's executors for a moment, so the scheduler's count must agree. */
-static time_t idle_since(const struct job *job, const struct group *stored)
-{
-    bool is_idle = launcher_serves(job->key) && job_has_member(job, job->driver) &&
-                   job->driver->started && !job->executor && stored->running <= 1;
-    if (!is_idle)
-        return 0;
-    return stored->idle_since ? stored->idle_since : job->view->now;
 }
 
 struct group *wanted_for_live_job(struct job *job, const struct group *stored)
@@ -173,25 +122,13 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
         job_notice(job, &gated, NULL,
                    "%s waits behind scheduling gate %s, and reserves nothing until that is lifted",
                    job_describe(job), job_pod(job, job_first_role(job))->gate);
-        return wanted_parked(wanted);
+        return wanted_held(wanted, HOLD_FOR_GATE);
     }
     if (!running)
         outnumber_kept_pods(wanted);
     if (previous && !text_is(previous->queue, wanted->queue))
         previous = NULL; /* What held for one queue says nothing about another. */
-    struct turn turn = previous ? find_turn(job, previous) : (struct turn){0};
-    bool steps = previous && takes_step(job, previous, &turn, wanted);
-    wanted->idle_since = previous && running ? idle_since(job, previous) : 0;
-    reservation_decide(job, wanted, give_way_undone(job, previous), steps ? &turn : NULL);
-    job->decision.routine = steps || (previous && previous->idle_since);
-    if (previous && previous->sizing.mode != MODE_UNSET)
-        give_way(job, wanted, previous, &turn);
-    else if (!running &&
-             !(previous && previous->min_resources.count && group_is_enqueued(previous)))
-        give_way_join_line(job, wanted);
-    /* Such a group was refused only for its minMember. */
-    if (stored && group_lets_nothing_run(stored) && !group_lets_nothing_run(wanted))
-        wanted->refused = false;
+    reservation_decide(job, wanted, previous, was_let_in(previous, wanted));
 
     /* Such a scheduler checks the whole size again for a replacement executor, so drop it. */
     if (running && !job->scheduler->groups->reserves) {
@@ -204,7 +141,7 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored)
 struct group *wanted_with_note(struct job *job, const struct group *stored)
 {
     if (!stored)
-        return wanted_parked(place_and_own(job, NULL, NULL));
+        return wanted_held(place_and_own(job, NULL, NULL), HOLD_FOR_SETTINGS);
     struct group *wanted = group_copy(job->arena, stored);
     wanted->submitted = job->submitted_note;
     return wanted;
@@ -225,8 +162,8 @@ static const char *digest_of_request(const struct job *job)
 
 void wanted_hold(const struct job *job, struct group *wanted, const struct group *stored)
 {
-    wanted->min_member = HOLDING_MEMBERS;
     reserve_nothing(wanted);
+    group_hold(wanted, HOLD_FOR_POD);
     wanted->held_since = stored && stored->held_since ? stored->held_since : job->view->now;
     wanted->held_for = job->incoming ? digest_of_request(job) : NULL;
     if (job->decision.placement.unverified || !job_spans_runs(job)) {
@@ -243,7 +180,7 @@ static bool must_enqueue_again(const struct job *job, const struct group *stored
 {
     if (job->decision.state == JOB_RUNNING || stored->phase == GROUP_UNSEEN)
         return false;
-    bool stops_holding = stored->held_since && !wanted->held_since;
+    bool stops_holding = stored->hold != HOLD_NONE && wanted->hold == HOLD_NONE;
     return stops_holding ||
            (wanted->min_member > stored->min_member && !group_lets_nothing_run(wanted)) ||
            !text_is(wanted->queue, stored->queue) ||
@@ -256,17 +193,7 @@ static bool sizing_differs(struct sizing stored, struct sizing wanted)
     if (stored.mode == MODE_UNSET)
         return wanted.reduction != NOT_REDUCED || wanted.mode == MODE_AUTO;
     return stored.mode != wanted.mode || stored.executors != wanted.executors ||
-           stored.reduction != wanted.reduction || stored.guessed != wanted.guessed ||
-           !resources_equal(stored.measured, wanted.measured);
-}
-
-static bool turn_differs(const struct group *stored, const struct group *wanted)
-{
-    return stored->stepping_since != wanted->stepping_since ||
-           stored->first_since != wanted->first_since ||
-           stored->unused_since != wanted->unused_since || stored->gives_way != wanted->gives_way ||
-           !resources_equal(stored->whole, wanted->whole) ||
-           !resources_equal(stored->minimum, wanted->minimum);
+           stored.reduction != wanted.reduction;
 }
 
 static bool bookkeeping_differs(const struct group *stored, const struct group *wanted)
@@ -274,9 +201,7 @@ static bool bookkeeping_differs(const struct group *stored, const struct group *
     return stored->owner.kind != wanted->owner.kind ||
            !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
            stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
-           stored->parked != wanted->parked || stored->released != wanted->released ||
-           turn_differs(stored, wanted) || stored->idle_since != wanted->idle_since ||
-           !text_is(stored->submitted, wanted->submitted) ||
+           stored->hold != wanted->hold || !text_is(stored->submitted, wanted->submitted) ||
            !text_is(stored->held_for, wanted->held_for) ||
            !text_is(stored->prepared_after, wanted->prepared_after) ||
            sizing_differs(stored->sizing, wanted->sizing);
@@ -297,6 +222,11 @@ void wanted_compare(struct job *job, const struct group *stored, struct group *w
         wanted->phase = stored->phase;
     else if (must_enqueue_again(job, stored, wanted))
         wanted->phase = GROUP_PENDING;
+    /* A refusal of what the group was says nothing of what it is to be. */
+    if (wanted->hold == HOLD_NONE && job->decision.state != JOB_RUNNING &&
+        (stored->hold != HOLD_NONE || wanted->sizing.reduction != NOT_REDUCED) &&
+        group_stamp(stored) != group_stamp(wanted))
+        wanted->refused = false;
     struct differences differs = decision->differs = (struct differences){
         .queue = !text_is(stored->queue, wanted->queue),
         .min_member = stored->min_member != wanted->min_member,
@@ -307,6 +237,6 @@ void wanted_compare(struct job *job, const struct group *stored, struct group *w
     if (matters || bookkeeping_differs(stored, wanted))
         decision->action = ACTION_UPDATE;
     /* Completing a holding group is how every plain job starts, and our own notes are no news. */
-    decision->routine |= !matters || stored->held_since || stored->parked || wanted->parked ||
+    decision->routine |= !matters || stored->hold != HOLD_NONE || wanted->hold != HOLD_NONE ||
                          stored->managed != wanted->managed;
 }

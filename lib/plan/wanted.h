@@ -10,8 +10,8 @@ struct group *wanted_for_live_job(struct job *job, const struct group *stored);
 /* One that reserves nothing, and holds no pod back. */
 struct group *wanted_emptied(const struct job *job, const struct group *stored);
 
-/* Makes such a group hold its pods back, for as long as something else does. */
-struct group *wanted_parked(struct group *emptied);
+/* Makes such a group hold its pods back. */
+struct group *wanted_held(struct group *emptied, enum hold hold);
 
 /* The group as it is, but for what spark-submit's settings say. A new one lets nothing run. */
 struct group *wanted_with_note(struct job *job, const struct group *stored);

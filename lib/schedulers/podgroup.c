@@ -2,61 +2,47 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/launcher.h"
+#include "lib/schedulers/migration.h"
 
-/* What we store. Later releases must keep reading all of it; docs/groups.md has the formats. */
+/* What we store. Later releases must keep reading all of it; docs/architecture.md has the formats.
+ */
 #define MANAGED_LABEL "app.kubernetes.io/managed-by"
 #define MODE_NOTE "spark-gang/reserved-mode"
 #define EXECUTORS_NOTE "spark-gang/reserved-executors"
-#define MEASURED_NOTE "spark-gang/executor-requests"
-#define REDUCED_NOTE "spark-gang/reduced-to"
+#define REDUCED_NOTE "spark-gang/reduced-for"
 #define RUN_NOTE "spark-gang/run"
 #define HELD_NOTE "spark-gang/held-since"
 #define HELD_FOR_NOTE "spark-gang/held-for"
-#define GATED_NOTE "spark-gang/gated"
-#define STEPPING_NOTE "spark-gang/stepping-since"
-#define MINIMUM_NOTE "spark-gang/minimum"
-#define GIVES_WAY_NOTE "spark-gang/gives-way"
-#define WHOLE_NOTE "spark-gang/whole"
-#define FIRST_NOTE "spark-gang/first-since"
-#define UNUSED_NOTE "spark-gang/unused-since"
-#define GUESSED_NOTE "spark-gang/executor-guessed"
-#define IDLE_NOTE "spark-gang/idle-since"
-#define RELEASED_NOTE "spark-gang/released"
 #define NAMED_NOTE "spark-gang/named-by-spark"
 #define PREPARED_NOTE "spark-gang/prepared-after"
 
 static const char *const reductions[] = {
-    [FEWER_EXECUTORS] = "fewer-executors", [NOTHING_RESERVED] = "nothing"};
+    [REDUCED_TO_START] = "start", [REDUCED_FOR_OTHERS] = "others"};
 
-static const char *const ways[] = {[GIVES_WAY_TO_SHARE] = "to-share",
-                                   [GIVES_WAY_TO_NODES] = "to-nodes",
-                                   [GIVES_WAY_IN_LINE] = "in-line"};
+/* The values of HOLDING_LABEL. */
+static const char *const holds[] = {[HOLD_FOR_POD] = "true",
+                                    [HOLD_FOR_SETTINGS] = "settings",
+                                    [HOLD_FOR_GATE] = "gate",
+                                    [HOLD_FOR_QUEUE] = "queue",
+                                    [HOLD_IN_LINE] = "line"};
 
 const struct shape podgroup_shape[] = {
-    {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
-           {"deletionTimestamp"}, {"ownerReferences"}, {"labels", SHAPE({MANAGED_LABEL})},
-           {"annotations", SHAPE({"spark-gang/*"})})},
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
+                       {"deletionTimestamp"}, {"ownerReferences"},
+                       {"labels", SHAPE({MANAGED_LABEL}, {HOLDING_LABEL})},
+                       {"annotations", SHAPE({"spark-gang/*"})})},
     {"spec", SHAPE({"queue"}, {"priorityClassName"}, {"minMember"}, {"minResources"})},
     {"status", SHAPE({"phase"}, {"succeeded"}, {"running"}, {"conditions", SHAPE({"type"})})},
     {0},
 };
 
-static struct resources read_resources(struct keeper *keeper, const json_t *notes, const char *key)
+static struct sizing read_sizing(const json_t *notes, bool has_size)
 {
-    ARENA(scratch);
-    return keep_resources_at(keeper, key, json_parse(scratch, json_text(notes, key)));
-}
-
-static struct sizing read_sizing(struct keeper *keeper, const json_t *notes)
-{
-    long executors = SIZE_DICTATED;
+    size_t reduction = text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions));
+    long executors = reduction && !has_size ? SIZE_NOTHING : SIZE_DICTATED;
     text_to_count(json_text(notes, EXECUTORS_NOTE), INT32_MAX, &executors);
-    return (struct sizing){
-        reservation_mode_parse(json_text(notes, MODE_NOTE)), (int32_t)executors,
-        read_resources(keeper, notes, MEASURED_NOTE),
-        (enum reduction)text_index(json_text(notes, REDUCED_NOTE), reductions, COUNT(reductions)),
-        json_text(notes, GUESSED_NOTE) != NULL};
+    return (struct sizing){reservation_mode_parse(json_text(notes, MODE_NOTE)), (int32_t)executors,
+                           (enum reduction)reduction};
 }
 
 struct group *podgroup_read(struct keeper *keeper, const json_t *object)
@@ -81,24 +67,19 @@ struct group *podgroup_read(struct keeper *keeper, const json_t *object)
             keep_text(keeper, PODGROUP_SETTINGS_NOTE, json_text(notes, PODGROUP_SETTINGS_NOTE)),
         .phase =
             text_is(json_text(object, "status", "phase"), "Running") ? GROUP_RUNNING : GROUP_UNSEEN,
-        .sizing = read_sizing(keeper, notes),
-        .minimum = read_resources(keeper, notes, MINIMUM_NOTE),
-        .gives_way =
-            (enum giving_way)text_index(json_text(notes, GIVES_WAY_NOTE), ways, COUNT(ways)),
-        .whole = read_resources(keeper, notes, WHOLE_NOTE),
-        .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
-        .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
+        .hold = (enum hold)text_index(json_text(metadata, "labels", HOLDING_LABEL), holds,
+                                      COUNT(holds)),
         .held_since = clock_parse_time(json_text(notes, HELD_NOTE)),
         .held_for = json_keep(arena, notes, HELD_FOR_NOTE),
-        .parked = json_text(notes, GATED_NOTE) != NULL,
-        .stepping_since = clock_parse_time(json_text(notes, STEPPING_NOTE)),
         .running = json_integer_value(json_at(object, "status", "running")),
-        .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
-        .released = json_text(notes, RELEASED_NOTE) != NULL,
         .named_by_spark = json_text(notes, NAMED_NOTE) != NULL,
         .submitted = keep_text(keeper, SUBMITTED_NOTE, json_text(notes, SUBMITTED_NOTE)),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
     };
+    group->sizing = read_sizing(notes, group->min_resources.count > 0);
+    if (group->held_since)
+        group->hold = HOLD_FOR_POD;
+    migration_read(notes, group);
     return group;
 }
 
@@ -120,32 +101,12 @@ static void note(json_t *object, const char *key, const char *value)
         json_put(object, text_json(value), "metadata", "annotations", key);
 }
 
-static void note_time(json_t *object, const char *key, time_t time)
-{
-    if (time)
-        note(object, key, clock_format_time(time).text);
-}
-
-static void note_flag(json_t *object, const char *key, bool is_set)
-{
-    note(object, key, is_set ? "true" : NULL);
-}
-
-static void note_resources(struct arena *arena, json_t *object, const char *key,
-                           struct resources resources)
-{
-    if (resources.count)
-        note(object, key, json_format(arena, arena_json(arena, resources_json(resources))));
-}
-
 static void note_sizing(struct arena *arena, json_t *object, struct sizing sizing)
 {
     note(object, MODE_NOTE, reservation_mode_name(sizing.mode));
-    if (sizing.mode != MODE_UNSET && sizing.executors != SIZE_DICTATED)
+    if (sizing.mode != MODE_UNSET && sizing.executors >= 0)
         note(object, EXECUTORS_NOTE, arena_printf(arena, "%d", sizing.executors));
-    note_resources(arena, object, MEASURED_NOTE, sizing.measured);
     note(object, REDUCED_NOTE, reductions[sizing.reduction]);
-    note_flag(object, GUESSED_NOTE, sizing.guessed);
 }
 
 json_t *podgroup_spell(struct arena *arena, const struct group *group)
@@ -162,24 +123,17 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
     if (group->key.scope == SCOPE_RUN && group->key.name &&
         !text_starts(group->name, group->key.name))
         note(object, RUN_NOTE, group->key.name);
+    if (group->hold != HOLD_NONE)
+        json_put(object, json_string(holds[group->hold]), "metadata", "labels", HOLDING_LABEL);
     if (group->held_since) {
-        json_put(object, json_string("true"), "metadata", "labels", HOLDING_LABEL);
-        note_time(object, HELD_NOTE, group->held_since);
+        note(object, HELD_NOTE, clock_format_time(group->held_since).text);
         note(object, HELD_FOR_NOTE, group->held_for);
     }
-    note_time(object, STEPPING_NOTE, group->stepping_since);
-    note_resources(arena, object, MINIMUM_NOTE, group->minimum);
-    note(object, GIVES_WAY_NOTE, ways[group->gives_way]);
-    note_resources(arena, object, WHOLE_NOTE, group->whole);
-    note_time(object, FIRST_NOTE, group->first_since);
-    note_time(object, UNUSED_NOTE, group->unused_since);
-    note_time(object, IDLE_NOTE, group->idle_since);
-    note_flag(object, GATED_NOTE, group->parked);
-    note_flag(object, RELEASED_NOTE, group->released);
-    note_flag(object, NAMED_NOTE, group->named_by_spark);
+    note(object, NAMED_NOTE, group->named_by_spark ? "true" : NULL);
     note(object, SUBMITTED_NOTE, group->submitted);
     note(object, PREPARED_NOTE, group->prepared_after);
     note(object, PODGROUP_SETTINGS_NOTE, group->pod_settings);
     note_sizing(arena, object, group->sizing);
+    migration_serialise(object, group);
     return object;
 }

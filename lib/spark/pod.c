@@ -111,6 +111,12 @@ struct resources spark_pod_requests(struct arena *arena, const json_t *spec)
     return resources_copy(arena, resources_add(scratch, total, 1, overhead));
 }
 
+bool spark_pod_cannot_start(const struct spark_pod *pod)
+{
+    const char *reason = pod->bound && pod->wait ? pod->wait->reason : NULL;
+    return reason && !text_is(reason, "ContainerCreating") && !text_is(reason, "PodInitializing");
+}
+
 static int compare(quantity a, quantity b)
 {
     return (a > b) - (a < b);

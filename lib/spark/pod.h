@@ -80,5 +80,8 @@ static inline bool spark_pod_is_live(const struct spark_pod *pod)
     return pod && !pod->finished && !pod->gone_by;
 }
 
+/* Whether its kubelet has given a reason other than that it is still being set up. */
+bool spark_pod_cannot_start(const struct spark_pod *pod);
+
 /* Whether `a` says more about its job than `b`, a pod of the same role. */
 bool spark_pod_better(const struct spark_pod *a, const struct spark_pod *b);

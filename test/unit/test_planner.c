@@ -6,6 +6,7 @@
 #include "test/settings.h"
 #include "test/unit/changing_view.h"
 #include "test/unit/suite.h"
+#include "webhook/cluster/lines.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +84,9 @@ static struct decision decide_in(const json_t *test, struct plan_view *view)
 static struct decision decide(const json_t *test, struct cluster *cluster)
 {
     struct view view;
+    time_t now = clock_parse_time(NOW);
+    lines_refresh(cluster, now - json_integer_value(json_at(test, "unchanged for")));
+    lines_refresh(cluster, now);
     view_open(&view, cluster, arena, VIEW_CACHED, 0);
     return decide_in(test, &view.plan);
 }
@@ -164,7 +168,6 @@ START_TEST(plans_as_the_case_says_and_writes_only_once)
 
     if (decision.action != ACTION_NONE && decision.action != ACTION_DELETE) {
         cluster_add(cluster, merged(stored_object(test, decision.group_name), body_of(&decision)));
-        cluster_turns(cluster, arena, clock_parse_time(NOW), 0);
         decision = decide(test, cluster);
         const json_t *then = json_at(test, "then");
         ck_assert_msg(then ? is_as_expected(then, describe(&decision))
@@ -182,7 +185,10 @@ static void check_plan(const json_t *test, struct changing_view *changing)
 
 static void check_statuses(struct cluster *cluster, struct changing_view *changing)
 {
-    struct status_input input = {.knows_groups = true};
+    struct status_input input = {lines_find_pods(cluster, arena), .knows_groups = true};
+    lines_refresh(cluster, clock_parse_time(NOW));
+    for (size_t i = 0; registry_schedulers[i]; i++)
+        input.lines[i] = cluster_line(cluster, arena, registry_schedulers[i]);
     struct status *status = status_open(&changing->view.plan, &input);
     struct list jobs = cluster_jobs(cluster, arena);
     list_each(const struct cluster_job, listed, jobs) {

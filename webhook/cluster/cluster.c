@@ -2,7 +2,6 @@
 
 #include "lib/base/text.h"
 #include "lib/base/thread.h"
-#include "lib/plan/turns.h"
 #include "lib/registry/records.h"
 
 #include <stdlib.h>
@@ -46,14 +45,8 @@ static void on_record(void *context, const struct store_kind *store_kind, const 
 {
     struct cluster *cluster = context;
     const struct kind *kind = (const struct kind *)store_kind;
-    if (kind->type == RECORD_QUEUE || kind->type == RECORD_NODE)
-        cluster->capacity_changed = true;
-    if (kind->type == RECORD_GROUP) {
-        cluster->groups_changed = true;
+    if (kind->type == RECORD_GROUP)
         note_holding_seen(cluster, record);
-        if (turns_are_caused_by(record, cluster_grows(cluster)))
-            cluster->turns_may_change = true;
-    }
     if (kind->type == RECORD_AUTOSCALER)
         cluster->has_autoscaler_status = store_count(cluster_store(cluster, kind)) > 0;
     if (cluster->listener)
@@ -69,7 +62,7 @@ struct cluster *cluster_new(const struct settings *settings, struct kube_client 
                                 .owners = memo_new(REMEMBERED, DAY),
                                 .holding = memo_new(REMEMBERED, HOUR),
                                 .nodes_lock = PTHREAD_MUTEX_INITIALIZER,
-                                .turns_lock = PTHREAD_MUTEX_INITIALIZER};
+                                .lines_lock = PTHREAD_MUTEX_INITIALIZER};
     list_each(const struct kind, kind, kinds_all())
         cluster->stores[kind->index] = store_new(&kind->store, on_record, cluster);
     return cluster;
@@ -85,8 +78,11 @@ void cluster_free(struct cluster **cluster)
     memo_free(self->recent);
     memo_free(self->owners);
     memo_free(self->holding);
-    arena_release(&self->capacity_arena);
-    arena_release(&self->turns_arena);
+    arena_release(&self->nodes_arena);
+    for (size_t i = 0; i < MAX_SCHEDULERS; i++) {
+        arena_release(&self->queues[i].arena);
+        arena_release(&self->lines[i].arena);
+    }
     free(self);
     *cluster = NULL;
 }
@@ -241,22 +237,36 @@ bool cluster_look_for_karpenter(struct cluster *cluster, struct kube_client *cli
     return true;
 }
 
-static void measure_capacity(struct cluster *cluster)
+static void sum_nodes(struct cluster *cluster)
 {
+    struct store *store = cluster_store(cluster, kinds_find(RECORD_NODE, NULL));
+    uint64_t changes = store_changes(store);
+    if (cluster->nodes_arena && changes == cluster->nodes_changes)
+        return;
     ARENA(scratch);
-    arena_release(&cluster->capacity_arena);
-    struct arena *arena = cluster->capacity_arena = arena_new();
+    arena_release(&cluster->nodes_arena);
+    struct arena *arena = cluster->nodes_arena = arena_new();
+    cluster->nodes_changes = changes;
     struct capacity draft = {0};
-    struct list nodes = cluster_all(cluster, arena, RECORD_NODE);
+    struct list nodes = store_all(store, arena);
     list_each(const struct node, node, nodes)
         capacity_add_node(scratch, &draft, &node->allocatable);
     cluster->nodes =
         (struct capacity){.nodes = resources_copy(arena, draft.nodes), .all_nodes = nodes};
     list_each(const struct resources, node, draft.largest_nodes)
         list_append(arena, &cluster->nodes.largest_nodes, node);
-    list_each(const struct kind, kind, kinds_all())
-        if (kind->type == RECORD_QUEUE)
-            cluster->queues[kind->index] = store_all(cluster_store(cluster, kind), arena);
+}
+
+static struct list list_queues(struct kept_queues *kept, struct store *store, struct arena *arena)
+{
+    uint64_t changes = store_changes(store);
+    if (!kept->arena || changes != kept->changes) {
+        arena_release(&kept->arena);
+        *kept = (struct kept_queues){arena_new(), .changes = changes};
+        kept->all = store_all(store, kept->arena);
+    }
+    arena_hold(arena, kept->arena);
+    return kept->all;
 }
 
 struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
@@ -268,77 +278,42 @@ struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
     bool nodes_listed = store_synced(cluster_store(cluster, kinds_find(RECORD_NODE, NULL)));
 
     LOCK(&cluster->nodes_lock);
-    if (atomic_exchange(&cluster->capacity_changed, false) || !cluster->capacity_arena)
-        measure_capacity(cluster);
-    arena_hold(arena, cluster->capacity_arena);
+    sum_nodes(cluster);
+    arena_hold(arena, cluster->nodes_arena);
     struct capacity capacity = nodes_listed ? cluster->nodes : (struct capacity){0};
     capacity.grows = cluster_grows(cluster);
     if (queues)
-        capacity.queues = cluster->queues[queues->index];
+        capacity.queues =
+            list_queues(&cluster->queues[settings_index(cluster->settings, scheduler)],
+                        cluster_store(cluster, queues), arena);
     /* Files that show no queue say nothing about queues. A watch that shows none does. */
     capacity.queues_known = cluster->listener ? queues_listed : capacity.queues.count > 0;
     return capacity;
 }
 
-static bool any_is_leaving(const struct cluster *cluster, enum record_type type, time_t now)
+uint64_t cluster_changes(const struct cluster *cluster)
 {
-    ARENA(arena);
-    struct list pods = cluster_all(cluster, arena, type);
-    /* One that is overdue is on a node that no longer answers. */
-    list_each(const struct spark_pod, pod, pods)
-        if (pod->bound && !pod->finished && now < pod->gone_by)
-            return true;
-    return false;
+    uint64_t changes = cluster_grows(cluster);
+    list_each(const struct kind, kind, kinds_all())
+        changes += store_changes(cluster_store(cluster, kind));
+    return changes;
 }
 
-static const struct spark_pod *driver_in(void *context, struct arena *arena,
-                                         const struct group *group)
+void cluster_keep_line(struct cluster *cluster, const struct scheduler *scheduler,
+                       struct arena *arena, const struct line *line)
 {
-    const struct spark_pod *driver =
-        kinds_get_pod(cluster_store(context, kinds_of_pods(SPARK_DRIVER)), arena, group->key);
-    bool is_member = spark_pod_is_live(driver) &&
-                     text_is(scheduler_group_of(group->scheduler, driver->marks), group->name);
-    return is_member ? driver : NULL;
+    LOCK(&cluster->lines_lock);
+    struct kept_line *kept = &cluster->lines[settings_index(cluster->settings, scheduler)];
+    arena_release(&kept->arena);
+    *kept = (struct kept_line){arena, line};
 }
 
-static void find_turns(struct cluster *cluster, const struct scheduler *scheduler,
-                       struct list groups, time_t now)
+const struct line *cluster_line(struct cluster *cluster, struct arena *arena,
+                                const struct scheduler *scheduler)
 {
-    struct arena *arena = cluster->turns_arena;
-    struct turns_input input = {scheduler,           .groups = groups,
-                                .now = now,          .max_wait = cluster->settings->max_wait,
-                                .driver = driver_in, .context = cluster};
-    bool grows = cluster_grows(cluster);
-    bool any_waits = false;
-    list_each(const struct group, group, groups)
-        any_waits |= group->scheduler == scheduler && turns_are_caused_by(group, grows);
-    if (!any_waits)
-        return;
-    cluster->turns_may_change = true;
-    struct capacity capacity = cluster_capacity(cluster, arena, scheduler);
-    input.capacity = &capacity;
-    input.quotas = cluster_all(cluster, arena, RECORD_QUOTA);
-    input.pods_are_leaving = any_is_leaving(cluster, RECORD_DRIVER, input.now) ||
-                             any_is_leaving(cluster, RECORD_EXECUTOR, input.now);
-    turns_find(arena, &input, &cluster->turns);
-}
-
-struct list cluster_turns(struct cluster *cluster, struct arena *arena, time_t now, millis max_age)
-{
-    LOCK(&cluster->turns_lock);
-    if (!cluster->turns_arena || clock_now() - cluster->turns_taken >= max_age) {
-        millis start = clock_now();
-        arena_release(&cluster->turns_arena);
-        cluster->turns_arena = arena_new();
-        cluster->turns = (struct list){0};
-        struct list groups = cluster_all(cluster, cluster->turns_arena, RECORD_GROUP);
-        list_each(const struct kind, kind, kinds_all())
-            if (kind->type == RECORD_GROUP)
-                find_turns(cluster, kind->source, groups, now);
-        turns_sort(cluster->turns);
-        cluster->turns_taken = clock_now();
-        cluster->turns_cost = cluster->turns_taken - start;
-    }
-    arena_hold(arena, cluster->turns_arena);
-    return cluster->turns;
+    LOCK(&cluster->lines_lock);
+    const struct kept_line *kept = &cluster->lines[settings_index(cluster->settings, scheduler)];
+    if (kept->line)
+        arena_hold(arena, kept->arena);
+    return kept->line;
 }

@@ -25,20 +25,22 @@ struct cluster {
 
     atomic_bool has_autoscaler_status, has_karpenter;
 
-    /* Both of these take a pass over thousands of records, so they are kept for all to use. */
-    atomic_bool capacity_changed;
+    /* These take a pass over thousands of records, so they are kept for all to use. */
     pthread_mutex_t nodes_lock;
-    struct arena *capacity_arena;
+    struct arena *nodes_arena;
     struct capacity nodes;
-    struct list queues[MAX_KINDS];
+    uint64_t nodes_changes; /* Of their store, when they were summed. */
+    struct kept_queues {
+        struct arena *arena;
+        struct list all;
+        uint64_t changes;
+    } queues[MAX_SCHEDULERS];
 
-    atomic_bool turns_may_change; /* Some group causes turns. Whoever acts on them clears it. */
-    atomic_bool groups_changed;   /* Likewise cleared. */
-    _Atomic millis turns_cost;    /* How long it last took to find them. */
-    pthread_mutex_t turns_lock;
-    struct arena *turns_arena;
-    struct list turns;
-    millis turns_taken;
+    pthread_mutex_t lines_lock;
+    struct kept_line {
+        struct arena *arena;
+        const struct line *line;
+    } lines[MAX_SCHEDULERS];
 };
 
 /* It borrows both. `client` may be NULL. */
@@ -92,6 +94,11 @@ struct list cluster_jobs(const struct cluster *cluster, struct arena *arena);
 struct capacity cluster_capacity(struct cluster *cluster, struct arena *arena,
                                  const struct scheduler *scheduler);
 
-/* Every scheduler's turns, for the cache as it was no more than `max_age` ago. */
-struct list cluster_turns(struct cluster *cluster, struct arena *arena, time_t now, millis max_age);
-#define TURNS_MAX_AGE SECOND /* Good enough to tell whether a job needs a closer look. */
+/* A number that grows with each change to the cache. */
+uint64_t cluster_changes(const struct cluster *cluster);
+
+/* A scheduler's latest line, which may be NULL; see lines.h. The first takes over `arena`. */
+void cluster_keep_line(struct cluster *cluster, const struct scheduler *scheduler,
+                       struct arena *arena, const struct line *line);
+const struct line *cluster_line(struct cluster *cluster, struct arena *arena,
+                                const struct scheduler *scheduler);

@@ -24,6 +24,12 @@ static const struct kube_kind nodes = {"nodes",     "v1", "Node", {"/api/v1", "n
 static const struct kube_kind namespaces = {
     "namespaces", "v1", "Namespace", {"/api/v1", "namespaces"}, namespace_shape, true};
 
+static const struct shape priority_shape[] = {
+    {"metadata", SHAPE({"name"}, {"resourceVersion"})}, {"value"}, {0}};
+static const struct kube_kind priorities =
+    KUBE_KIND("priorityclasses", "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses",
+              priority_shape, .cluster_wide = true);
+
 static const struct shape identity_shape[] = {
     {"metadata", SHAPE({"namespace"}, {"name"}, {"resourceVersion"})}, {0}};
 
@@ -39,6 +45,22 @@ const char *kinds_app_selector(struct arena *arena, const struct launcher *launc
     return arena_printf(arena, "%s=%s", launcher->app_label, name);
 }
 
+uint64_t kinds_census_set(const char *namespace, const char *group)
+{
+    return text_hash(text_hash(TEXT_HASH_SEED, namespace), group);
+}
+
+static void count_executor(const struct spark_pod *pod, struct store_keys *keys)
+{
+    registry_each_scheduler(scheduler)
+        if (scheduler_group_of(scheduler, pod->marks))
+            keys->census_set =
+                kinds_census_set(pod->namespace, scheduler_group_of(scheduler, pod->marks));
+    keys->census_state = pod->bound ? EXECUTOR_BOUND : EXECUTOR_UNBOUND;
+    if (!spark_pod_is_live(pod))
+        keys->census_state = -1;
+}
+
 static const void *read_pod(const struct kind *kind, struct arena *arena, const json_t *object,
                             struct store_keys *keys)
 {
@@ -48,8 +70,10 @@ static const void *read_pod(const struct kind *kind, struct arena *arena, const 
         keys->keys[BY_NAME] = pod->name;
     if (pod->role == SPARK_NO_ROLE)
         return pod;
-    if (kind->type == RECORD_EXECUTOR)
+    if (kind->type == RECORD_EXECUTOR) {
         keys->keys[BY_NAME] = pod->run;
+        count_executor(pod, keys);
+    }
     keys->keys[BY_RUN] = pod->run;
     keys->keys[BY_APP] = pod->app ? kinds_app_selector(arena, pod->launcher, pod->app) : NULL;
     return pod;
@@ -111,6 +135,8 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         return ((const struct scheduler *)kind->source)->queues->read(arena, object);
     if (kind->type == RECORD_NODE)
         return nodes_read(arena, object);
+    if (kind->type == RECORD_PRIORITY)
+        return ARENA_MAKE(arena, int32_t, (int32_t)json_integer_value(json_at(object, "value")));
     if (kind->type == RECORD_NAMESPACE) {
         struct keeper keeper = keeper_open(arena);
         struct spark_marks marks = records_read_marks(&keeper, metadata);
@@ -195,6 +221,7 @@ __attribute__((constructor)) static void list_kinds(void)
     }
     add(RECORD_QUOTA, NULL, &quotas);
     add(RECORD_NODE, NULL, &nodes);
+    add(RECORD_PRIORITY, NULL, &priorities);
     add(RECORD_NAMESPACE, NULL, &namespaces);
     struct store_kind *statuses = add(RECORD_AUTOSCALER, NULL, &autoscalers);
     statuses->query.fields = "metadata.name=" AUTOSCALER_STATUS;

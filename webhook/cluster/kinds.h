@@ -14,6 +14,7 @@ enum record_type {
     RECORD_QUOTA,      /* struct quota */
     RECORD_NODE,       /* struct node */
     RECORD_NAMESPACE,  /* struct spark_marks */
+    RECORD_PRIORITY,   /* int32_t, the value of a PriorityClass */
     RECORD_AUTOSCALER, /* cluster-autoscaler's status, of which it only matters that it exists */
     RECORD_OWN,        /* One of a scheduler's own kinds, which is its `source` */
     RECORD_TYPES,
@@ -23,6 +24,10 @@ enum record_type {
 enum { BY_NAME, BY_RUN, BY_APP };
 enum { BY_HOLDING = 1 };   /* A holding group has HOLDING_LABEL there. */
 enum { BY_NAMESPACE = 1 }; /* Every quota has "" there. */
+
+/* The executors of each group are also counted. */
+enum { EXECUTOR_UNBOUND, EXECUTOR_BOUND };
+uint64_t kinds_census_set(const char *namespace, const char *group);
 
 enum { MAX_KINDS = 24 };
 
@@ -47,7 +52,8 @@ const struct kind *kinds_of_pods(enum spark_role role);
 /* Such a kind only improves decisions, so nothing waits for the right to read it. */
 static inline bool kinds_is_optional(const struct kind *kind)
 {
-    return kind->type == RECORD_QUOTA || kind->type == RECORD_AUTOSCALER;
+    return kind->type == RECORD_QUOTA || kind->type == RECORD_PRIORITY ||
+           kind->type == RECORD_AUTOSCALER;
 }
 
 /* Whether each of its records is part of one gated job. */

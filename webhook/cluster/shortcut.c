@@ -6,6 +6,15 @@ static bool is_ordinary(const struct decision *decision)
            !(decision->wanted && decision->wanted->sizing.reduction != NOT_REDUCED);
 }
 
+/* The reconciler lowers a reservation on the line's verdict, which no read could improve. */
+static bool has_error(const struct decision *decision)
+{
+    list_each(const struct notice, notice, decision->notices)
+        if (notice->code->severity == SEVERITY_ERROR)
+            return true;
+    return decision->denial != NULL;
+}
+
 bool shortcut_admits_group(const struct decision *decision)
 {
     return is_ordinary(decision);
@@ -41,12 +50,14 @@ bool shortcut_may_reconcile(const struct decision *decision)
 {
     const struct spark_pod *driver = decision->pod;
     if (!driver || driver->role != SPARK_DRIVER || !decision->stored || !decision->wanted ||
-        !is_ordinary(decision) ||
+        has_error(decision) ||
         !text_is(scheduler_group_of(decision->scheduler, driver->marks), decision->group_name))
         return false;
     if (decision->action == ACTION_UPDATE)
-        /* Another replica may have parked it because of a queue that this cache shows as it was. */
-        return spark_pod_is_live(driver) && !driver->bound && !decision->stored->parked;
+        /* Another replica may have held it because of a queue that this cache shows as it was. */
+        return spark_pod_is_live(driver) && !driver->bound &&
+               (decision->stored->hold == HOLD_NONE || decision->stored->hold == HOLD_FOR_POD ||
+                decision->stored->hold == HOLD_IN_LINE);
     /* A holding group is for a driver that may be stored at any moment. */
     bool is_of_this_run = decision->stored->key.scope == SCOPE_APPLICATION ||
                           text_is(decision->stored->owner.uid, driver->uid);

@@ -1,7 +1,6 @@
 #include "webhook/cluster/view.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/turns.h"
 
 #include <string.h>
 
@@ -269,12 +268,21 @@ static const struct capacity *find_capacity(struct plan_view *plan,
     return &view->capacity;
 }
 
-static const struct turn *find_turn(struct plan_view *plan, const struct group *group)
+/* Audit mode holds no job back, and is to log the size that each would have. */
+static const struct line *find_line(struct plan_view *plan, const struct scheduler *scheduler)
 {
-    struct view *view = view_of(plan);
-    /* A write gets new turns, as far as that leaves a large cluster time for anything else. */
-    millis max_age = is_for_write(view) ? 10 * view->cluster->turns_cost : TURNS_MAX_AGE;
-    return turns_of(cluster_turns(view->cluster, plan->arena, plan->now, max_age), group);
+    struct cluster *cluster = ((struct view *)plan)->cluster; /* No read could improve it. */
+    return cluster->settings->audit ? NULL : cluster_line(cluster, plan->arena, scheduler);
+}
+
+static int32_t find_priority(struct plan_view *plan, const char *class, int32_t otherwise)
+{
+    if (!class)
+        return otherwise;
+    const struct cluster *cluster = ((struct view *)plan)->cluster;
+    const int32_t *value = store_get(cluster_store(cluster, kinds_find(RECORD_PRIORITY, NULL)),
+                                     plan->arena, BY_NAME, NULL, class);
+    return value ? *value : otherwise;
 }
 
 static const void *find_own(struct plan_view *plan, const struct own_kind *own, int index,
@@ -332,7 +340,8 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
                  find_owner, find_pod, find_group, find_namespace_annotations, find_quotas,
-                 find_capacity, find_turn, find_own, find_own_of_job, find_own_all, find_knowledge},
+                 find_capacity, find_line, find_priority, find_own, find_own_of_job, find_own_all,
+                 find_knowledge},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

@@ -59,10 +59,17 @@ struct list flags_parse_with_settings(struct arena *arena, struct command_line l
     const struct command_option options[] = {
         {"reservation", 0, "auto|full|elastic", "auto",
          "What must be free before a job starts. full: the driver and its initial executors. "
-         "elastic: the driver and its minimum of executors. auto: as full, but less after a long "
-         "wait or when another queue is owed its share. The annotation spark-gang/reservation on a "
+         "elastic: the driver and its minimum of executors. auto: as full, but less after "
+         "--max-wait, or for a job of higher priority or a queue that is owed its share. The "
+         "annotation spark-gang/reservation on a "
          "job or its Queue overrides it.",
          .text = &mode, .chart = "reservation", .page = "groups.md#how-much-is-reserved"},
+        {"max-wait", 0, "DURATION", "30s",
+         "How long a job waits for room for all its executors, before the first in line starts "
+         "with "
+         "what fits. 0 is for ever. The annotation spark-gang/max-wait on a job or its Queue "
+         "overrides it.",
+         .duration = &settings->max_wait, .chart = "maxWait", .page = "waiting.md#the-rules"},
         {"autoscaling", 0, "auto|true|false", "auto",
          "Whether nodes are added on demand. With auto, serve looks for an autoscaler.",
          .text = &autoscaling, .chart = "autoscaling",

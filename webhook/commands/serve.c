@@ -61,11 +61,6 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
          "How long a group may have no owner and no pods before it is deleted.",
          .duration = &settings->orphan_age, .chart = "orphanAge",
          .page = "groups.md#the-groups-life"},
-        {"max-wait", 0, "DURATION", "15m",
-         "With --reservation auto: how long the first job in a queue waits for room for all its "
-         "executors, before it asks for less. 0 is for ever.",
-         .duration = &settings->max_wait, .chart = "maxWait",
-         .page = "waiting.md#giving-way-to-time"},
         {"audit", 0, NULL, NULL,
          "Change and deny nothing; log and count what would be done. Only the executors of jobs "
          "that spark-gang had already changed are still put in their groups.",

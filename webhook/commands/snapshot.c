@@ -32,7 +32,7 @@ static void add_group(struct snapshot *snapshot, const struct group *group)
     json_put(snapshot->places, json_integer((json_int_t)snapshot->groups.count),
              group->scheduler->title, group->namespace, group->name);
     list_append(snapshot->arena, &snapshot->groups,
-                ARENA_MAKE(snapshot->arena, struct members, {group, .pods_are_counted = true},
+                ARENA_MAKE(snapshot->arena, struct members, {group, .are_all_counted = true},
                            group_describe(snapshot->arena, group)));
 }
 
@@ -372,18 +372,18 @@ bool snapshot_check_job(const struct snapshot *snapshot, struct error *error)
                 unseen ? kube_resource_name(snapshot->arena, &unseen->kube->resource) : "");
 }
 
-/* Giving way is the webhook's business, and no fault in a group. */
-static const struct turn *find_no_turn(struct plan_view *view, const struct group *group)
+/* Who waits and who gives way is the webhook's business, and no fault in a group. */
+static const struct line *find_no_line(struct plan_view *view, const struct scheduler *scheduler)
 {
     (void)view;
-    (void)group;
+    (void)scheduler;
     return NULL;
 }
 
 void snapshot_open_view(const struct snapshot *snapshot, struct view *view, struct arena *arena)
 {
     view_open(view, snapshot->cluster, arena, VIEW_CACHED, 0);
-    view->plan.turn = find_no_turn;
+    view->plan.line = find_no_line;
 }
 
 bool snapshot_wants(const struct snapshot *snapshot, const char *name)

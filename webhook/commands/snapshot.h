@@ -6,7 +6,7 @@
 
 /* A stored group, and the live pods that name it. */
 struct members {
-    struct ledger_entry entry;
+    struct group_pods entry;
     const char *name; /* As a finding's object. */
     int64_t count, executors;
     bool has_other_pods; /* Some are not Spark's. */

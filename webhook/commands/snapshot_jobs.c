@@ -1,6 +1,7 @@
 #include "webhook/commands/snapshot_jobs.h"
 
 #include "lib/plan/findings.h"
+#include "webhook/cluster/lines.h"
 
 #include <string.h>
 
@@ -18,7 +19,7 @@ static bool is_left_over(const struct snapshot *snapshot, const struct members *
 {
     ARENA(arena);
     const struct group *group = members->entry.group;
-    if (members->count || !group->key.name || !ledger_entry_takes(arena, members->entry).count)
+    if (members->count || !group->key.name || !contenders_reserved_by(arena, &members->entry).count)
         return false;
     struct view view;
     snapshot_open_view(snapshot, &view, arena);
@@ -35,7 +36,7 @@ static struct list find_entries(const struct snapshot *snapshot)
     list_each(const struct group, group, groups) {
         const struct members *members =
             snapshot_members(snapshot, group->scheduler, group->namespace, group->name);
-        struct ledger_entry *entry = ARENA_MAKE(arena, struct ledger_entry, group);
+        struct group_pods *entry = ARENA_MAKE(arena, struct group_pods, group);
         if (members)
             *entry = members->entry;
         entry->is_left_over |= members && is_left_over(snapshot, members);
@@ -62,8 +63,7 @@ static struct status_input *gather(const struct snapshot *snapshot,
 {
     struct arena *arena = snapshot->arena;
     struct status_input *input = ARENA_NEW(arena, struct status_input);
-    *input = (struct status_input){.entries = find_entries(snapshot),
-                                   .quotas = cluster_all(snapshot->cluster, arena, RECORD_QUOTA),
+    *input = (struct status_input){.groups = find_entries(snapshot),
                                    .has_every_executor = true,
                                    .has_every_namespace = !snapshot->namespace,
                                    .knows_groups = true,
@@ -76,6 +76,10 @@ static struct status_input *gather(const struct snapshot *snapshot,
         list_append(arena, &input->pods, pod);
     list_each(const struct spark_pod, pod, snapshot->placeholders)
         list_append(arena, &input->pods, pod);
+    lines_decide(snapshot->cluster, input->groups, time(NULL), NULL, NULL);
+    for (size_t i = 0; snapshot->cluster->settings->schedulers[i].scheduler; i++)
+        input->lines[i] = cluster_line(snapshot->cluster, arena,
+                                       snapshot->cluster->settings->schedulers[i].scheduler);
     if (setups)
         memcpy(input->setups, setups, sizeof input->setups);
     for (size_t i = 0; !setups && snapshot->cluster->settings->schedulers[i].scheduler; i++)

@@ -3,8 +3,8 @@
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
 #include "lib/base/thread.h"
-#include "lib/plan/turns.h"
 #include "lib/registry/registry.h"
+#include "webhook/cluster/lines.h"
 #include "webhook/controller/reporter.h"
 #include "webhook/controller/task.h"
 
@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define TICK ((millis)250)
+#define TICK ((millis)50)
 #define RESYNC_PAUSE SECOND
 #define RESYNC_INTERVAL (10 * MINUTE)
 #define DISCOVERY_INTERVAL MINUTE
@@ -115,8 +115,6 @@ static void on_own(struct reconciler *reconciler, const struct kind *kind, const
 static void on_record(void *context, const struct kind *kind, const void *record)
 {
     struct reconciler *reconciler = context;
-    if (kind->type == RECORD_AUTOSCALER)
-        reconciler->cluster->turns_may_change = true;
     if (!reconciler->started)
         return;
     if (kind->type == RECORD_GROUP)
@@ -184,31 +182,50 @@ static void resync(struct reconciler *reconciler)
     }
 }
 
-/* Whose turn it is depends on other jobs, so no change to a job's own objects announces it. */
-static void queue_turns(struct reconciler *reconciler, millis *last_time)
+struct line_keeper {
+    uint64_t changes; /* Of the cache, when the lines were last decided. */
+    time_t again_at;
+    millis rests_until;
+};
+
+static void queue_job(void *reconciler, struct job_key key)
 {
-    enum { REST_PER_WORK = 50 };
+    workqueue_add(((struct reconciler *)reconciler)->tasks.jobs, key, 0);
+}
+
+/* Whose turn it is depends on other jobs, so no change to a job's own objects announces it. */
+static void keep_lines(struct reconciler *reconciler, struct line_keeper *keeper)
+{
+    enum { REST_PER_WORK = 15 };
     struct cluster *cluster = reconciler->cluster;
-    millis pause =
-        (cluster->groups_changed ? 0 : TURNS_MAX_AGE / 2) + REST_PER_WORK * cluster->turns_cost;
-    if (clock_now() - *last_time < pause || !atomic_exchange(&cluster->turns_may_change, false))
+    uint64_t changes = cluster_changes(cluster);
+    bool is_due =
+        changes != keeper->changes || (keeper->again_at && time(NULL) >= keeper->again_at);
+    millis started = clock_now();
+    if (!is_due || started < keeper->rests_until)
         return;
-    cluster->groups_changed = false;
     ARENA(arena);
-    struct list turns = cluster_turns(cluster, arena, time(NULL), 0);
-    list_each(const struct turn, turn, turns)
-        workqueue_add(reconciler->tasks.jobs, turn->group->key, 0);
-    *last_time = clock_now();
+    keeper->changes = changes;
+    keeper->again_at =
+        lines_decide(cluster, lines_find_pods(cluster, arena), time(NULL), queue_job, reconciler);
+    keeper->rests_until = clock_now() + REST_PER_WORK * (clock_now() - started);
+}
+
+static bool report_growth(const struct cluster *cluster, bool grew)
+{
+    bool does_grow = cluster_grows(cluster);
+    if (does_grow != grew)
+        log_info(does_grow ? "nodes are taken to be added on demand"
+                           : "nodes are no longer taken to be added on demand");
+    metric_set(&grows, NULL, NULL, does_grow);
+    return does_grow;
 }
 
 /* Returns when to look again. */
 static millis follow_autoscalers(struct reconciler *reconciler)
 {
-    bool grew = cluster_grows(reconciler->cluster);
     bool answered = cluster_look_for_karpenter(reconciler->cluster, reconciler->cluster->client,
                                                clock_now() + 2 * SECOND);
-    if (cluster_grows(reconciler->cluster) != grew)
-        reconciler->cluster->turns_may_change = true;
     return clock_now() + (answered ? DISCOVERY_INTERVAL : 5 * SECOND);
 }
 
@@ -217,18 +234,19 @@ static void *keep_time(void *context)
     struct reconciler *reconciler = context;
     millis next_discovery = follow_autoscalers(reconciler);
     while (!cluster_synced(reconciler->cluster))
-        if (!thread_sleep(TICK / 10))
+        if (!thread_sleep(TICK / 2))
             return NULL;
     reconciler->started = true;
     reconciler->resync_due = true;
     millis last_resync = clock_now() - RESYNC_PAUSE;
-    millis last_turns = 0;
+    struct line_keeper lines = {0};
+    bool grew = false;
     bool resyncing = false;
     do {
         if (clock_now() >= next_discovery)
             next_discovery = follow_autoscalers(reconciler);
-        queue_turns(reconciler, &last_turns);
-        metric_set(&grows, NULL, NULL, cluster_grows(reconciler->cluster));
+        grew = report_growth(reconciler->cluster, grew);
+        keep_lines(reconciler, &lines);
         size_t depth = workqueue_depth(reconciler->tasks.jobs);
         metric_set(&backlog, NULL, NULL,
                    (double)(depth + workqueue_depth(reconciler->tasks.deletions)));
@@ -242,8 +260,7 @@ static void *keep_time(void *context)
             last_resync = clock_now();
             resyncing = true;
         }
-        /* Where we keep the line, every job waits for this loop. */
-    } while (thread_sleep(cluster_grows(reconciler->cluster) ? TICK / 10 : TICK));
+    } while (thread_sleep(TICK));
     return NULL;
 }
 

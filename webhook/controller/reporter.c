@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/plan/status/status.h"
+#include "webhook/cluster/lines.h"
 #include "webhook/cluster/view.h"
 #include "webhook/controller/events.h"
 #include "webhook/controller/queue_metrics.h"
@@ -97,9 +98,9 @@ static void follow(struct pass *pass, const struct job_status *job, time_t now)
         tell(pass, job, report, now);
 }
 
-static struct status_input gather(const struct cluster *cluster, struct arena *arena)
+static struct status_input gather(struct cluster *cluster, struct arena *arena)
 {
-    struct status_input input = {.quotas = cluster_all(cluster, arena, RECORD_QUOTA),
+    struct status_input input = {.groups = lines_find_pods(cluster, arena),
                                  .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
                                  .has_every_namespace = !cluster->settings->namespaces.count,
                                  .knows_groups = true,
@@ -107,9 +108,8 @@ static struct status_input gather(const struct cluster *cluster, struct arena *a
     struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
     list_each(const struct spark_pod, driver, drivers)
         list_append(arena, &input.pods, driver);
-    struct list groups = cluster_all(cluster, arena, RECORD_GROUP);
-    list_each(const struct group, group, groups)
-        list_append(arena, &input.entries, ARENA_MAKE(arena, struct ledger_entry, group));
+    for (size_t i = 0; cluster->settings->schedulers[i].scheduler; i++)
+        input.lines[i] = cluster_line(cluster, arena, cluster->settings->schedulers[i].scheduler);
     return input;
 }
 
@@ -117,7 +117,6 @@ static void look_at_all(struct pass *pass)
 {
     ARENA(arena);
     struct cluster *cluster = pass->cluster;
-    cluster->capacity_changed = true; /* What queues have allocated changes with no announcement. */
     struct view shared;
     view_open(&shared, cluster, arena, VIEW_CACHED, 0);
     struct status_input input = gather(cluster, arena);
@@ -132,7 +131,7 @@ static void look_at_all(struct pass *pass)
             follow(pass, job, view.plan.now);
     }
     list_sort(pass->reports, by_job);
-    queue_metrics_publish(status->queues, status->books[0].capacity.nodes, shared.plan.now);
+    queue_metrics_publish(status->queues, status->ledgers[0].capacity.nodes, shared.plan.now);
 }
 
 void *reporter_run(void *cluster)

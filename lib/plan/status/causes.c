@@ -4,9 +4,6 @@
 #include "lib/plan/nodes.h"
 #include "lib/plan/planner.h"
 
-/* A node that was called for, or an image that is being pulled, has arrived by then. */
-#define LONG_PATIENCE (10 * MINUTE)
-
 static bool has_waited(const struct subject *subject, time_t since, millis patience)
 {
     return (subject->job->view->now - since) * SECOND >= patience;
@@ -52,9 +49,7 @@ static bool explain_stored_refusal(const struct subject *subject, const struct s
     if (key.name && explain_refusal(subject, planner_reconcile(view, job->scheduler, key)))
         return true;
     struct queue_problem problem = {0};
-    const struct account *account =
-        ledger_account(&status_books(subject->status, job->scheduler)->ledger, job->queue);
-    if (job->group && job->group->queue && !(account && account->is_usable))
+    if (job->group && job->group->queue)
         problem = capacity_check_queue(subject->arena, job_capacity(subject->job), job->queue);
     return problem.cause &&
            EXPLAIN(subject, (struct diagnosis){"refused", true, .fix = problem.fix},
@@ -91,10 +86,11 @@ static bool explain_no_pod(const struct subject *subject)
 
 static bool explain_nodes(const struct subject *subject, const struct spark_pod *pod)
 {
-    const struct capacity *capacity = &subject->status->books[0].capacity; /* All have the nodes. */
+    const struct capacity *capacity =
+        &subject->status->ledgers[0].capacity; /* All have the nodes. */
     struct node_problem problem = nodes_check(subject->arena, capacity, pod->requests,
                                               pod->wait ? pod->wait->placement : NULL);
-    bool may_come = capacity->grows && !has_waited(subject, pod->created, LONG_PATIENCE);
+    bool may_come = capacity->grows && !has_waited(subject, pod->created, STATUS_LONG_PATIENCE);
     return problem.cause &&
            EXPLAIN(subject, (struct diagnosis){problem.code, !may_come, .fix = problem.fix},
                    "%s %s%s", pod_name(pod), problem.cause, may_come ? " yet" : "");
@@ -109,7 +105,7 @@ static bool explain_bad_group(const struct subject *subject, const struct spark_
     if (!group)
         return name && subject->status->input->knows_groups &&
                EXPLAIN(subject, bad, "its group %s does not exist", name);
-    if (group->gives_way == GIVES_WAY_IN_LINE)
+    if (group->hold == HOLD_IN_LINE)
         return false;
     if (group_lets_nothing_run(group))
         return EXPLAIN(subject, bad, "spark-gang has not sized its group yet");
@@ -122,25 +118,33 @@ static bool explain_bad_group(const struct subject *subject, const struct spark_
 static bool explain_pending_group(const struct subject *subject, const struct spark_pod *pod)
 {
     const struct job_status *job = subject->described;
-    const struct status_books *books = status_books(subject->status, job->scheduler);
+    const struct status_ledger *known = status_ledger(subject->status, job->scheduler);
+    const struct ledger *ledger = &known->line->ledger;
     const struct group *group = job->group;
-    bool is_pending = group_is_pending(group) || group->gives_way == GIVES_WAY_IN_LINE;
-    if (!is_pending || !group->queue || books->setup.never_enqueues)
+    bool is_held = group->hold == HOLD_IN_LINE;
+    if (!is_held && (!group_is_pending(group) || !group->queue || known->setup.never_enqueues))
         return false;
-    if (room_explain_group(subject))
+    bool sees_queue = known->capacity.queues_known && !subject->status->input->lacks_groups;
+    if (is_held && !(sees_queue && subject->verdict))
+        return EXPLAIN(
+            subject,
+            (struct diagnosis){"queue-full", .fix = "wait for other jobs to end", .is_vague = true},
+            "it waits for its turn in queue \"%s\"%s", group->queue,
+            sees_queue ? "" : ", whose use cannot be seen from here");
+    if (subject->verdict && room_explain_verdict(subject, subject->verdict))
         return true;
-    if (!group->refused && group->gives_way != GIVES_WAY_IN_LINE)
+    if (!group->refused)
         return false;
-    if (room_explain_quota(subject, "its reservation", 0, group_size(group)))
+    bool is_busy = known->holders[ledger_index(ledger, ledger->nodes)].one_has_executor;
+    if (room_explain_quota(subject, "its reservation", 0, group->min_resources))
         return true;
-    bool sees_queue = books->capacity.queues_known && !subject->status->input->lacks_groups;
     if (!sees_queue)
         return EXPLAIN(subject, (struct diagnosis){"not-enqueued", .is_vague = true},
                        "%s has not let it into queue \"%s\", whose use cannot be seen from here",
                        job->scheduler->title, group->queue);
     return EXPLAIN(subject,
                    (struct diagnosis){
-                       "not-enqueued", !books->one_will_end && is_overdue(subject, pod->created),
+                       "not-enqueued", !is_busy && is_overdue(subject, pod->created),
                        .fix = "its group's Events say which of the scheduler's plugins refuses"},
                    "its queue has room, but %s holds it back, as it does while the nodes are full",
                    job->scheduler->title);
@@ -152,7 +156,7 @@ static bool explain_by_scheduler(const struct subject *subject, const struct spa
     const struct job_status *job = subject->described;
     const char *scheduler = text_or(pod->scheduler_name, DEFAULT_SCHEDULER);
     bool overdue = is_overdue(subject, pod->created);
-    bool long_overdue = has_waited(subject, pod->created, LONG_PATIENCE);
+    bool long_overdue = has_waited(subject, pod->created, STATUS_LONG_PATIENCE);
     if (pod->wait && pod->wait->message) {
         /* Drivers have filled the nodes. */
         bool nothing_ends = pod->role == SPARK_EXECUTOR && status->input->has_every_namespace &&
@@ -207,7 +211,7 @@ static bool explain_unbound(const struct subject *subject, const struct spark_po
                       job_scheduler_is(subject->job, pod->scheduler_name);
     if (has_groups && explain_bad_group(subject, pod))
         return true;
-    if (has_groups && job->group &&
+    if (has_groups && job->group && status_ledger(subject->status, job->scheduler)->line &&
         (explain_pending_group(subject, pod) || room_explain_pod(subject, pod)))
         return true;
     const struct spark_pod *placeholder = unbound_placeholder(subject, pod);
@@ -219,11 +223,11 @@ static bool explain_unbound(const struct subject *subject, const struct spark_po
 static bool explain_bound(const struct subject *subject, const struct spark_pod *pod)
 {
     const char *reason = pod->wait ? pod->wait->reason : NULL;
-    bool is_late =
-        pod->wait && pod->wait->bound_at && has_waited(subject, pod->wait->bound_at, LONG_PATIENCE);
+    bool is_late = pod->wait && pod->wait->bound_at &&
+                   has_waited(subject, pod->wait->bound_at, STATUS_LONG_PATIENCE);
     struct diagnosis diagnosis = {"starting", is_late,
                                   .fix = "the pod's Events say what its node is doing"};
-    if (!reason || text_is(reason, "ContainerCreating") || text_is(reason, "PodInitializing"))
+    if (!spark_pod_cannot_start(pod))
         return EXPLAIN(subject, diagnosis, "%s has a node, and is starting there", pod_name(pod));
     diagnosis.code = "cannot-start";
     diagnosis.is_fault = true;

@@ -12,6 +12,7 @@ struct subject {
     const struct spark_pod *driver;   /* NULL unless it is live. */
     const struct spark_pod *unbound;  /* Its oldest such executor, or NULL. */
     const struct spark_pod *starting; /* Likewise, of those that are bound and do not run yet. */
+    const struct verdict *verdict;    /* The line's, on its group. May be NULL. */
     int32_t created, bound;           /* How many executors are. */
     bool has_executor_pods;           /* Or might have, if nothing tells. */
 };
@@ -22,8 +23,9 @@ struct subject {
 /* causes.c */
 bool causes_find(const struct subject *subject);
 
-/* room.c: the queue has too little left to let the job's group in, or for one more of its pods. */
-bool room_explain_group(const struct subject *subject);
+/* room.c: the line's verdict keeps the job out, or its queue has too little left for one more pod.
+ */
+bool room_explain_verdict(const struct subject *subject, const struct verdict *verdict);
 bool room_explain_pod(const struct subject *subject, const struct spark_pod *pod);
 
 /* room.c: a ResourceQuota has too little left for `what`, which is `pods` pods and `needed`. */

@@ -4,6 +4,7 @@
 #include "lib/plan/demand.h"
 #include "lib/plan/placement.h"
 #include "lib/plan/planner.h"
+#include "lib/plan/reservation.h"
 #include "lib/plan/submitted.h"
 
 static const struct spark_pod *older(const struct spark_pod *a, const struct spark_pod *b)
@@ -58,7 +59,7 @@ static void count_executors(struct subject *subject)
         subject->described->wanted = subject->created;
 }
 
-static void find_group(const struct subject *subject)
+static void find_group(struct subject *subject)
 {
     struct job *job = subject->job;
     if (!job->scheduler || !job->scheduler->groups)
@@ -72,13 +73,12 @@ static void find_group(const struct subject *subject)
         job_find_group(job, text_or(name, group_name(job->arena, job->scheduler, job->key)));
     if (!group)
         return;
-    subject->described->holds_room = group->gives_way == GIVES_WAY_TO_NODES ||
-                                     (group_is_enqueued(group) && !group_lets_nothing_run(group));
-    subject->described->reserves =
-        capacity_part_of(job->arena, group->gives_way == GIVES_WAY_TO_SHARE ? group->min_resources
-                                                                            : group_size(group));
-    subject->described->place =
-        status_place(subject->status, job->scheduler, group->namespace, group->name);
+    subject->described->holds_room = group_is_enqueued(group) && !group_lets_nothing_run(group);
+    subject->described->reserves = capacity_part_of(job->arena, group->min_resources);
+    subject->verdict = line_verdict(status_ledger(subject->status, job->scheduler)->line,
+                                    group->namespace, group->name, group_stamp(group));
+    if (subject->verdict && group->queue && !subject->status->input->lacks_groups)
+        subject->described->place = subject->verdict->place;
 }
 
 static void find_wants(struct subject *subject)
@@ -95,6 +95,11 @@ static void find_wants(struct subject *subject)
         described->driver_size = subject->driver->requests;
     else if (job->app && !job->app->client_mode)
         described->driver_size = job->app->roles[SPARK_DRIVER].requests;
+
+    if (described->group && described->group->hold == HOLD_IN_LINE) {
+        struct asked asked = reservation_asked(job, described->group->queue, NULL);
+        described->reserves = capacity_part_of(job->arena, asked.gang.whole);
+    }
 
     /* Once Spark runs, it alone knows how many it wants of a number that may vary. */
     bool is_deciding = job->executor || (subject->driver && subject->driver->started);
@@ -199,12 +204,12 @@ static void add_to_scheduler_queue(struct status *status, struct job_status *job
     struct queue_status *queue = status_queue(status, job->scheduler, text_or(job->queue, ""));
     if (!job->counted_in)
         job->counted_in = queue;
-    if (!queue->has_sums && status_books(status, job->scheduler)->capacity.queues_known)
+    if (!queue->has_sums && status_ledger(status, job->scheduler)->capacity.queues_known)
         queue->problem = "does not exist";
     if (!queue->has_sums)
         queue->used =
             resources_copy(status->arena, resources_tally(status->arena, queue->used, 1, job->uses,
-                                                          status->books[0].capacity.nodes));
+                                                          status->ledgers[0].capacity.nodes));
     if (status->input->lists_jobs && (job->holds_room || job->uses.count))
         list_append(status->arena, &queue->holding, job);
 }

@@ -2,7 +2,6 @@
 #include "lib/plan/status/status.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/line/line.h"
 
 #include <string.h>
 
@@ -42,43 +41,10 @@ struct queue_status *status_queue(struct status *status, const struct scheduler 
     return queue;
 }
 
-const struct status_books *status_books(const struct status *status,
-                                        const struct scheduler *scheduler)
+const struct status_ledger *status_ledger(const struct status *status,
+                                          const struct scheduler *scheduler)
 {
-    return &status->books[settings_index(status->settings, scheduler)];
-}
-
-static int by_turn(const void *first, const void *second)
-{
-    const struct status_waiter *a = *(const void *const *)first;
-    const struct status_waiter *b = *(const void *const *)second;
-    if (!text_is(a->queue, b->queue))
-        return strcmp(a->queue, b->queue);
-    if (a->priority != b->priority)
-        return a->priority > b->priority ? -1 : 1;
-    if (a->created != b->created)
-        return a->created < b->created ? -1 : 1;
-    return text_is(a->name, b->name) ? strcmp(a->namespace, b->namespace)
-                                     : strcmp(a->name, b->name);
-}
-
-void status_line_up(struct status *status, const struct scheduler *scheduler, struct list waiters)
-{
-    list_sort(waiters, by_turn);
-    const char *queue = NULL;
-    json_int_t place = 0;
-    list_each(const struct status_waiter, waiter, waiters) {
-        place = text_is(waiter->queue, queue) ? place + 1 : 1;
-        queue = waiter->queue;
-        json_put(status->places, json_integer(place), scheduler->title, waiter->namespace,
-                 waiter->name);
-    }
-}
-
-int32_t status_place(const struct status *status, const struct scheduler *scheduler,
-                     const char *namespace, const char *name)
-{
-    return (int32_t)json_integer_value(json_at(status->places, scheduler->title, namespace, name));
+    return &status->ledgers[settings_index(status->settings, scheduler)];
 }
 
 static struct list *pod_list(const struct status *status, const char *namespace, const char *key)
@@ -132,129 +98,78 @@ static void index_pods(struct status *status)
     }
 }
 
-/* A job whose driver runs while all its executors wait will not end by itself. */
-static bool will_end(struct plan_view *view, const struct ledger_entry *entry)
+static void note_holder(struct status *status, const struct status_ledger *known,
+                        const struct group_pods *pods)
 {
-    const struct group *group = entry->group;
-    if (entry->pods_are_counted && entry->has_spark_pods)
-        return entry->bound_executors || (entry->bound && !entry->unbound);
-    if (group->phase != GROUP_RUNNING || !ledger_is_job(group, view->now))
-        return false;
-    if (!group_is_ours(group) || group->running > 1 || !group->sizing.executors)
-        return true;
-    const struct spark_pod *executor = view->pod(view, SPARK_EXECUTOR, group->key);
-    return executor && executor->bound;
-}
-
-static enum holder holder_of(const struct ledger_entry *entry, time_t now)
-{
-    if (entry->is_left_over)
-        return HELD_BY_LEFTOVER;
-    bool has_job = entry->has_spark_pods && !launcher_serves(entry->group->key);
-    return has_job || ledger_is_job(entry->group, now) ? HELD_BY_JOB : HELD_BY_SERVICE;
-}
-
-static void enter(struct status_books *books, struct plan_view *view, struct ledger_entry entry)
-{
-    const struct group *group = entry.group;
-    bool ends = will_end(view, &entry);
-    books->one_will_end |= ends;
-    struct account *account = ledger_account(&books->ledger, group->queue);
-    for (const struct account *above = account; above; above = above->parent)
-        books->holders[above - books->ledger.accounts].one_will_end |= ends;
-    if (account && group_is_enqueued(group) && group_is_ours(group) &&
-        (group->sizing.mode == MODE_FULL || group->sizing.mode == MODE_UNSET))
-        books->one_never_gives_way =
-            books->holders[account - books->ledger.accounts].one_never_gives_way = true;
-
-    /* We count such a group in its scheduler's stead; see line/growth.c. */
-    struct group whole = *group;
-    if (group->gives_way == GIVES_WAY_TO_NODES)
-        whole.min_resources = group->whole;
-    entry.group = &whole;
-    ledger_enter(&books->ledger, entry, holder_of(&entry, view->now));
-}
-
-static struct capacity capacity_in_force(struct arena *arena, struct capacity capacity,
-                                         struct scheduler_setup setup)
-{
-    struct list queues = capacity.queues;
-    if (!setup.ignores_hierarchy)
-        return capacity;
-    capacity.queues = (struct list){0};
-    list_each(const struct queue, queue, queues) {
-        struct queue flat = *queue;
-        flat.parent = NULL;
-        list_append(arena, &capacity.queues, ARENA_COPY(arena, flat));
+    const struct ledger *ledger = &known->line->ledger;
+    const struct group *group = pods->group;
+    const struct account *account = ledger_account(ledger, group->queue);
+    known->holders[ledger_index(ledger, account)].one_never_gives_way |=
+        group_is_enqueued(group) && group_is_ours(group) && group->hold == HOLD_NONE &&
+        (group->sizing.mode == MODE_FULL || group->sizing.mode == MODE_UNSET);
+    /* A job whose driver runs while all its executors wait will not end by itself. */
+    bool is_working =
+        pods->has_spark_pods
+            ? pods->bound_executors || (pods->bound && !pods->unbound)
+            : pods->bound || (group->phase == GROUP_RUNNING && !pods->are_all_counted);
+    for (; account; account = account->parent) {
+        struct status_holders *holders = &known->holders[ledger_index(ledger, account)];
+        holders->one_has_executor |= is_working;
+        if (pods->is_left_over)
+            holders->left_over =
+                resources_tally(status->arena, holders->left_over, 1,
+                                contenders_reserved_by(status->arena, pods), ledger->resources);
     }
-    return capacity;
 }
 
-static struct resources find_limit(struct arena *arena, const struct capacity *capacity,
+static struct resources find_limit(struct arena *arena, const struct ledger *ledger,
                                    const struct account *account, struct resources used)
 {
     struct resources named = resources_max(arena, used, account->queue->capability);
     named = resources_with(arena, resources_with(arena, named, "cpu", 1), "memory", 1);
+    struct room limits = {ROOM_AT_MOST, !ledger->capacity->grows, ledger, account};
     struct resources limit = {0};
     resources_each(amount, named) {
-        quantity most = capacity_ceiling(capacity, account->queue->name, amount->name).value;
+        quantity most = ledger_headroom_here(limits, amount->name).left;
         if (most != QUANTITY_MAX)
             limit = resources_with(arena, limit, amount->name, most);
     }
     return limit;
 }
 
-static void describe_queue(struct status *status, const struct status_books *books,
-                           const struct scheduler *scheduler, const struct account *account)
+static void describe_queue(struct status *status, const struct scheduler *scheduler,
+                           const struct ledger *ledger, const struct account *account)
 {
     struct arena *arena = status->arena;
     struct queue_status *queue = status_queue(status, scheduler, account->queue->name);
-    if (account->parent)
+    if (account->parent->queue)
         queue->parent = status_queue(status, scheduler, account->parent->queue->name);
-    if (queue->parent)
-        queue->parent->has_children = true;
+    queue->has_children = account->has_children;
     queue->problem = account->queue->closed.cause;
     queue->has_sums = true;
     queue->share = account->queue->deserved;
-    queue->used = account->allocated;
-    /* What we could not count of other namespaces' pods, its scheduler has. */
-    if (!status->input->has_every_executor || !status->input->has_every_namespace)
-        queue->used =
-            resources_max(arena, queue->used, capacity_part_of(arena, account->queue->allocated));
-    for (enum holder holder = 0; holder < HOLDERS; holder++)
-        queue->reserved = resources_add(arena, queue->reserved, 1,
-                                        capacity_part_of(arena, account->taken_by[holder]));
+    queue->used = ledger_sums(arena, ledger, account, USED);
+    queue->reserved = ledger_sums(arena, ledger, account, RESERVED);
     if (status->input->lists_jobs)
-        queue->limit = find_limit(arena, books->ledger.capacity, account, queue->used);
+        queue->limit = find_limit(arena, ledger, account, queue->used);
 }
 
-static void open_books(struct status *status, struct plan_view *view, size_t index)
+static void open_ledger(struct status *status, struct plan_view *view, size_t index)
 {
-    struct arena *arena = status->arena;
     const struct scheduler *scheduler = status->settings->schedulers[index].scheduler;
-    struct status_books *books = &status->books[index];
-    books->setup = status->input->setups[index];
-    books->capacity = capacity_in_force(arena, *view->capacity(view, scheduler), books->setup);
-    struct capacity counted_on = capacity_to_count_on(&books->capacity);
-    books->ledger = ledger_open(arena, ARENA_COPY(arena, counted_on));
-    books->holders = arena_alloc(arena, counted_on.queues.count, sizeof *books->holders);
-
-    struct list waiters = {0};
-    list_each(const struct ledger_entry, entry, status->input->entries) {
-        const struct group *group = entry->group;
-        if (group->scheduler != scheduler)
-            continue;
-        enter(books, view, *entry);
-        if (!group->queue || !line_waits(group) || entry->bound || status->input->lacks_groups)
-            continue;
-        const struct spark_pod *driver = view->pod(view, SPARK_DRIVER, group->key);
-        list_append(arena, &waiters,
-                    ARENA_MAKE(arena, struct status_waiter, group->queue, group->namespace,
-                               group->name, driver ? driver->priority : 0, group->created));
-    }
-    status_line_up(status, scheduler, waiters);
-    list_each(const struct queue, queue, counted_on.queues)
-        describe_queue(status, books, scheduler, ledger_account(&books->ledger, queue->name));
+    struct status_ledger *known = &status->ledgers[index];
+    *known = (struct status_ledger){status->input->lines[index], *view->capacity(view, scheduler),
+                                    .setup = status->input->setups[index]};
+    if (!known->line || !scheduler->groups)
+        return;
+    const struct ledger *ledger = &known->line->ledger;
+    known->holders =
+        arena_alloc(status->arena, ledger_index(ledger, ledger->nodes) + 1, sizeof *known->holders);
+    list_each(const struct group_pods, pods, status->input->groups)
+        if (pods->group->scheduler == scheduler)
+            note_holder(status, known, pods);
+    for (const struct account *account = ledger->accounts; account != ledger->nodes; account++)
+        describe_queue(status, scheduler, ledger, account);
 }
 
 struct status *status_open(struct plan_view *view, const struct status_input *input)
@@ -265,14 +180,13 @@ struct status *status_open(struct plan_view *view, const struct status_input *in
                               view->settings,
                               input,
                               .queue_index = arena_json(arena, json_object()),
-                              .places = arena_json(arena, json_object()),
                               .pod_index = arena_json(arena, json_object()),
                               .namespaces_with_executors = arena_json(arena, json_object()),
                               .queues_with_drivers = arena_json(arena, json_object())};
     index_pods(status);
     for (size_t i = 0; view->settings->schedulers[i].scheduler; i++) {
         const struct scheduler *scheduler = view->settings->schedulers[i].scheduler;
-        open_books(status, view, i);
+        open_ledger(status, view, i);
         if (scheduler->gate)
             scheduler->gate->describe_queues(status, view, scheduler);
     }

@@ -10,18 +10,22 @@
  */
 #pragma once
 
+#include "lib/plan/contenders.h"
 #include "lib/plan/job.h"
-#include "lib/plan/ledger.h"
 
 /* How long a job may wait for no visible reason before that counts as a fault. */
 #define STATUS_PATIENCE MINUTE
+
+/* A node that was called for, or an image that is being pulled, has arrived by then. */
+#define STATUS_LONG_PATIENCE (10 * MINUTE)
 
 /* Of the Event that gives a diagnosis to a job's owner. */
 #define WAITING_REASON "Waiting"
 
 struct status_input {
-    struct list entries; /* A struct ledger_entry for each stored group. */
-    struct list quotas;
+    struct list groups; /* A struct group_pods for each. */
+    const struct line
+        *lines[MAX_SCHEDULERS]; /* In the order of the settings' schedulers, as is `setups`. */
 
     /* Live pods: executors, bound drivers, and those that a scheduler makes for a job. */
     struct list pods;
@@ -31,7 +35,7 @@ struct status_input {
     bool lacks_groups;        /* Those of other namespaces, so no queue's sums are known. */
     bool lists_jobs;          /* Queues are to list their jobs, which must then outlive them. */
 
-    struct scheduler_setup setups[MAX_SCHEDULERS]; /* In the order of the settings' schedulers. */
+    struct scheduler_setup setups[MAX_SCHEDULERS];
 };
 
 enum status_state {
@@ -102,16 +106,15 @@ struct queue_status {
     struct list holding, waiting;
 };
 
-/* One scheduler's ledger, and for each of its accounts what else is known of those who hold room.
- */
-struct status_books {
+/* One scheduler's line, which may be NULL, and what else is known of those who hold room in it. */
+struct status_ledger {
+    const struct line *line;
     struct capacity capacity;
-    struct ledger ledger;
-    struct holders {
-        bool one_will_end; /* Some job there has all that it needs in order to end. */
+    struct status_holders {
+        bool one_has_executor; /* Or is not Spark's, so it is part of no deadlock. */
         bool one_never_gives_way;
-    } * holders;
-    bool one_will_end, one_never_gives_way; /* In any queue. */
+        struct resources left_over; /* What the groups of ended jobs hold. */
+    } * holders;                    /* One for each account. */
     struct scheduler_setup setup;
 };
 
@@ -119,11 +122,11 @@ struct status {
     struct arena *arena;
     const struct settings *settings;
     const struct status_input *input;
-    struct status_books books[MAX_SCHEDULERS];
+    struct status_ledger ledgers[MAX_SCHEDULERS];
     struct list queues;
 
-    /* Indexes. Numbers are places in `queues`, in a line, and in `pod_lists`. */
-    json_t *queue_index, *places, *pod_index;
+    /* Indexes. Numbers are places in `queues`, and in `pod_lists`. */
+    json_t *queue_index, *pod_index;
     struct list pod_lists;
     json_t *namespaces_with_executors, *queues_with_drivers;
 };
@@ -141,22 +144,11 @@ struct job_status *status_of_job(struct status *status, struct plan_view *view,
 struct queue_status *status_queue(struct status *status, const struct scheduler *scheduler,
                                   const char *name);
 
-const struct status_books *status_books(const struct status *status,
-                                        const struct scheduler *scheduler);
+const struct status_ledger *status_ledger(const struct status *status,
+                                          const struct scheduler *scheduler);
 
 /* The live executors of a run, or the pods that a scheduler has made for the pod with that UID. */
 struct list status_pods(const struct status *status, const char *namespace, const char *key);
-
-/* An object that waits in a queue's line. */
-struct status_waiter {
-    const char *queue, *namespace, *name;
-    int32_t priority;
-    time_t created;
-};
-
-void status_line_up(struct status *status, const struct scheduler *scheduler, struct list waiters);
-int32_t status_place(const struct status *status, const struct scheduler *scheduler,
-                     const char *namespace, const char *name);
 
 /* Sets the job's diagnosis. The format is its reason. Returns true, for a caller to return. */
 bool status_explain(struct arena *arena, struct job_status *job, struct diagnosis diagnosis,

@@ -46,20 +46,6 @@ void describe_queues(struct status *status, struct plan_view *view, const struct
         list_each(const struct local_queue, local, locals)
             add_local_queue(status, kueue, local);
     }
-
-    struct list waiters = {0};
-    struct list workloads = view->own_all(view, &kueue_workloads);
-    list_each(const struct workload, workload, workloads) {
-        if (!workload->job || workload->pod_uid || workload->has_quota || workload->is_finished)
-            continue;
-        struct job job = {view->arena, view, {.namespace = workload->namespace}};
-        const char *queue = queues_cluster_queue_name(&job, workload->queue);
-        if (queue && !status->input->lacks_groups)
-            list_append(view->arena, &waiters,
-                        ARENA_MAKE(view->arena, struct status_waiter, queue, workload->namespace,
-                                   workload->name, workload->priority, workload->created));
-    }
-    status_line_up(status, kueue, waiters);
 }
 
 static struct resources total_of(struct arena *arena, const struct workload *workload)
@@ -194,9 +180,6 @@ void describe_job(struct status *status, struct job *job, struct job_status *des
         described->counted_in = queue;
         described->holds_room = workload && workload->has_quota;
         described->reserves = reserved_by(run);
-        described->place =
-            workload ? status_place(status, job->scheduler, workload->namespace, workload->name)
-                     : 0;
     }
     bool has_gated = run->driver && run->driver->is_gated;
     bool has_other_gate = has_gated && run->driver->other_gates.count;

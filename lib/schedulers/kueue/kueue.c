@@ -224,8 +224,8 @@ static const struct own_kind *const kinds[] = {&kueue_workloads,
                                                &kueue_priority_classes,
                                                NULL};
 
-static const struct gate_rules gate = {"kueue",   kinds,           choose,
-                                       hand_back, describe_queues, describe_job};
+static const struct gate_rules gate = {
+    "kueue", kinds, choose, hand_back, .describe_queues = describe_queues, describe_job};
 
 static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {0}};
 

@@ -16,16 +16,16 @@
 #define LOOK_INTERVAL (30 * SECOND)
 
 /* Executors may be larger or smaller than was foreseen, so room is counted in resources too. */
-struct room {
+struct places {
     int32_t pods;
     struct resources resources;
 };
 
-static struct room room_of(const struct run *run, int32_t places)
+static struct places room_of(const struct run *run, int32_t places)
 {
     const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
-    return (struct room){places, resources_add(run->job->arena, (struct resources){0}, places,
-                                               set ? set->requests : (struct resources){0})};
+    return (struct places){places, resources_add(run->job->arena, (struct resources){0}, places,
+                                                 set ? set->requests : (struct resources){0})};
 }
 
 static int32_t count_places(const struct run *run)
@@ -35,19 +35,19 @@ static int32_t count_places(const struct run *run)
     return run->driver && run->driver->places < counted ? run->driver->places : counted;
 }
 
-static struct room with_pod(struct arena *arena, struct room taken, const struct gated_pod *pod)
+static struct places with_pod(struct arena *arena, struct places taken, const struct gated_pod *pod)
 {
-    return (struct room){taken.pods + 1, resources_add(arena, taken.resources, 1, pod->requests)};
+    return (struct places){taken.pods + 1, resources_add(arena, taken.resources, 1, pod->requests)};
 }
 
-static bool fits(struct room taken, struct room room)
+static bool fits(struct places taken, struct places room)
 {
     return taken.pods <= room.pods && resources_fit(taken.resources, room.resources);
 }
 
-static struct room find_taken(const struct run *run)
+static struct places find_taken(const struct run *run)
 {
-    struct room taken = {0};
+    struct places taken = {0};
     list_each(const struct gated_pod, executor, run->executors)
         if (pods_takes_room(run->job, executor) && executor->place != PLACE_OWN &&
             executor->place != PLACE_OWN_FIXED)
@@ -62,9 +62,9 @@ static bool wants_place(const struct gated_pod *executor)
 }
 
 static bool could_ever_fit(const struct run *run, const struct gated_pod *executor,
-                           struct room room, const json_t *additions)
+                           struct places room, const json_t *additions)
 {
-    return fits((struct room){1, executor->requests}, room) &&
+    return fits((struct places){1, executor->requests}, room) &&
            pods_can_take(run->job->arena, executor, additions);
 }
 
@@ -110,8 +110,8 @@ void run_fill_places(struct run *run)
     const json_t *additions = any_wants && set ? workload_additions(job, set) : NULL;
     if (!any_wants || (set && !additions))
         return;
-    struct room room = room_of(run, count_places(run));
-    struct room taken = find_taken(run);
+    struct places room = room_of(run, count_places(run));
+    struct places taken = find_taken(run);
     bool has_executor = taken.pods > 0;
     list_each(const struct gated_pod, executor, run->executors)
         has_executor |= !executor->is_gated && pods_is_live(executor);
@@ -130,7 +130,7 @@ void run_fill_places(struct run *run)
     }
 }
 
-static int32_t places_needed(const struct run *run, struct room taken, int32_t most)
+static int32_t places_needed(const struct run *run, struct places taken, int32_t most)
 {
     int32_t places = taken.pods;
     while (places < most && !fits(taken, room_of(run, places)))
@@ -139,7 +139,7 @@ static int32_t places_needed(const struct run *run, struct room taken, int32_t m
 }
 
 /* Whether its usual executors are of another kind than was foreseen, and so can use no place. */
-static bool places_are_useless(const struct run *run, struct room taken)
+static bool places_are_useless(const struct run *run, struct places taken)
 {
     const json_t *additions = NULL;
     list_each(const struct gated_pod, executor, run->executors) {
@@ -200,10 +200,10 @@ static void return_quota(struct run *run, int32_t needed)
     int32_t kept = needed > run->driver->places ? needed : run->driver->places;
     if (kept >= set->counted)
         return;
-    struct room before = room_of(run, set->counted);
+    struct places before = room_of(run, set->counted);
     list_each(const struct gated_pod, executor, run->executors)
         if (wants_place(executor) && pods_changed_before(executor, run->driver) &&
-            fits((struct room){1, executor->requests}, before))
+            fits((struct places){1, executor->requests}, before))
             run_fence(run, executor, run->workload);
     const struct workload *workload = workload_reread(run->job, run->workload);
     if (workload_lets_pods_go(workload) && kept < workload->sets[SPARK_EXECUTOR]->counted)
@@ -226,7 +226,7 @@ void run_give_back_places(struct run *run)
     const struct pod_set *set = run->workload->sets[SPARK_EXECUTOR];
     if (!run->driver || !set)
         return;
-    struct room taken = find_taken(run);
+    struct places taken = find_taken(run);
     int32_t needed = places_needed(run, taken, set->counted);
     return_quota(run, needed);
     if (count_places(run) && places_are_useless(run, taken)) {

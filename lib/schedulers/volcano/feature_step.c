@@ -91,7 +91,7 @@ void feature_step_admit_group(struct job *job, const struct group *group)
     if (group->managed || !((is_first_apply && could_start_too_soon) || is_second_apply))
         return;
     struct group *wanted = group_copy(job->arena, group);
-    wanted->min_member = HOLDING_MEMBERS;
+    group_hold(wanted, HOLD_FOR_POD);
     wanted->held_since = group->held_since ? group->held_since : job->view->now;
     job->decision.group_name = group->name;
     groups_patch(job, group, wanted);
@@ -179,6 +179,7 @@ static struct group *placed(struct job *job, const struct group *template)
     wanted->priority_class = job->decision.placement.priority_class;
     wanted->min_member = template->min_member > 1 ? 1 : template->min_member;
     wanted->held_since = 0;
+    wanted->hold = HOLD_NONE;
     return wanted;
 }
 

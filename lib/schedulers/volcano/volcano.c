@@ -73,8 +73,10 @@ static const struct group_rules groups = {
 
 static const struct shape queue_shape[] = {
     {"metadata", SHAPE({"name"}, {"resourceVersion"},
-                       {"annotations", SHAPE({MODE_ANNOTATION}, {NAMESPACES_ANNOTATION})})},
-    {"spec", SHAPE({"parent"}, {"capability"}, {"guarantee"}, {"deserved"}, {"reclaimable"})},
+                       {"annotations",
+                        SHAPE({MODE_ANNOTATION}, {MAX_WAIT_ANNOTATION}, {NAMESPACES_ANNOTATION})})},
+    {"spec",
+     SHAPE({"parent"}, {"capability"}, {"guarantee"}, {"deserved"}, {"reclaimable"}, {"weight"})},
     {"status", SHAPE({"state"}, {"allocated"})},
     {0},
 };
@@ -97,11 +99,13 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
     const json_t *spec = json_at(object, "spec");
     const char *name = json_text(object, "metadata", "name");
     const char *state = json_text(object, "status", "state");
+    json_int_t weight = json_integer_value(json_at(spec, "weight"));
     struct keeper keeper = keeper_open(arena);
     struct queue *queue = ARENA_NEW(arena, struct queue);
     *queue = (struct queue){
         .name = arena_strdup(arena, name),
         .mode = json_keep(arena, object, "metadata", "annotations", MODE_ANNOTATION),
+        .max_wait = json_keep(arena, object, "metadata", "annotations", MAX_WAIT_ANNOTATION),
         /* An empty list is not an absent one: it lets nobody in. */
         .namespaces = keep_text(
             &keeper, NAMESPACES_ANNOTATION,
@@ -111,6 +115,7 @@ static struct queue *read_queue(struct arena *arena, const json_t *object)
             keep_resources_at(&keeper, "guarantee", json_at(spec, "guarantee", "resource")),
         .deserved = keep_resources_at(&keeper, "deserved", json_at(spec, "deserved")),
         .barred = read_barred(&keeper, json_at(spec, "capability")),
+        .weight = weight > 0 && weight <= INT32_MAX ? (int32_t)weight : 1,
         .reclaimable = !json_is_false(json_at(spec, "reclaimable")),
     };
     /* Without its limits or its list of namespaces, nothing says who may have what. */

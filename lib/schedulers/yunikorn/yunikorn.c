@@ -210,9 +210,11 @@ static bool quota_allows_gang(struct job *job, struct demand demand)
         has_driver ? find_need(job, SPARK_DRIVER, demand).size : (struct resources){0};
     pods = resources_add(job->arena, pods, demand.executors,
                          find_need(job, SPARK_EXECUTOR, demand).size);
-    const struct quota *quota = quota_too_small(job->view->quotas(job->view, job->key.namespace),
-                                                2 * ((int64_t)demand.executors + has_driver),
-                                                resources_add(job->arena, pods, 1, pods));
+    const struct quota *quota = quota_shortage(job->view->quotas(job->view, job->key.namespace),
+                                               2 * ((int64_t)demand.executors + has_driver),
+                                               resources_add(job->arena, pods, 1, pods))
+                                    .quota;
+    quota = quota && quota->applies == QUOTA_APPLIES ? quota : NULL;
     /* An executor cannot tell whether an earlier one has started the gang. */
     if (quota && has_driver)
         job_notice(job, &reservation_reduced, "its executors start as room appears",

@@ -3,6 +3,7 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/access.h"
+#include "lib/plan/reservation.h"
 #include "lib/registry/registry.h"
 
 static const char *resource_of(struct arena *arena, const struct group *group)
@@ -40,7 +41,7 @@ static void report_left_over(struct exam *exam, enum check check, const struct g
     if (members->entry.is_left_over || too_new || (members->count && !emptied))
         return;
     members->entry.is_left_over = true;
-    struct resources quota = ledger_entry_takes(arena, members->entry);
+    struct resources quota = contenders_reserved_by(arena, &members->entry);
     const char *holds = "it holds no quota at present";
     if (quota.count)
         holds = arena_printf(arena, "it holds %s of queue \"%s\"", resources_describe(arena, quota),
@@ -80,6 +81,14 @@ static const struct group *as_placed(struct arena *arena, const struct group *st
     return placed;
 }
 
+static bool is_a_guess(const struct decision *decision)
+{
+    list_each(const struct notice, notice, decision->notices)
+        if (notice->code == &reservation_guessed && !decision->executor)
+            return true;
+    return false;
+}
+
 /* Each finding has the whole patch, since half of it could admit the job at the wrong size. */
 static void report_differences(struct exam *exam, const struct view *view,
                                const struct decision *decision)
@@ -89,7 +98,7 @@ static void report_differences(struct exam *exam, const struct view *view,
     const struct group *wanted = as_placed(arena, stored, decision->wanted);
     struct differences differs = decision->differs;
     bool resized = differs.size && wanted == decision->wanted && wanted->min_resources.count &&
-                   !wanted->sizing.guessed;
+                   !is_a_guess(decision);
     /* spark-gang may have cut the reservation down to limits that we cannot see. */
     bool sees_limits = snapshot_knows(&exam->snapshot, RECORD_QUEUE, decision->scheduler) &&
                        snapshot_knows(&exam->snapshot, RECORD_NODE, NULL);
@@ -104,7 +113,7 @@ static void report_differences(struct exam *exam, const struct view *view,
                      wanted->queue);
     if (differs.min_member && wanted->min_member == 1 && stored->min_member > 1)
         report_min_member(exam, stored, *wanted);
-    if (resized && !stored->held_since && !stored->parked)
+    if (resized && stored->hold == HOLD_NONE)
         findings_add(&exam->findings, CHECK_WRONG_SIZE, SEVERITY_WARNING, name,
                      patch_command(exam, stored, *wanted), "it reserves %s, but its job needs %s",
                      resources_describe(arena, stored->min_resources),
@@ -226,7 +235,8 @@ static bool check_unused(struct exam *exam, const struct members *members)
                          arena_printf(view_arena, "it was made for %s, whose pods are in %s",
                                       exam_job_of(view_arena, driver), named),
                          NULL);
-    else if (driver->finished && is_drivers && ledger_entry_takes(view_arena, members->entry).count)
+    else if (driver->finished && is_drivers &&
+             contenders_reserved_by(view_arena, &members->entry).count)
         report_left_over(exam, CHECK_FINISHED_GROUP, group, "its driver has finished", NULL);
     return true;
 }
@@ -270,7 +280,7 @@ static void check_rest(struct exam *exam, const struct members *members)
     if (barred && !group_is_ours(group) && !members->entry.bound)
         findings_add(&exam->findings, barred->code->check, barred->code->severity, members->name,
                      barred->fix, "%s", barred->cause);
-    if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->held_since || group->parked)
+    if (!snapshot_knows(&exam->snapshot, RECORD_DRIVER, NULL) || group->hold != HOLD_NONE)
         return;
 
     if (!members->count) {

@@ -98,6 +98,8 @@ static const char *describe_sizing(struct arena *arena, const struct explanation
         return "Spark's podGroupTemplateFile";
     if (sizing.executors == SIZE_DICTATED)
         return explanation->launcher->resources_field;
+    if (sizing.executors == SIZE_NOTHING)
+        return "until a node can hold its driver";
     return arena_printf(arena, "%s: %s%d executor%s", reservation_mode_name(sizing.mode),
                         explanation->prediction.pods[SPARK_DRIVER].sized ? "the driver and " : "",
                         sizing.executors, sizing.executors == 1 ? "" : "s");
