@@ -4,6 +4,7 @@
 #include "test/settings.h"
 #include "test/sim/objects.h"
 #include "test/sim/rules.h"
+#include "webhook/cluster/lines.h"
 #include "webhook/cluster/view.h"
 
 #include <stdlib.h>
@@ -126,12 +127,7 @@ static void note_due(struct controller *self, const struct world *world, time_t 
 
 static void refresh(struct controller *self, const struct world *world)
 {
-    ARENA(arena);
-    self->cluster->capacity_changed = true;
-    self->cluster->turns_may_change = false;
-    cluster_turns(self->cluster, arena, EPOCH + world->now, 0);
-    if (self->cluster->turns_may_change)
-        note_due(self, world, EPOCH + world->now + (world->now - world->changed_at < 60 ? 1 : 5));
+    note_due(self, world, lines_refresh(self->cluster, EPOCH + world->now));
 }
 
 static struct plan_view *open_view(struct view *view, const struct world *world,
@@ -256,15 +252,15 @@ void controller_describe(struct world *world, struct arena *arena,
                          const struct job_status *described[MAX_JOBS])
 {
     struct cluster *cluster = world->controller->cluster;
-    struct status_input input = {.pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
+    struct status_input input = {.groups = lines_find_pods(cluster, arena),
+ .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
                                  .has_every_namespace = true,
                                  .knows_groups = true};
     struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
     list_each(const struct spark_pod, driver, drivers)
         list_append(arena, &input.pods, driver);
-    struct list groups = cluster_all(cluster, arena, RECORD_GROUP);
-    list_each(const struct group, group, groups)
-        list_append(arena, &input.entries, ARENA_MAKE(arena, struct ledger_entry, group));
+    const struct scheduler *volcano = world->controller->volcano;
+    input.lines[settings_index(cluster->settings, volcano)] = cluster_line(cluster, arena, volcano);
     struct view view;
     struct plan_view *plan = open_view(&view, world, arena);
     struct status *status = status_open(plan, &input);
