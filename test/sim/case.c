@@ -30,30 +30,45 @@ static int lasting_cpu(const struct sim_case *spec, const struct job_spec *job)
     return job->is_broken || !case_job_fits(spec, job) ? job->driver_cpu : 0;
 }
 
+static int lasting_in_queue(const struct sim_case *spec, int queue)
+{
+    int cpu = 0;
+    for (const struct job_spec *job = spec->jobs; job < spec->jobs + spec->job_count; job++)
+        cpu += job->queue == queue ? lasting_cpu(spec, job) : 0;
+    return cpu;
+}
+
 static bool has_lasting_room(const struct sim_case *spec, const struct job_spec *job)
 {
-    int in_queue = 0;
-    int in_all = 0;
-    for (const struct job_spec *other = spec->jobs; other < spec->jobs + spec->job_count; other++) {
-        in_all += lasting_cpu(spec, other);
-        in_queue += other->queue == job->queue ? lasting_cpu(spec, other) : 0;
-    }
+    int in_all = lasting_in_queue(spec, 0) + lasting_in_queue(spec, 1);
     /* Each further node may be left with a gap that is just too small for a pod. */
     int gaps = (spec->nodes - 1) * (most(job->driver_cpu, job->executor_cpu) - 1);
     int both = job->driver_cpu + job->executor_cpu;
-    return !in_all || (in_queue + both <= queue_room(spec, job->queue) &&
+    return !in_all || (lasting_in_queue(spec, job->queue) + both <= queue_room(spec, job->queue) &&
                        in_all + both + gaps <= spec->nodes * spec->node_cpu - others_cpu(spec));
+}
+
+static bool fits_its_share(const struct sim_case *spec, const struct job_spec *job)
+{
+    int lasting = lasting_in_queue(spec, job->queue) + (job->queue == 0 ? spec->service_cpu : 0);
+    return lasting + job->driver_cpu + job->executor_cpu <= case_share(spec, job->queue);
 }
 
 bool case_is_fair(const struct sim_case *spec)
 {
+    bool must_borrow[MAX_QUEUES] = {0};
     for (const struct job_spec *job = spec->jobs; job < spec->jobs + spec->job_count; job++) {
         bool may_finish = !job->is_endless && !job->is_broken &&
                           job->driver_cpu + job->executor_cpu <= queue_room(spec, job->queue);
         if (may_finish && !has_lasting_room(spec, job))
             return false;
+        must_borrow[job->queue] |= may_finish && !fits_its_share(spec, job);
     }
-    return true;
+    /*
+     * `proportion` lends nothing while the other queue has pending pods. So two queues that must
+     * both borrow can block each other on an empty cluster, whatever is reserved.
+     */
+    return spec->has_deserved || !must_borrow[0] || !must_borrow[1];
 }
 
 int case_share(const struct sim_case *spec, int queue)

@@ -3,6 +3,9 @@
 /* The longest that a promise may last after a job's first executor, and with none. */
 enum { AFTER_FIRST_EXECUTOR = 60, WITHOUT_EXECUTOR = 90 };
 
+/* And while its executors may be waiting for new nodes. Rule 7 lets a wrong guess cost that time. */
+enum { FOR_NEW_NODES = 10 * 60 };
+
 static int capability(const struct world *world, const struct sim_job *job)
 {
     int own = world->spec->queues[job->spec->queue].capability;
@@ -36,14 +39,16 @@ int room_whole_job(const struct world *world, const struct sim_job *job)
     return job_size(job, least(job->spec->executors, most(fitting, 1)));
 }
 
-int room_promised_until(const struct sim_job *job)
+int room_promised_until(const struct world *world, const struct sim_job *job)
 {
     const struct pod *driver = &job->pods[DRIVER];
     if (job->outcome || !job->group.exists || job->group.is_parked || driver->state == POD_BROKEN)
         return 0;
     if (driver->state != POD_RUNNING)
         return NEVER;
-    return job->executors_changed_at +
+    if (world->spec->autoscaler && job_count_pods(job, POD_PENDING))
+ return job->executors_changed_at + FOR_NEW_NODES;
+ return job->executors_changed_at +
            (job_used(job) > job->spec->driver_cpu ? AFTER_FIRST_EXECUTOR : WITHOUT_EXECUTOR);
 }
 
@@ -52,7 +57,7 @@ static int most_held(const struct world *world, const struct sim_job *holder,
                      const struct sim_job *job)
 {
     (void)job;
-    if (world->now < room_promised_until(holder))
+    if (world->now < room_promised_until(world, holder))
         return most(job_used(holder), job_size(holder, holder->spec->executors));
     bool wants_more = job_has_started(holder) && job_count_pods(holder, POD_PENDING);
     return most(job_used(holder), wants_more ? job_minimum(holder) : 0);

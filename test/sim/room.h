@@ -25,12 +25,12 @@ static inline bool job_is_overdue(const struct world *world, const struct sim_jo
     return world->now >= job->spec->arrives + world->spec->max_wait;
 }
 
-/* In a queue's line: by priority, then age, then name. */
+/* In a queue's line: by priority, then age. Of two from one second, neither is ahead. */
 static inline bool job_is_ahead(const struct sim_job *a, const struct sim_job *b)
 {
     if (a->spec->priority != b->spec->priority)
         return a->spec->priority > b->spec->priority;
-    return a->spec->arrives != b->spec->arrives ? a->spec->arrives < b->spec->arrives : a < b;
+    return a->spec->arrives < b->spec->arrives;
 }
 
 /* The driver and that many executors. */
@@ -51,7 +51,7 @@ int room_at_most(const struct world *world, const struct sim_job *job);
 int room_whole_job(const struct world *world, const struct sim_job *job);
 
 /* Until when a job that has been let in may still be promised all of itself. */
-int room_promised_until(const struct sim_job *job);
+int room_promised_until(const struct world *world, const struct sim_job *job);
 
 /* What is free for `job` by any count. */
 int room_surely_free(const struct world *world, const struct sim_job *job);

@@ -12,9 +12,9 @@ int rules_rest_at(const struct world *world)
     return world->changed_at + world->spec->max_wait + LONGEST_TIMER;
 }
 
-static bool waits_ahead_of(const struct sim_job *other, const struct sim_job *job)
+static bool waits_beside(const struct sim_job *other, const struct sim_job *job)
 {
-    return job_waits(other) && other->spec->queue == job->spec->queue && job_is_ahead(other, job);
+    return other != job && job_waits(other) && other->spec->queue == job->spec->queue;
 }
 
 static bool could_start_alone(const struct world *world, const struct sim_job *job)
@@ -23,9 +23,10 @@ static bool could_start_alone(const struct world *world, const struct sim_job *j
            job->spec->executor_cpu <= world->spec->node_cpu;
 }
 
+/* Jobs that are submitted in the same second are in a race, which either may win. */
 static bool surely_holds_up(const struct world *world, const struct sim_job *job)
 {
-    return job->group.is_parked && could_start_alone(world, job) && !job_is_overdue(world, job);
+    return job->group.is_parked && job->spec->arrives < world->now && could_start_alone(world, job) && !job_is_overdue(world, job);
 }
 
 static bool may_hold_up(const struct world *world, const struct sim_job *job)
@@ -37,7 +38,7 @@ static bool may_hold_up(const struct world *world, const struct sim_job *job)
 static void check_order(struct world *world, const struct sim_job *job)
 {
     each_job(other, world) {
-        if (!waits_ahead_of(other, job) || !surely_holds_up(world, other))
+        if (!waits_beside(other, job) || !job_is_ahead(other, job) || !surely_holds_up(world, other))
             continue;
         if (other->spec->priority > job->spec->priority)
             world_fail(world, "order", "job %d is let in ahead of job %d, of higher priority",
@@ -111,7 +112,8 @@ void rules_check_starts(struct world *world)
             continue;
         job->is_just_let_in = false;
         check_order(world, job);
-        check_size_at_start(world, job);
+/* With no nodes to go by, the planner leaves it to the scheduler, which can start nothing. */
+if (world_total_cpu(world)) check_size_at_start(world, job);
     }
 }
 
@@ -120,7 +122,7 @@ static bool is_due(const struct world *world, const struct sim_job *job)
 {
     bool is_first = true;
     each_job(other, world) {
-        if (!waits_ahead_of(other, job) || !may_hold_up(world, other))
+        if (!waits_beside(other, job) || job_is_ahead(job, other) || !may_hold_up(world, other))
             continue;
         if (other->spec->priority > job->spec->priority)
             return false;
@@ -155,8 +157,8 @@ static void check_idle_room(struct world *world, struct sim_job *job)
 void rules_check_step(struct world *world)
 {
     each_job(job, world) {
-        if (room_promised_until(job) < NEVER)
-            world_wake_at(world, room_promised_until(job));
+        if (room_promised_until(world, job) < NEVER)
+            world_wake_at(world, room_promised_until(world, job));
         check_idle_room(world, job);
         if (job->outcome == OUTCOME_EVICTED)
             world_fail(world, "keep", "job %d's driver is evicted", job->number);
