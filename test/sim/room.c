@@ -57,6 +57,9 @@ static int most_held(const struct world *world, const struct sim_job *holder,
                      const struct sim_job *job)
 {
     (void)job;
+/* The pods and the reservation of a job that has just ended take a moment to go. */
+if (holder->outcome && holder->ended == world->now)
+return job_size(holder, most(holder->spec->executors, holder->spec->later));
     if (world->now < room_promised_until(world, holder))
         return most(job_used(holder), job_size(holder, holder->spec->executors));
     bool wants_more = job_has_started(holder) && job_count_pods(holder, POD_PENDING);

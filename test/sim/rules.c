@@ -117,6 +117,20 @@ if (world_total_cpu(world)) check_size_at_start(world, job);
     }
 }
 
+/*
+ * Volcano may refuse a job whose room is still in use by those that it outranks. It must then be
+ * let in with less, but not while another driver lacks an executor (rule 7). Foreign pods look like
+ * any other cause of a refusal, so beside them it may first wait for --max-wait.
+ */
+static bool may_stay_refused(const struct world *world, const struct sim_job *job)
+{
+    bool may = world->spec->foreign_cpu && !job_is_overdue(world, job);
+    each_job(other, world)
+        may |= other != job && !other->outcome && other->group.phase >= PHASE_INQUEUE &&
+               !other->group.is_parked && job_used(other) <= other->spec->driver_cpu;
+    return may && !job->group.is_parked;
+}
+
 /* Whether rules 3 to 6 say that a job which Volcano has not been able to start should be let in. */
 static bool is_due(const struct world *world, const struct sim_job *job)
 {
@@ -132,7 +146,7 @@ static bool is_due(const struct world *world, const struct sim_job *job)
         is_first && job_is_overdue(world, job) ? job_size(job, 1) : room_whole_job(world, job);
     if (room_surely_free(world, job) >= needed)
         return room_on_nodes(world, job);
-    return could_start_alone(world, job) && room_surely_due(world, job) >= needed;
+    return could_start_alone(world, job) && room_surely_due(world, job) >= needed && !may_stay_refused(world, job);
 }
 
 static void check_idle_room(struct world *world, struct sim_job *job)
