@@ -154,7 +154,7 @@ static void enter_all_started(struct pass *pass, struct list started)
 static bool may_start_ahead_of_nodes(const struct pass *pass, const struct contender *job)
 {
     struct arena *arena = pass->scratch;
-    struct room nodes = {ROOM_AT_MOST, true, pass->ledger, pass->ledger->nodes};
+    struct room nodes = {ROOM_WITHOUT_SPARK, true, pass->ledger, pass->ledger->nodes};
     struct resources drivers = resources_add(arena, pass->drivers, 1, job->gang.driver);
     struct resources rest = drivers;
     if (!job->executor_has_no_node)
