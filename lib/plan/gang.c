@@ -14,7 +14,7 @@ int32_t gang_fit(const struct gang *gang, struct room room)
         return GANG_WHOLE;
     if (ledger_shortage(room, gang->driver).need || !gang->executor.count)
         return GANG_NOTHING;
-    int32_t count = gang->executors;
+    int32_t count = gang_lesser(gang->executors, GANG_WHOLE - 1);
     resources_each(need, gang->executor) {
         struct amount left = {need->name, ledger_headroom(room, need->name).left};
         count = capacity_executors_within(left, gang->driver, gang->executor, count);
@@ -26,7 +26,7 @@ int32_t gang_within(const struct gang *gang, struct resources most)
 {
     if (!resources_fit(gang->driver, most))
         return GANG_NOTHING;
-    int32_t count = gang->executors;
+    int32_t count = gang_lesser(gang->executors, GANG_WHOLE - 1);
     resources_each(need, gang->executor) {
         struct amount left = {need->name, resources_get(most, need->name)};
         count = capacity_executors_within(left, gang->driver, gang->executor, count);

@@ -122,7 +122,7 @@ struct asked reservation_asked(struct job *job, const char *queue, const struct 
         previous->hold == HOLD_NONE)
         keep_size(&asked, previous);
     if (!asked.is_dictated)
-        gang->whole = gang_size(job->arena, gang, gang->executors);
+        gang->whole = resources_add(job->arena, gang->driver, gang->executors, gang->executor);
 
     /* A guess must never keep a job from running. */
     gang->fewest = gang->executors && !asked.is_guessed ? 1 : 0;
@@ -150,6 +150,14 @@ static int32_t part_within_limits(struct job *job, const struct asked *asked, co
         part = gang_lesser(part, 0);
     if (limits.on_nodes && !capacity_has_node_for(limits.capacity, gang->driver))
         part = GANG_NOTHING;
+    /* A dictated total that could never fit has made way for the pods' own. */
+    struct gang dictated = *gang;
+    if (job->app && asked->mode != MODE_ELASTIC && !asked->is_dictated)
+        dictated.whole = job->app->resources;
+    if (part == GANG_WHOLE && ledger_shortage(limits, dictated.whole).need) {
+        shortfall_report_limit(job, &dictated, limits, gang->executors);
+        return gang->executors;
+    }
     /* A job whose executors are only a guess may well fit. */
     if (part != GANG_WHOLE && !(asked->is_guessed && part == 0))
         shortfall_report_limit(job, gang, limits, part);

@@ -94,7 +94,8 @@ static void outnumber_kept_pods(struct group *wanted)
 /* Whether the line already counts the group, so that it need not ask for room again. */
 static bool was_let_in(const struct group *stored, const struct group *wanted)
 {
-    return stored && stored->uid && stored->hold == HOLD_NONE && stored->min_resources.count &&
+    bool is_counted = stored && (stored->uid || stored->sizing.mode != MODE_UNSET);
+    return is_counted && stored->hold == HOLD_NONE && stored->min_resources.count &&
            text_is(stored->queue, wanted->queue);
 }
 

@@ -45,7 +45,7 @@ expect:
   create: {spec: {minResources: {cpu: "4"}}}
   ReservationReduced: ... the cluster can give at most 4
 ---
-case: guarantees beyond the cluster leave nothing, so the driver alone is reserved
+case: guarantees beyond the cluster leave nothing, so the job is left to the line
 stored:
   - app: {}
   - node: {}
@@ -54,7 +54,7 @@ stored:
   - queue: {metadata: {name: greedier}, spec: {guarantee: {resource: {cpu: 8Ei}}}}
 admit: {new_driver: {}}
 expect:
-  create: {spec: {minResources: {cpu: "1"}}}
+  create: {metadata: {labels: {spark-gang/holding: line}}, spec: {minMember: 1000000, minResources: untouched}}
   ReservationReduced: ... at most 0
 ---
 case: guarantees take nothing from a cluster of unknown size
@@ -90,44 +90,53 @@ expect:
   ReservationReduced: ... at most 3
 ---
 case: executors that need a device that no node has are left out, so that the driver starts
-stored: [app: {spec: {executor: {gpu: {name: example.com/gpu, quantity: 1}}}}, node: {}]
-admit: {new_driver: {}}
+stored:
+  - running_app: {spec: {executor: {gpu: {name: example.com/gpu, quantity: 1}}}}
+  - driver: {}
+  - held_group: {}
+  - node: {}
+reconcile: {app: pi}
 expect:
-  create: {spec: {minResources: {cpu: "1", memory: 1Gi, example.com/gpu: untouched}}}
+  update: {spec: {minMember: 1, minResources: {cpu: "1", memory: 1Gi, example.com/gpu: untouched}}}
   ReservationReduced: ... (cpu 1, example.com/gpu 1, memory 1Gi) that no present node can hold
 ---
 case: so are executors that are larger than any one node, under elastic too
+mode: elastic
 stored:
-  - app: {metadata: {annotations: {spark-gang/reservation: elastic}}, spec: {executor: {memory: 120g}}}
+  - running_app: {spec: {executor: {memory: 120g}}}
+  - driver: {}
+  - held_group: {metadata: {annotations: {spark-gang/reserved-mode: elastic}}}
   - node: {}
   - node: {metadata: {name: second}}
-admit: {new_driver: {}}
+reconcile: {app: pi}
 expect:
-  create: {spec: {minResources: {cpu: "1", memory: 1Gi}}}
+  update: {spec: {minMember: 1, minResources: {cpu: "1", memory: 1Gi, example.com/gpu: untouched}}}
   ReservationReduced: ... it runs once such a node is added
 ---
 case: one node has to have all that an executor needs
 stored:
-  - app: {spec: {executor: {cores: 8, memory: 50g}}}
+  - running_app: {spec: {executor: {cores: 8, memory: 50g}}}
+  - driver: {}
+  - held_group: {}
   - node: {status: {allocatable: {cpu: 64, memory: 8Gi}}}
   - node: {metadata: {name: second}, status: {allocatable: {cpu: 4, memory: 900Gi}}}
-admit: {new_driver: {}}
+reconcile: {app: pi}
 expect:
-  create: {spec: {minResources: {cpu: "1"}}}
+  update: {spec: {minMember: 1, minResources: {cpu: "1", memory: 1Gi, example.com/gpu: untouched}}}
   ReservationReduced: ... that no present node can hold
 ---
 case: a driver that fits no node reserves nothing
 stored: [app: {spec: {driver: {cores: 12}}}, node: {}]
 admit: {new_driver: {}}
 expect:
-  create: {spec: {minMember: 1, minResources: untouched}}
+  create: {metadata: {labels: {spark-gang/holding: line}}, spec: {minMember: 1000000, minResources: untouched}}
   ReservationReduced: ... has a driver (cpu 12, memory 1Gi) that no present node can hold
 ---
 case: a node with room for the driver alone still starts it
-stored: [app: {}, node: {status: {allocatable: {cpu: 1500m}}}]
-admit: {new_driver: {}}
+stored: [running_app: {}, driver: {}, held_group: {}, node: {status: {allocatable: {cpu: 1500m}}}]
+reconcile: {app: pi}
 expect:
-  create: {spec: {minResources: {cpu: "1"}}}
+  update: {spec: {minMember: 1, minResources: {cpu: "1", memory: 1Gi, example.com/gpu: untouched}}}
   ReservationReduced: ... more can start as nodes are added
 ---
 case: a queue that has a capability of zero for a device keeps the job waiting, whatever the nodes
@@ -137,7 +146,7 @@ stored:
   - node: {}
 admit: {new_driver: {}}
 expect:
-  create: {spec: {minResources: {cpu: "2", example.com/gpu: "1"}}}
+  create: {metadata: {labels: {spark-gang/holding: line}}, spec: {minMember: 1000000, minResources: untouched}}
   TooLargeToRun: ... needs example.com/gpu 1, but queue "q" can give at most 0
 ---
 case: Volcano reads a capability of zero cpu or memory as no limit

@@ -15,14 +15,15 @@ stored: [coscheduled_app: {}, coscheduled_driver: {spec: {nodeName: node}}, cosc
 reconcile: {app: pi, scheduler: coscheduling}
 expect: {state: running, update: {metadata: {annotations: untouched}, spec: {minResources: null}}}
 ---
-case: a driver that has been refused for a while is checked for alone
+case: a driver that has been refused for a while asks for one executor, and then for nothing
 stored:
   - coscheduled_app: {}
   - coscheduled_driver: {status: {conditions: [{reason: Unschedulable}]}}
-  - coscheduling_group: {metadata: {annotations: {spark-gang/stepping-since: "2026-01-01T11:59:50Z"}}}
+  - coscheduling_group: {}
+unchanged for: 3
 reconcile: {app: pi, scheduler: coscheduling}
-expect: {update: {spec: {minResources: {cpu: "1"}}}, ReservationReduced: ... 0 of 4}
-then: {update: {metadata: {annotations: {spark-gang/stepping-since: null}}, spec: untouched}}
+expect: {update: {spec: {minResources: {cpu: "2"}}}, ReservationReduced: ... 1 of 4}
+then: {update: {spec: {minResources: null}}, ReservationReduced: ... 0 of 4}
 ---
 case: the group goes with its job
 stored: [coscheduled_app: {status: {applicationState: {state: COMPLETED}}}, coscheduling_group: {}]

@@ -3,6 +3,7 @@
 #   case:       what it shows
 #   mode, autoscaling:  the flags, if they are not full and false
 #   stored:     a list of {template: changes}; null removes a field
+#   unchanged for:  for how many seconds the line has seen just these
 #   admit:      a pod, as {template: changes}, or
 #   reconcile:  {app: NAME} or {run: ID}, and a scheduler if it is not volcano
 #   expect:     create, update or delete (the body that is sent), denial, again, and each notice by
@@ -136,8 +137,11 @@ quota:
 # Volcano has looked at the group, and has not enqueued it.
 refused_group:
   like: {group: {status: {phase: Pending, conditions: [{type: Unschedulable, status: "True"}]}}}
-stepping_group:
-  like: {refused_group: {metadata: {annotations: {spark-gang/stepping-since: "2026-01-01T11:59:50Z"}}}}
+held_group:
+  like:
+    group:
+      metadata: {labels: {spark-gang/holding: line}, annotations: {spark-gang/reserved-executors: null}}
+      spec: {minMember: 1000000, minResources: null}
 other_job:
   like:
     group:
@@ -154,30 +158,25 @@ service:
 
 # Under `auto`: the job is 5 cpu, and its minimum is 2. Queues q and owed share the 8 of their parent.
 auto_group:
-  like:
-    group:
-      metadata:
-        annotations: {spark-gang/reserved-mode: auto, spark-gang/minimum: '{"cpu":"2","memory":"2Gi"}'}
+  like: {group: {metadata: {annotations: {spark-gang/reserved-mode: auto}}}}
 running_auto_group:
   like: {auto_group: {status: {phase: Running, running: 5}}}
 refused_auto_group:
   like: {auto_group: {status: {phase: Pending, conditions: [{type: Unschedulable, status: "True"}]}}}
-overdue_group:
-  like:
-    refused_auto_group:
-      metadata:
-        annotations: {spark-gang/first-since: "2026-01-01T11:45:00Z", spark-gang/stepping-since: "2026-01-01T11:59:50Z"}
-lent_group:
-  like:
-    running_auto_group:
-      metadata: {annotations: {spark-gang/gives-way: to-share, spark-gang/whole: '{"cpu":"5","memory":"5Gi"}'}}
-      spec: {minResources: {cpu: 3}}
-group_in_line:
-  like:
-    auto_group:
-      metadata:
-        annotations: {spark-gang/gives-way: in-line, spark-gang/gated: "true", spark-gang/whole: '{"cpu":"5","memory":"5Gi"}'}
-      spec: {minMember: 1000000, minResources: null}
+held_auto_group:
+  like: {held_group: {metadata: {annotations: {spark-gang/reserved-mode: auto}}}}
+# `driver` has waited for 30 s, which is --max-wait.
+young_driver:
+  like: {driver: {metadata: {creationTimestamp: "2026-01-01T11:59:50Z"}}}
+started_driver:
+  like: {bound_driver: {status: {phase: Running}}}
+small_queue:
+  like: {queue: {spec: {capability: {cpu: 8}}}}
+urgent:
+  apiVersion: scheduling.k8s.io/v1
+  kind: PriorityClass
+  metadata: {name: urgent}
+  value: 100000
 parent_queue:
   like: {queue: {metadata: {name: parent}, spec: {capability: {cpu: 8}}}}
 child_queue:

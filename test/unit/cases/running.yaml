@@ -69,7 +69,6 @@ stored:
 reconcile: {app: pi}
 expect:
   update:
-    metadata: {annotations: {spark-gang/executor-requests: '{"cpu":"2","memory":"1Gi"}'}}
     spec: {minResources: {cpu: "9"}}
     status: untouched
 ---
@@ -77,9 +76,7 @@ case: that size is kept while there are no executors
 stored:
   - running_app: {}
   - bound_driver: {}
-  - group:
-      metadata: {annotations: {spark-gang/executor-requests: '{"cpu":"2","memory":"1Gi"}'}}
-      spec: {minResources: {cpu: 9}}
+  - group: {spec: {minResources: {cpu: 9}}}
 reconcile: {app: pi}
 expect: {}
 ---
@@ -167,18 +164,18 @@ case: a gated driver reserves nothing, and cannot start when the gate is lifted
 stored: [running_app: {}, driver: {spec: {schedulingGates: [{name: example.com/approval}]}}, group: {}]
 reconcile: {app: pi}
 expect:
-  update: {metadata: {annotations: {spark-gang/gated: "true"}}, spec: {minMember: 1000000, minResources: null}}
+  update: {metadata: {labels: {spark-gang/holding: gate}}, spec: {minMember: 1000000, minResources: null}}
   SchedulingGated: ... example.com/approval
 ---
 case: until its group has been through enqueue
 stored:
   - running_app: {}
   - driver: {}
-  - group: {metadata: {annotations: {spark-gang/gated: "true"}}, spec: {minMember: 1000000, minResources: null}}
+  - group: {metadata: {labels: {spark-gang/holding: gate}, annotations: null}, spec: {minMember: 1000000, minResources: null}}
 reconcile: {app: pi}
 expect:
   update:
-    metadata: {annotations: {spark-gang/gated: null}}
+    metadata: {labels: {spark-gang/holding: null}}
     spec: {minMember: 1, minResources: {cpu: "5"}}
     status: {phase: Pending}
 ---

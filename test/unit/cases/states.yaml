@@ -59,7 +59,7 @@ stored:
 reconcile: {app: pi}
 expect: {state: waiting, create: {metadata: {name: spark-pi-pg}}}
 ---
-case: a holding group that was enqueued goes through enqueue again, even to reserve nothing
+case: a holding group whose driver is gated stays held, for that reason
 stored:
   - running_app: {}
   - driver: {spec: {schedulingGates: [{name: example.com/gate}]}}
@@ -67,7 +67,7 @@ stored:
       metadata: {annotations: {spark-gang/held-since: "2026-01-01T11:59:29Z"}}
       spec: {minMember: 1000000, minResources: null}
 reconcile: {app: pi}
-expect: {state: gated, update: {status: {phase: Pending}}, SchedulingGated: ... example.com/gate}
+expect: {state: gated, update: {metadata: {labels: {spark-gang/holding: gate}}, spec: untouched}, SchedulingGated: ... example.com/gate}
 ---
 case: a later executor of a running client-mode job needs no write, though the cache has no other
 stored:
