@@ -106,10 +106,8 @@ static void show_cluster(struct controller *self, const struct world *world)
 {
     for (int node = 0; node < MAX_NODES; node++) {
         int cpu = world->node_cpu[node];
-        if (cpu > self->node_cpu[node])
+        if (cpu != self->node_cpu[node])
             put(self, object_of_node(node, cpu));
-        if (cpu < self->node_cpu[node])
-            drop(self, kinds_find(RECORD_NODE, NULL), object_of_node(node, cpu));
         self->node_cpu[node] = cpu;
     }
     for (int queue = 0; queue < world->spec->queue_count; queue++) {
@@ -253,7 +251,7 @@ void controller_describe(struct world *world, struct arena *arena,
 {
     struct cluster *cluster = world->controller->cluster;
     struct status_input input = {.groups = lines_find_pods(cluster, arena),
- .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
+                                 .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
                                  .has_every_namespace = true,
                                  .knows_groups = true};
     struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);

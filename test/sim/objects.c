@@ -166,6 +166,8 @@ json_t *object_of_node(int node, int cpu)
 {
     json_t *object = new_object("v1", "Node", object_name("node", node).text, 0);
     json_put(object, resources_of(cpu, "1000Gi"), "status", "allocatable");
+    json_put(object, json_pack("[{s:s, s:s}]", "type", "Ready", "status", cpu ? "True" : "Unknown"),
+             "status", "conditions");
     return object;
 }
 

@@ -21,7 +21,7 @@ json_t *object_of_application(const struct sim_job *job);
 /* `annotations` are those that admission gave the driver, or NULL. */
 json_t *object_of_pod(const struct sim_job *job, const struct pod *pod, json_t *annotations);
 json_t *object_of_queue(const struct world *world, int queue);
-json_t *object_of_node(int node, int cpu);
+json_t *object_of_node(int node, int cpu); /* With no cpu it is not ready. */
 json_t *object_of_service_group(const struct sim_case *spec);
 json_t *object_of_autoscaler(void);
 

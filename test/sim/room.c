@@ -3,7 +3,8 @@
 /* The longest that a promise may last after a job's first executor, and with none. */
 enum { AFTER_FIRST_EXECUTOR = 60, WITHOUT_EXECUTOR = 90 };
 
-/* And while its executors may be waiting for new nodes. Rule 7 lets a wrong guess cost that time. */
+/* And while its executors may be waiting for new nodes. Rule 7 lets a wrong guess cost that time.
+ */
 enum { FOR_NEW_NODES = 10 * 60 };
 
 static int capability(const struct world *world, const struct sim_job *job)
@@ -47,8 +48,8 @@ int room_promised_until(const struct world *world, const struct sim_job *job)
     if (driver->state != POD_RUNNING)
         return NEVER;
     if (world->spec->autoscaler && job_count_pods(job, POD_PENDING))
- return job->executors_changed_at + FOR_NEW_NODES;
- return job->executors_changed_at +
+        return job->executors_changed_at + FOR_NEW_NODES;
+    return job->executors_changed_at +
            (job_used(job) > job->spec->driver_cpu ? AFTER_FIRST_EXECUTOR : WITHOUT_EXECUTOR);
 }
 
@@ -57,9 +58,9 @@ static int most_held(const struct world *world, const struct sim_job *holder,
                      const struct sim_job *job)
 {
     (void)job;
-/* The pods and the reservation of a job that has just ended take a moment to go. */
-if (holder->outcome && holder->ended == world->now)
-return job_size(holder, most(holder->spec->executors, holder->spec->later));
+    /* The pods and the reservation of a job that has just ended take a moment to go. */
+    if (holder->outcome && holder->ended == world->now)
+        return job_size(holder, most(holder->spec->executors, holder->spec->later));
     if (world->now < room_promised_until(world, holder))
         return most(job_used(holder), job_size(holder, holder->spec->executors));
     bool wants_more = job_has_started(holder) && job_count_pods(holder, POD_PENDING);

@@ -26,7 +26,8 @@ static bool could_start_alone(const struct world *world, const struct sim_job *j
 /* Jobs that are submitted in the same second are in a race, which either may win. */
 static bool surely_holds_up(const struct world *world, const struct sim_job *job)
 {
-    return job->group.is_parked && job->spec->arrives < world->now && could_start_alone(world, job) && !job_is_overdue(world, job);
+    return job->group.is_parked && job->spec->arrives < world->now &&
+           could_start_alone(world, job) && !job_is_overdue(world, job);
 }
 
 static bool may_hold_up(const struct world *world, const struct sim_job *job)
@@ -38,7 +39,8 @@ static bool may_hold_up(const struct world *world, const struct sim_job *job)
 static void check_order(struct world *world, const struct sim_job *job)
 {
     each_job(other, world) {
-        if (!waits_beside(other, job) || !job_is_ahead(other, job) || !surely_holds_up(world, other))
+        if (!waits_beside(other, job) || !job_is_ahead(other, job) ||
+            !surely_holds_up(world, other))
             continue;
         if (other->spec->priority > job->spec->priority)
             world_fail(world, "order", "job %d is let in ahead of job %d, of higher priority",
@@ -112,8 +114,10 @@ void rules_check_starts(struct world *world)
             continue;
         job->is_just_let_in = false;
         check_order(world, job);
-/* With no nodes to go by, the planner leaves it to the scheduler, which can start nothing. */
-if (world_total_cpu(world)) check_size_at_start(world, job);
+        /* With no nodes to go by, the planner leaves it to the scheduler, which can start nothing.
+         */
+        if (world_total_cpu(world))
+            check_size_at_start(world, job);
     }
 }
 
@@ -146,7 +150,8 @@ static bool is_due(const struct world *world, const struct sim_job *job)
         is_first && job_is_overdue(world, job) ? job_size(job, 1) : room_whole_job(world, job);
     if (room_surely_free(world, job) >= needed)
         return room_on_nodes(world, job);
-    return could_start_alone(world, job) && room_surely_due(world, job) >= needed && !may_stay_refused(world, job);
+    return could_start_alone(world, job) && room_surely_due(world, job) >= needed &&
+           !may_stay_refused(world, job);
 }
 
 static void check_idle_room(struct world *world, struct sim_job *job)
@@ -192,8 +197,13 @@ void rules_check_end(struct world *with_us, const struct world *without_us)
             continue;
         if (without_us->jobs[job->number].outcome == OUTCOME_FINISHED)
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);
-        /* Rule 7 promises more than that: where drivers would deadlock without us, they do not. */
-        else if (!spec->is_endless && !spec->is_broken && case_job_fits(with_us->spec, spec))
+        /*
+         * Rule 7 promises more: where drivers would deadlock without us, they do not. That takes
+         * knowing the room, and neither we nor Volcano's enqueue know exactly what foreign pods
+         * leave.
+         */
+        else if (!spec->is_endless && !spec->is_broken && case_job_fits(with_us->spec, spec) &&
+                 !with_us->spec->foreign_cpu)
             world_fail(with_us, "deadlock", "job %d fits the cluster, and never finishes",
                        job->number);
     }
