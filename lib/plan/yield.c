@@ -52,7 +52,7 @@ struct holders yield_open(struct arena *arena, const struct ledger *ledger, stru
     share_by_weight(arena, ledger, started, waiting);
     struct holders holders = {arena, ledger};
     holders.out_of_reach =
-        arena_alloc(arena, ledger->capacity->queues.count + 1, sizeof *holders.out_of_reach);
+        arena_alloc(arena, 2 * (ledger->capacity->queues.count + 1), sizeof *holders.out_of_reach);
     /* Those that have stalled go first, and then the last in the line's order. */
     for (int stalled = 1; stalled >= 0; stalled--)
         for (size_t i = started.count; i-- > 0;) {
@@ -110,6 +110,9 @@ static quantity owes(const struct claim *claim, const struct contender *holder,
     if (!claim->from_borrowers || !holder->account->queue || !holder->account->queue->reclaimable ||
         !ledger_balance(ledger, claim->job->account, resource)->share)
         return 0;
+    /* A scheduler may deny a borrower even its first executor, and then both queues would wait. */
+    if (holder->has_stalled && !holder->has_executor && holder->is_ours)
+        spare = resources_get(holder->held, resource) - resources_get(holder->used, resource);
     quantity borrowed = balance->sums[TAKEN] - balance->share;
     return borrowed < spare ? borrowed : spare;
 }
@@ -156,6 +159,18 @@ static int32_t try_for(struct claim *claim, int32_t most)
     return part;
 }
 
+/* The part that fits the queue's share, once the queue's own jobs have given what they must. */
+static int32_t part_in_share(struct claim *claim)
+{
+    const struct contender *job = claim->job;
+    struct room share = {ROOM_IN_SHARE, .ledger = claim->holders->ledger, job->account};
+    take(claim, GANG_WHOLE);
+    int32_t part =
+        yield_is_owed(share.ledger, job->account) ? gang_fit(&job->gang, share) : GANG_NOTHING;
+    take_back(claim);
+    return part;
+}
+
 static void rule_on(const struct claim *claim, const struct loan *loan)
 {
     const struct contender *holder = loan->holder;
@@ -177,17 +192,18 @@ bool yield_to(const struct holders *holders, const struct contender *job, struct
     if (free == GANG_WHOLE || !holders->all.count)
         return false;
     /* What an earlier job in its queue could not have, a later one cannot have either. */
-    struct resources *out_of_reach = &holders->out_of_reach[ledger_index(ledger, job->account)];
+    struct resources *out_of_reach =
+        &holders->out_of_reach[2 * ledger_index(ledger, job->account) + room.on_nodes];
     struct resources least = gang_size(holders->arena, &job->gang, enough);
     if (out_of_reach->count && resources_fit(*out_of_reach, least))
         return false;
 
     struct claim claim = {holders, job, room};
     int32_t part = try_for(&claim, GANG_WHOLE);
-    if (part != GANG_WHOLE && yield_is_owed(ledger, job->account)) {
+    int32_t share = part == GANG_WHOLE ? GANG_NOTHING : part_in_share(&claim);
+    if (share > part) {
         struct claim wider = {holders, job, room, .from_borrowers = true};
-        struct room share = {ROOM_IN_SHARE, .ledger = ledger, job->account};
-        int32_t owed = try_for(&wider, gang_fit(&job->gang, share));
+        int32_t owed = try_for(&wider, share);
         claim.from_borrowers = owed > part;
         part = owed > part ? owed : part;
     }
