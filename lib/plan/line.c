@@ -13,7 +13,8 @@ struct pass {
     const struct ledger *ledger;
     time_t now;
     struct holders holders;
-    struct resources drivers; /* Of the Spark jobs that have started, or are about to. */
+    struct resources drivers;        /* Of the Spark jobs that have started, or are about to. */
+    struct resources least_executor; /* The smallest of theirs that is on a node. */
     int jobs_with_room;
     int jobs_awaiting_executor;
 };
@@ -78,6 +79,9 @@ static void give_room(struct pass *pass, const struct contender *job)
     if (!job->is_spark || !job->held.count)
         return;
     pass->jobs_with_room++;
+    if (job->has_executor &&
+        (!pass->least_executor.count || resources_fit(job->gang.executor, pass->least_executor)))
+        pass->least_executor = job->gang.executor;
     pass->jobs_awaiting_executor +=
         job->gang.executors && !job->has_executor && !resources_fit(job->held, job->gang.driver);
     pass->drivers =
@@ -161,7 +165,10 @@ static bool may_start_ahead_of_nodes(const struct pass *pass, const struct conte
         rest = resources_max(arena, rest, job->gang.executor);
     bool leaves_room = pass->ledger->capacity->nodes.count &&
                        !ledger_shortage(nodes, resources_add(arena, drivers, 1, rest)).need;
-    return leaves_room || !pass->jobs_awaiting_executor;
+    /* Beyond that they go one at a time, and never so as to evict the last executor. */
+    struct resources least = resources_add(arena, drivers, 1, pass->least_executor);
+    bool spares_one = !pass->least_executor.count || !ledger_shortage(nodes, least).need;
+    return leaves_room || (!pass->jobs_awaiting_executor && spares_one);
 }
 
 /* Whether the job can have an executor only once a node has been added. */
@@ -235,7 +242,8 @@ static void start(struct pass *pass, struct contender *job, struct room room, in
         job->verdict->part = part_after_refusal(pass, job, took_room || !room.on_nodes);
     }
     rule(pass, job, RULING_START, cause, shortage);
-    if (cause == CAUSE_REFUSED && job->verdict->part == job->part) {
+    /* Room that others gave up for it is still in use, so it must not look free to the next job. */
+    if (cause == CAUSE_REFUSED && job->verdict->part == job->part && !took_room) {
         hold_up_others(pass, job);
         return;
     }
@@ -273,6 +281,9 @@ static void judge(struct pass *pass, struct contender *job)
     if (enough < gang->fewest || (is_first && !job->insists && has_come(pass, job->overdue_at)))
         enough = gang->fewest;
 
+    /* It need not go ahead of the nodes if the present ones have room that is due to it. */
+    if (is_ahead && !lacks_node)
+        yield_to(&pass->holders, job, room_for(pass, job, ROOM_FREE, true), GANG_WHOLE);
     struct room room = room_for(pass, job, ROOM_FREE, !is_ahead);
     bool took_room = yield_to(&pass->holders, job, room, enough);
     int32_t part = gang_fit(gang, room);
