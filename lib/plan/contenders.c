@@ -69,7 +69,8 @@ static void find_progress(struct contender *contender, const struct job *job,
     } else if (!pods->bound && contender->driver_has_no_node) {
         may_stall(contender, BROKEN, 0, (struct resources){0});
     } else if (!pods->bound) {
-        may_stall(contender, UNBOUND, placing, gang_size(job->arena, gang, driver ? 0 : 1));
+        may_stall(contender, UNBOUND, placing,
+                  gang_size(job->arena, gang, driver ? gang->fewest : 1));
     } else if (driver && spark_pod_cannot_start(driver)) {
         may_stall(contender, BROKEN, 0, contender->used);
     } else if (driver && !driver->started) {
@@ -91,6 +92,11 @@ static void describe_started(struct contender *contender, const struct job *job,
     bool gave_up = pods->group->sizing.reduction == REDUCED_FOR_OTHERS;
     contender->held =
         resources_max(job->arena, contender->used, gave_up ? contender->reserved : gang->whole);
+    /* Whatever it gave up, a job with pods that wait needs an executor, or its driver never ends.
+     */
+    if (pods->unbound && !contender->driver_has_no_node && !contender->executor_has_no_node)
+        contender->held =
+            resources_max(job->arena, contender->held, gang_size(job->arena, gang, gang->fewest));
     if (asked->mode != MODE_FULL)
         contender->keeps = gang_size(job->arena, gang, gang->minimum);
     find_progress(contender, job, pods, asked);
@@ -151,11 +157,9 @@ static struct contender *contender_of(struct plan_view *view, const struct group
     bool is_open = !group_lets_nothing_run(group);
     bool is_sized =
         group_is_ours(group) && (group->sizing.mode != MODE_UNSET || group->min_resources.count);
-    /* A scheduler lets a group that reserves nothing in without a look, so it is as good as in. */
-    bool has_started =
-        pods->bound || (is_open && group_is_enqueued(group)) ||
-        (is_open && group_is_pending(group) && group->sizing.executors == SIZE_NOTHING);
-    bool waits = is_open ? group_is_pending(group) && group->min_resources.count
+    bool has_started = pods->bound || (is_open && group_is_enqueued(group));
+    bool asks = group->min_resources.count || group->sizing.executors == SIZE_NOTHING;
+    bool waits = is_open ? group_is_pending(group) && asks
                          : group->hold == HOLD_IN_LINE && (pods->unbound || !pods->are_all_counted);
     if (!has_started && (!waits || group->terminating))
         return NULL;

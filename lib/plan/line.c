@@ -263,7 +263,8 @@ static void judge(struct pass *pass, struct contender *job)
         return;
     }
     bool lacks_node = job->is_ours && needs_new_node(pass, job);
-    bool is_ahead = (lacks_node || pass->ledger->capacity->grows) && job->is_ours &&
+    bool is_first = !turn_of(pass, job)->is_taken;
+    bool is_ahead = ((lacks_node && is_first) || pass->ledger->capacity->grows) && job->is_ours &&
                     may_start_ahead_of_nodes(pass, job);
     if (job->driver_has_no_node || (lacks_node && !is_ahead)) {
         rule(pass, job, RULING_WAIT, CAUSE_NO_NODE, (struct shortage){0});
@@ -277,7 +278,6 @@ static void judge(struct pass *pass, struct contender *job)
     /* It waits only for room that Spark jobs hold, and the first in line only until it is overdue.
      */
     int32_t enough = gang_fit(gang, room_for(pass, job, ROOM_WITHOUT_SPARK, !is_ahead));
-    bool is_first = !turn_of(pass, job)->is_taken;
     if (enough < gang->fewest || (is_first && !job->insists && has_come(pass, job->overdue_at)))
         enough = gang->fewest;
 
