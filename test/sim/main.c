@@ -16,13 +16,16 @@
 struct times {
     int *with_us, *without_us;
     size_t count;
-    int only_with_us;
+    int only_with_us, only_without_us;
+    int at_known_limit; /* Cases, and not jobs. */
 };
 
 static void add_times(struct times *times, const struct result *result)
 {
+    times->at_known_limit += result->with_us.meets_known_limit;
     each_job(job, &result->with_us) {
         const struct sim_job *twin = &result->without_us.jobs[job->number];
+        times->only_without_us += !job->outcome && twin->outcome == OUTCOME_FINISHED;
         if (job->outcome != OUTCOME_FINISHED)
             continue;
         times->only_with_us += !twin->outcome;
@@ -52,6 +55,10 @@ static void print_summary(const struct times *times)
 {
     if (!times->count)
         return;
+    printf("In %d cases drivers deadlock on split room or beside foreign pods, which is a known "
+           "limit.\n"
+           "It stops %d jobs that finish without spark-gang.\n",
+           times->at_known_limit, times->only_without_us);
     printf("%d jobs hang without spark-gang and finish with it. %zu finish either way:\n",
            times->only_with_us, times->count);
     print_times("without spark-gang", times->without_us, times->count);

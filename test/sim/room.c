@@ -1,5 +1,7 @@
 #include "test/sim/room.h"
 
+#include <stddef.h>
+
 /* The longest that a promise may last after a job's first executor, and with none. */
 enum { AFTER_FIRST_EXECUTOR = 60, WITHOUT_EXECUTOR = 90 };
 
@@ -29,14 +31,20 @@ static int left_for(const struct world *world, const struct sim_job *job, int no
     return least(queue, nodes);
 }
 
+static int nodes_to_count_on(const struct world *world)
+{
+    return world->spec->autoscaler ? NEVER : world_total_cpu(world);
+}
+
 int room_at_most(const struct world *world, const struct sim_job *job)
 {
-    return left_for(world, job, world_total_cpu(world), 0);
+    return left_for(world, job, world_total_cpu(world), NULL);
 }
 
 int room_whole_job(const struct world *world, const struct sim_job *job)
 {
-    int fitting = (room_at_most(world, job) - job->spec->driver_cpu) / job->spec->executor_cpu;
+    int room = left_for(world, job, nodes_to_count_on(world), NULL);
+    int fitting = (room - job->spec->driver_cpu) / job->spec->executor_cpu;
     return job_size(job, least(job->spec->executors, most(fitting, 1)));
 }
 
@@ -61,7 +69,7 @@ static int most_held(const struct world *world, const struct sim_job *holder,
     /* The pods and the reservation of a job that has just ended take a moment to go. */
     if (holder->outcome && holder->ended == world->now)
         return job_size(holder, most(holder->spec->executors, holder->spec->later));
-    if (world->now < room_promised_until(world, holder))
+    if (world->now < room_promised_until(world, holder) || holder->recalled_at == world->now)
         return most(job_used(holder), job_size(holder, holder->spec->executors));
     bool wants_more = job_has_started(holder) && job_count_pods(holder, POD_PENDING);
     return most(job_used(holder), wants_more ? job_minimum(holder) : 0);
@@ -84,11 +92,14 @@ static int least_kept(const struct world *world, const struct sim_job *holder,
                       const struct sim_job *job)
 {
     (void)world;
+    bool is_in_queue = job->spec->queue == holder->spec->queue;
+    /* Of two queues' jobs that are let in together, either may have been the first. */
+    bool is_let_in =
+        holder->group.phase == PHASE_INQUEUE || (holder->is_just_let_in && is_in_queue);
     bool is_starting =
-        holder->pods[DRIVER].state == POD_PULLING ||
-        (job_waits(holder) && (holder->group.phase == PHASE_INQUEUE || holder->is_just_let_in));
+        holder->pods[DRIVER].state == POD_PULLING || (job_waits(holder) && is_let_in);
     int held = most(job_used(holder), is_starting ? holder->group.reserved : 0);
-    bool may_yield = outranks(job, holder) || job->spec->queue != holder->spec->queue;
+    bool may_yield = outranks(job, holder) || !is_in_queue;
     return may_yield ? least(held, job_minimum(holder)) : held;
 }
 
@@ -128,8 +139,7 @@ int room_surely_due(const struct world *world, const struct sim_job *job)
 
 int room_possibly_due(const struct world *world, const struct sim_job *job)
 {
-    return left_for(world, job, world->spec->autoscaler ? NEVER : world_total_cpu(world),
-                    least_kept);
+    return left_for(world, job, nodes_to_count_on(world), least_kept);
 }
 
 bool room_on_nodes(const struct world *world, const struct sim_job *job)

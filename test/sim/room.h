@@ -47,7 +47,7 @@ static inline int job_minimum(const struct sim_job *job)
 /* The job's queue with no Spark job in it, as far as the planner can see. */
 int room_at_most(const struct world *world, const struct sim_job *job);
 
-/* The driver and as many initial executors as that could take. */
+/* The driver and as many initial executors as that could take, with new nodes if any may come. */
 int room_whole_job(const struct world *world, const struct sim_job *job);
 
 /* Until when a job that has been let in may still be promised all of itself. */

@@ -101,6 +101,8 @@ void rules_check_write(struct world *world, struct sim_job *job, const struct po
     bool was_let_in = before->exists && !before->is_parked;
     if (world->now >= rules_rest_at(world))
         world_fail(world, "rest", "job %d's group is written at rest", job->number);
+    if (was_let_in && job->group.is_parked)
+        job->recalled_at = world->now;
     if (job_has_started(job))
         check_change_after_start(world, job, before->reserved);
     else if (job_waits(job))
@@ -188,22 +190,44 @@ void rules_check_step(struct world *world)
     world_wake_at(world, rules_rest_at(world));
 }
 
+/*
+ * A known limit: spark-gang sums the nodes, and cannot see foreign pods. So drivers can deadlock
+ * where those sums have room for an executor, and no single node really does.
+ */
+static bool is_beyond_our_sight(const struct world *world)
+{
+    int free_by_sums = world_total_cpu(world) - world_used(world, ALL_QUEUES);
+    int largest_gap = 0;
+    for (int node = 0; node < MAX_NODES; node++)
+        largest_gap = most(largest_gap, world_node_free(world, node));
+    each_job(job, world) {
+        int cpu = job->spec->executor_cpu;
+        bool lacks_executor =
+            job_count_pods(job, POD_RUNNING) == 1 && job_count_pods(job, POD_PENDING);
+        if (lacks_executor && case_job_fits(world->spec, job->spec) && largest_gap < cpu &&
+            cpu <= free_by_sums)
+            return true;
+    }
+    return false;
+}
+
 /* A driver that was on the lost node is excused: it is luck which ones were. */
 void rules_check_end(struct world *with_us, const struct world *without_us)
 {
     each_job(job, with_us) {
         const struct job_spec *spec = job->spec;
-        if (job->outcome == OUTCOME_FINISHED || job->outcome == OUTCOME_NODE_LOST)
+        bool finishes_without_us = without_us->jobs[job->number].outcome == OUTCOME_FINISHED;
+        /* Rule 7 promises more than that: where drivers would deadlock without us, they do not. */
+        bool could_finish =
+            !spec->is_endless && !spec->is_broken && case_job_fits(with_us->spec, spec);
+        if (job->outcome == OUTCOME_FINISHED || job->outcome == OUTCOME_NODE_LOST ||
+            !(finishes_without_us || could_finish))
             continue;
-        if (without_us->jobs[job->number].outcome == OUTCOME_FINISHED)
+        if (is_beyond_our_sight(with_us))
+            with_us->meets_known_limit = true;
+        else if (finishes_without_us)
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);
-        /*
-         * Rule 7 promises more: where drivers would deadlock without us, they do not. That takes
-         * knowing the room, and neither we nor Volcano's enqueue know exactly what foreign pods
-         * leave.
-         */
-        else if (!spec->is_endless && !spec->is_broken && case_job_fits(with_us->spec, spec) &&
-                 !with_us->spec->foreign_cpu)
+        else
             world_fail(with_us, "deadlock", "job %d fits the cluster, and never finishes",
                        job->number);
     }

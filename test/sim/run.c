@@ -31,8 +31,8 @@ static struct world run(const struct sim_case *spec, struct controller *controll
     for (int node = 0; node < spec->nodes; node++)
         world.node_cpu[node] = spec->node_cpu;
     for (int i = 0; i < spec->job_count; i++)
-        world.jobs[i] =
-            (struct sim_job){&spec->jobs[i], i, .first_executor_at = NEVER, .idle_since = NEVER};
+        world.jobs[i] = (struct sim_job){&spec->jobs[i], i, .first_executor_at = NEVER,
+                                         .recalled_at = NEVER, .idle_since = NEVER};
     while (world.next_step < LONGEST_RUN && !world.broken_rule) {
         int elapsed = world.next_step - world.now;
         world.now = world.next_step;

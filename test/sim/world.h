@@ -42,6 +42,7 @@ struct sim_job {
     int executors_changed_at; /* When one was last made, bound or dropped. */
     enum outcome outcome;
     int ended;
+    int recalled_at;     /* For rules.c: when it was last parked after being let in. */
     bool is_just_let_in; /* For rules.c, until it has judged that. */
     int idle_since;      /* For rules.c: since when it has waited beside room, or NEVER. */
 };
@@ -60,6 +61,7 @@ struct world {
 
     bool is_traced;
 
+    bool meets_known_limit;  /* See rules_check_end. */
     const char *broken_rule; /* The first, which ends the run. */
     char complaint[400];
 };
