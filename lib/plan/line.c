@@ -295,17 +295,30 @@ static void judge(struct pass *pass, struct contender *job)
     hold_up_others(pass, job);
 }
 
-/* A queue that is below its share goes before those that are not, as it would with the scheduler.
+static bool starts_within_share(const struct pass *pass, const struct contender *job)
+{
+    struct room share = room_for(pass, job, ROOM_IN_SHARE, false);
+    return yield_is_owed(pass->ledger, job->account) &&
+           gang_fit(&job->gang, share) >= job->gang.fewest;
+}
+
+/*
+ * Jobs that can start within their queue's share go before those that must borrow, to whom the
+ * scheduler might deny an executor for as long as the others wait. Each queue keeps its own order.
  */
 static void judge_all(struct pass *pass, struct list waiting)
 {
+    bool *borrows =
+        arena_alloc(pass->scratch, pass->ledger->capacity->queues.count + 1, sizeof *borrows);
     struct list later = {0};
     contenders_each(job, waiting)
     {
-        if (yield_is_owed(pass->ledger, job->account))
-            judge(pass, job);
-        else
+        size_t queue = ledger_index(pass->ledger, job->account);
+        borrows[queue] = borrows[queue] || !starts_within_share(pass, job);
+        if (borrows[queue])
             list_append(pass->scratch, &later, job);
+        else
+            judge(pass, job);
     }
     contenders_each(job, later) judge(pass, job);
 }
