@@ -48,7 +48,7 @@ static bool has_lasting_room(const struct sim_case *spec, const struct job_spec 
                        in_all + both + gaps <= spec->nodes * spec->node_cpu - others_cpu(spec));
 }
 
-static bool fits_its_share(const struct sim_case *spec, const struct job_spec *job)
+bool case_job_fits_share(const struct sim_case *spec, const struct job_spec *job)
 {
     int lasting = lasting_in_queue(spec, job->queue) + (job->queue == 0 ? spec->service_cpu : 0);
     return lasting + job->driver_cpu + job->executor_cpu <= case_share(spec, job->queue);
@@ -62,7 +62,7 @@ bool case_is_fair(const struct sim_case *spec)
                           job->driver_cpu + job->executor_cpu <= queue_room(spec, job->queue);
         if (may_finish && !has_lasting_room(spec, job))
             return false;
-        must_borrow[job->queue] |= may_finish && !fits_its_share(spec, job);
+        must_borrow[job->queue] |= may_finish && !case_job_fits_share(spec, job);
     }
     /*
      * `proportion` lends nothing while the other queue has pending pods. So two queues that must

@@ -67,6 +67,9 @@ bool case_job_fits(const struct sim_case *spec, const struct job_spec *job);
  */
 bool case_is_fair(const struct sim_case *spec);
 
+/* Whether its driver and one executor fit its queue's share, beside what lasts for ever there. */
+bool case_job_fits_share(const struct sim_case *spec, const struct job_spec *job);
+
 /* A queue's part of the first nodes, by its weight. */
 int case_share(const struct sim_case *spec, int queue);
 

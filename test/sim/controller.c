@@ -28,7 +28,7 @@ struct controller {
 
     struct shown_job jobs[MAX_JOBS];
     int node_cpu[MAX_NODES];
-    int queue_used[MAX_QUEUES];
+    int allocated[MAX_QUEUES];
 };
 
 /* Both take over `object`. */
@@ -55,7 +55,7 @@ struct controller *controller_new(const struct sim_case *spec)
     settings.max_wait = spec->max_wait * SECOND;
     struct controller *self =
         ARENA_MAKE(arena, struct controller, arena, cluster_new(ARENA_COPY(arena, settings), NULL),
-                   settings_scheduler_called(&settings, "volcano"), .queue_used = {-1, -1});
+                   settings_scheduler_called(&settings, "volcano"), .allocated = {-1, -1});
     if (spec->autoscaler)
         put(self, object_of_autoscaler());
     if (spec->service_cpu)
@@ -111,9 +111,9 @@ static void show_cluster(struct controller *self, const struct world *world)
         self->node_cpu[node] = cpu;
     }
     for (int queue = 0; queue < world->spec->queue_count; queue++) {
-        if (self->queue_used[queue] != world_used(world, queue))
+        if (self->allocated[queue] != world->allocated[queue])
             put(self, object_of_queue(world, queue));
-        self->queue_used[queue] = world_used(world, queue);
+        self->allocated[queue] = world->allocated[queue];
     }
 }
 

@@ -55,9 +55,8 @@ static void print_summary(const struct times *times)
 {
     if (!times->count)
         return;
-    printf("In %d cases drivers deadlock on split room or beside foreign pods, which is a known "
-           "limit.\n"
-           "It stops %d jobs that finish without spark-gang.\n",
+    printf("%d cases end in a deadlock that test/sim/limits.c knows of, which stops %d jobs that "
+           "finish without spark-gang.\n",
            times->at_known_limit, times->only_without_us);
     printf("%d jobs hang without spark-gang and finish with it. %zu finish either way:\n",
            times->only_with_us, times->count);

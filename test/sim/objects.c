@@ -158,7 +158,7 @@ json_t *object_of_queue(const struct world *world, int queue)
     if (world->spec->has_deserved)
         json_put(object, resources_of(case_share(world->spec, queue), "400Gi"), "spec", "deserved");
     json_put(object, json_string("Open"), "status", "state");
-    json_put(object, cpu_of(world_used(world, queue)), "status", "allocated");
+    json_put(object, cpu_of(world->allocated[queue]), "status", "allocated");
     return object;
 }
 

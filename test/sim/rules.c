@@ -190,27 +190,6 @@ void rules_check_step(struct world *world)
     world_wake_at(world, rules_rest_at(world));
 }
 
-/*
- * A known limit: spark-gang sums the nodes, and cannot see foreign pods. So drivers can deadlock
- * where those sums have room for an executor, and no single node really does.
- */
-static bool is_beyond_our_sight(const struct world *world)
-{
-    int free_by_sums = world_total_cpu(world) - world_used(world, ALL_QUEUES);
-    int largest_gap = 0;
-    for (int node = 0; node < MAX_NODES; node++)
-        largest_gap = most(largest_gap, world_node_free(world, node));
-    each_job(job, world) {
-        int cpu = job->spec->executor_cpu;
-        bool lacks_executor =
-            job_count_pods(job, POD_RUNNING) == 1 && job_count_pods(job, POD_PENDING);
-        if (lacks_executor && case_job_fits(world->spec, job->spec) && largest_gap < cpu &&
-            cpu <= free_by_sums)
-            return true;
-    }
-    return false;
-}
-
 /* A driver that was on the lost node is excused: it is luck which ones were. */
 void rules_check_end(struct world *with_us, const struct world *without_us)
 {
@@ -223,7 +202,7 @@ void rules_check_end(struct world *with_us, const struct world *without_us)
         if (job->outcome == OUTCOME_FINISHED || job->outcome == OUTCOME_NODE_LOST ||
             !(finishes_without_us || could_finish))
             continue;
-        if (is_beyond_our_sight(with_us))
+        if (limits_explain_deadlock(with_us))
             with_us->meets_known_limit = true;
         else if (finishes_without_us)
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);

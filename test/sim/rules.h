@@ -18,5 +18,8 @@ void rules_check_end(struct world *with_us, const struct world *without_us);
 /* By then every timer of the controller's has run out, so it must have nothing left to write. */
 int rules_rest_at(const struct world *world);
 
+/* Whether a run has ended in one of the deadlocks that limits.c knows of. */
+bool limits_explain_deadlock(const struct world *world);
+
 /* `jobs` says what the controller did; see told.c. */
 void told_check(struct world *world);

@@ -237,6 +237,8 @@ void volcano_step(struct world *world)
     take_turns(&cycle, allocate);
     if (spec->preempt || spec->reclaim)
         take_turns(&cycle, preempt_or_reclaim);
+    for (int queue = 0; queue < spec->queue_count; queue++)
+        world->allocated[queue] = world_used(world, queue);
     each_job(job, world) {
         /* Without us, a group is deleted with its job. */
         job->group.exists &= world->controller || !job->outcome;

@@ -52,6 +52,7 @@ struct world {
     int now;
     int node_cpu[MAX_NODES]; /* 0 for one that is not there. */
     int nodes_added, nodes_due;
+    int allocated[MAX_QUEUES]; /* In each queue's status, as of Volcano's last cycle. */
     struct sim_job jobs[MAX_JOBS];
 
     int changed_at; /* When a pod or a node last did. */
@@ -61,7 +62,7 @@ struct world {
 
     bool is_traced;
 
-    bool meets_known_limit;  /* See rules_check_end. */
+    bool meets_known_limit;  /* See limits.c. */
     const char *broken_rule; /* The first, which ends the run. */
     char complaint[400];
 };
