@@ -1,10 +1,13 @@
 """Twenty jobs at once, on a cluster that grows from one small node."""
 
+import itertools
 import time
+from datetime import datetime
 
 import pytest
 from harness import build
 from harness.api import CONFIG_MAP, NODE
+from stage import autoscaler
 from stage.clusters import GROWING
 from stage.job import Job
 from stage.launchers import kubeflow, spark_submit
@@ -84,3 +87,39 @@ def test_without_spark_gang_their_drivers_fill_that_queue(site):
     until(lambda: site.pods(*NAMES) == [Pods(drivers=1)] * len(NAMES))
     site.simulator.pulling_images = False
     settles(lambda: site.pods(*NAMES), [Pods(drivers=1, pending=2)] * len(NAMES))
+
+
+def rounds_of_nodes(site):
+    """The nodes of one scan are created together, and a node's age is in whole seconds."""
+    added = [n for n in site.api.list(NODE) if autoscaler.POOL_LABEL in n["metadata"]["labels"]]
+    times = sorted(datetime.fromisoformat(n["metadata"]["creationTimestamp"]) for n in added)
+    pauses = [(later - earlier).total_seconds() for earlier, later in itertools.pairwise(times)]
+    return bool(times) + sum(pause >= autoscaler.REAL_SCAN_SECONDS for pause in pauses)
+
+
+def set_up_real_autoscaler(site, most_nodes, installed):
+    CLUSTER._replace(pool=None).set_up(site)
+    autoscaler.start_real_one(site, CLUSTER.pool, most_nodes)
+    if installed:
+        webhook = site.start_spark_gang()
+        until(lambda: webhook.metric("autoscaling") == 1)
+
+
+def test_the_real_autoscaler_needs_at_most_one_more_round(release):
+    rounds = {}
+    for installed in (False, True):
+        with Site(*release) as site:
+            set_up_real_autoscaler(site, 20, installed)
+            site.simulator.pulling_images = True
+            submit_all(site, spark_submit, JOB._replace(work=None))
+            site.simulator.pulling_images = False
+            until(lambda site=site: site.pods(*NAMES) == [Pods(1, 2)] * len(NAMES))
+            rounds[installed] = rounds_of_nodes(site)
+    print(f"\nrounds of new nodes, by whether spark-gang is installed: {rounds}")
+    assert rounds[True] <= rounds[False] + 1
+
+
+def test_they_all_finish_when_the_real_autoscalers_pool_is_at_its_maximum(site):
+    set_up_real_autoscaler(site, 1, installed=True)
+    seconds_to_finish(site, spark_submit, JOB._replace(work=4))
+    assert len(site.api.list(NODE)) == 2

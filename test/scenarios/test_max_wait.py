@@ -1,9 +1,7 @@
 """No job waits for all of itself for longer than --max-wait, on Volcano's stock configuration."""
 
-import time
-
 from harness import expect
-from stage import causes, siblings
+from stage import siblings
 from stage.clusters import EMPTY, idle_nodes
 from stage.comparison import assert_runs
 from stage.job import Job
@@ -14,7 +12,7 @@ from stage.timeline import Timeline
 from test_waiting import assert_all_finish, each, submit_together
 
 MAX_WAIT_SECONDS = 8
-# The clocks are noted in whole seconds, and a step waits for a refusal that is 3 s old.
+# A pod's age is in whole seconds, and a refused reservation is lowered after 3 s.
 EARLIEST, LATEST = MAX_WAIT_SECONDS - 1, MAX_WAIT_SECONDS + 8
 
 TWENTY_CPU = EMPTY._replace(name="nodes", furnish=idle_nodes(2, 10))
@@ -55,7 +53,7 @@ def test_a_job_of_nine_tenths_starts_beside_an_endless_fifth(site, cluster, laun
     assert_starts_after_max_wait(site, timeline, launcher, NINE_TENTHS, executors=7)
     settles(lambda: site.pods("endless", "large"), [Pods(1, 1), Pods(1, 7, pending=1)])
     assert expect.reserved(site.group_of("large"))["cpu"] == 16
-    assert_told(site, "first in its queue's line for --max-wait")
+    assert_told(site, "starts with what fits")
 
 
 def test_the_endless_fifth_may_be_in_another_queue(site):
@@ -104,14 +102,11 @@ def test_a_job_starts_whole_behind_one(site, cluster, start_first):
 
 
 @each("cluster", TWENTY_CPU, TWENTY_CPU_QUEUE)
-def test_a_backlog_that_outlasts_max_wait_starts_whole_and_in_order(site, cluster):
+def test_a_backlog_that_outlasts_max_wait_leaves_no_room_idle(site, cluster):
     """One job fits at a time, and most of a second would fit beside it."""
-    timeline, start = set_up(site, cluster), time.monotonic()
+    set_up(site, cluster)
     names = submit_together(site, kubeflow, Job(5, driver_cores=2, work=15), 6)
     assert_all_finish(site, names)
-    assert time.monotonic() - start > 2 * MAX_WAIT_SECONDS
-    assert site.simulator.finished == names
-    assert site.simulator.most_drivers == 1
-    assert site.simulator.most_executors == dict.fromkeys(names, 5)
-    assert [timeline.reserved_cpu(f"spark-{name}-pg") for name in names] == [[12]] * 6
-    assert not causes.shortfalls(site)
+    assert site.simulator.finished[0] == names[0]
+    assert site.simulator.most_drivers == 2
+    assert_told(site, "starts with what fits")

@@ -1,4 +1,4 @@
-"""Who waits for whom on Volcano's stock configuration, and who steps down instead."""
+"""Who waits for whom on Volcano's stock configuration, and who starts with less instead."""
 
 import time
 
@@ -22,7 +22,7 @@ from stage.simulator import Pods
 from stage.site import settles, until
 
 WAITS = Pods(pending=1)
-# Twice as long as a refused group waits before its first step down.
+# Twice as long as Volcano may refuse a group before its reservation is lowered.
 LONG_WAIT_SECONDS = 6
 
 ONE_JOB_QUEUE = EMPTY._replace(name="one-job-queue", queue_limits={"cpu": "7"})
@@ -73,15 +73,14 @@ def test_without_spark_gang_all_eight_drivers_start_at_once(site):
 
 @each("launcher", kubeflow, spark_submit)
 @each("cluster", SMALL, DAEMONS, ONE_JOB_QUEUE)
-def test_an_ordinary_backlog_is_never_stepped_down(site, cluster, launcher):
+def test_an_ordinary_backlog_starts_whole(site, cluster, launcher):
     cluster.set_up(site)
     site.start_spark_gang()
     names = submit_together(site, launcher, Job(executors=3, work=3), 6)
     time.sleep(LONG_WAIT_SECONDS)
     assert site.pods(*names).count(WAITS) >= 4
-    for name in names:
-        assert expect.reserved(site.group_of(name)) == expect.size(7, f"{4 * 1408}Mi")
     assert_all_finish(site, names)
+    assert site.simulator.most_executors == dict.fromkeys(names, 3)
     assert not causes.shortfalls(site)
 
 
@@ -104,23 +103,19 @@ def test_without_spark_gang_three_of_their_drivers_fill_that_queue(site):
     settles(lambda: sorted(site.pods(*names)), [WAITS] * 2 + [Pods(drivers=1, pending=2)] * 3)
 
 
-def test_a_new_node_does_not_grow_the_reduced_reservation_of_a_waiting_job(site):
+def test_a_waiting_job_is_sized_for_the_nodes_that_there_are_when_it_starts(site):
     first, large = Job(3, name="first"), Job(8, name="large")
     SMALL.set_up(site)
     site.start_spark_gang()
     kubeflow(site, first)
     assert_runs(site, first)
     kubeflow(site, large)
-
-    def state():
-        return site.pods("large"), expect.reserved(site.group_of("large"))
-
-    waiting = [WAITS], expect.size(9, f"{5 * 1408}Mi")
-    until(lambda: site.pods("large") == [WAITS] and state() == waiting)
+    settles(lambda: site.pods("large"), [WAITS])
     site.nodes(1, 2)
-    settles(state, waiting)
+    settles(lambda: site.pods("large"), [WAITS])
     site.simulator.finish("first")
-    assert_runs_to_its_end(site, large, executors=5)
+    assert_runs(site, large, executors=5)
+    assert expect.reserved(site.group_of("large")) == expect.size(11, f"{6 * 1408}Mi")
 
 
 def test_a_job_that_just_fits_its_quota_does_not_wait_for_a_job_in_another_namespace(site):
@@ -144,8 +139,7 @@ def test_two_jobs_with_no_minimum_of_executors_take_turns_in_a_queue_of_two_cpu(
     site.start_spark_gang()
     names = submit_together(site, kubeflow, DYNAMIC, 2)
     settles(lambda: site.pods(*names), [Pods(drivers=1), WAITS])
-    for name in names:
-        assert expect.reserved(site.group_of(name)) == expect.pods(2)
+    assert expect.reserved(site.group_of(names[0])) == expect.pods(2)
     assert_all_finish(site, names)
 
 
@@ -171,8 +165,7 @@ def test_a_gated_driver_reserves_nothing_and_then_waits_its_turn(site):
 
     # The queue has room for the driver, which must not slip in without its executors.
     site.api.patch(driver, {"spec": {"schedulingGates": None}})
-    waiting = [WAITS], expect.pods(4)
-    settles(lambda: (site.pods("gated"), expect.reserved(site.group_of("gated"))), waiting)
+    settles(lambda: site.pods("gated"), [WAITS])
     site.simulator.finish("ungated")
     assert_runs_to_its_end(site, GATED)
 
@@ -218,9 +211,7 @@ def job_whose_driver_fits_no_node(site):
 
 @with_and_without
 @each("submit_older", gated_job, job_too_large_for_its_queue, job_whose_driver_fits_no_node)
-def test_an_older_job_that_cannot_start_keeps_no_job_from_stepping_down(
-    site, submit_older, installed
-):
+def test_an_older_job_that_cannot_start_holds_up_no_other(site, submit_older, installed):
     DAEMONS.set_up(site)
     if installed:
         site.start_spark_gang()

@@ -6,10 +6,14 @@ the scheduler says of it. It looks only at resources, not at taints or selectors
 
 import time
 
+import yaml
 from harness import build
-from harness.api import NODE, POD
+from harness.api import CONFIG_MAP, NODE, POD
+from harness.process import free_port
 
+from . import peers
 from .simulator import bound, live
+from .site import until
 
 # It adds at most one node in this time.
 SCAN_SECONDS = 1
@@ -54,3 +58,45 @@ class Autoscaler:
             if fits(pod, self.pool) and not any(fits_node(pod, node) for node in nodes):
                 self.site.nodes(1, **self.pool)
                 return
+
+
+POOL_LABEL = "pool"
+REAL_SCAN_SECONDS = 2
+
+
+def start_real_one(site, pool, most):
+    """Runs cluster-autoscaler itself, whose kwok provider adds up to `most` Node objects."""
+    template = build.merge(
+        build.node("template", str(pool["cpu"]), pool["memory"]),
+        {
+            "metadata": {
+                "labels": {POOL_LABEL: "spark"},
+                "annotations": {"cluster-autoscaler.kwok.nodegroup/max-count": str(most)},
+            }
+        },
+    )
+    config = {
+        "apiVersion": "v1alpha1",
+        "readNodesFrom": "configmap",
+        "nodegroups": {"fromNodeLabelKey": POOL_LABEL},
+        "nodes": {"skipTaint": True},
+        "configmap": {"name": "kwok-provider-templates"},
+    }
+    templates = {"apiVersion": "v1", "kind": "List", "items": [template]}
+    for key, value in (("config", config), ("templates", templates)):
+        data = {key: yaml.safe_dump(value)}
+        site.ns.create(build.resource(CONFIG_MAP, f"kwok-provider-{key}", data=data))
+    argv = [
+        peers.peer("cluster-autoscaler"),
+        f"--kubeconfig={site.cluster.kubeconfig}",
+        f"--address=127.0.0.1:{free_port()}",
+        f"--scan-interval={REAL_SCAN_SECONDS}s",
+        "--cloud-provider=kwok",
+        "--leader-elect=false",
+        "--scale-down-enabled=false",
+    ]
+    status = CONFIG_MAP, "cluster-autoscaler-status", "kube-system"
+    site.callback(lambda: (left := site.api.get(*status)) and site.api.delete(left))
+    env = {"KWOK_PROVIDER_MODE": "local", "POD_NAMESPACE": site.ns.name}
+    site.enter_context(peers.running(site.cluster, argv, env))
+    until(lambda: "Running" in str(site.api.get(*status)))
