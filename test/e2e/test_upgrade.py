@@ -26,7 +26,8 @@ REFUSAL = {"phase": "Pending", "conditions": [{"type": "Unschedulable", "status"
 TASK_GROUP = "yunikorn.apache.org/task-group-name"
 OLD_NOTES = {"holding", "held-since", "reserved-mode", "reserved-executors", "executor-requests"}
 OLD_NOTES |= {"prepared-after", "run", "template-queue", "submitted"}
-# Enough to create, size and annotate a group. A fight between the releases takes dozens each second.
+# Enough to create, size and annotate a group, and for the old release to unpark it a few times
+# before it pauses. A fight with no pause takes dozens each second.
 MOST_CHANGES = 16
 
 
@@ -325,8 +326,7 @@ def test_jobs_that_wait_for_a_full_queue_start_whole_and_in_order(ns, upgrade, a
 
     def is_parked(job):
         group = ns.get(GROUP, job.group)
-        is_held = group["metadata"].get("labels", {}).get("spark-gang/holding") == "line"
-        return is_held and group["spec"]["minMember"] == 1000000 and not expect.reserved(group)
+        return group["spec"]["minMember"] == 1000000 and not expect.reserved(group)
 
     running = submit("a")
     running.start(ns)
@@ -352,4 +352,5 @@ def test_jobs_that_wait_for_a_full_queue_start_whole_and_in_order(ns, upgrade, a
         jobs.finish(ns, running.run)
         running = line.pop(0)
         running.start(ns)
+        assert not note(running, "gives-way") and not note(running, "first-since")
         assert all(map(is_parked, line))
