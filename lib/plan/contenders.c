@@ -89,6 +89,11 @@ static void describe_started(struct contender *contender, const struct job *job,
                              const struct group_pods *pods, const struct asked *asked)
 {
     const struct gang *gang = &contender->gang;
+    /* The cache's sample may have just gone, and a group that reserves none tells no size. */
+    if (pods->bound_executors && !pods->are_all_counted && !job->executor &&
+        pods->group->sizing.executors <= 0)
+        contender->used = resources_add(job->arena, contender->used, (int32_t)pods->bound_executors,
+                                        gang->executor);
     bool gave_up = pods->group->sizing.reduction == REDUCED_FOR_OTHERS;
     contender->held =
         resources_max(job->arena, contender->used, gave_up ? contender->reserved : gang->whole);
@@ -150,6 +155,14 @@ static bool describe_job(struct contender *contender, struct plan_view *view,
     return true;
 }
 
+/* Of pods that we do not see, the reservation tells as long as just its members run. */
+static struct resources used_by(const struct group_pods *pods, struct resources reserved)
+{
+    const struct group *group = pods->group;
+    bool runs_its_members = group->running && group->running == group->min_member;
+    return !pods->bound && !group_is_ours(group) && runs_its_members ? reserved : pods->allocated;
+}
+
 /* NULL for a group that neither holds room nor waits for it. */
 static struct contender *contender_of(struct plan_view *view, const struct group_pods *pods)
 {
@@ -180,7 +193,7 @@ static struct contender *contender_of(struct plan_view *view, const struct group
         .part = GANG_WHOLE,
         .overdue_at = group->created + view->settings->max_wait / SECOND,
         .insists = true,
-        .used = pods->allocated,
+        .used = used_by(pods, reserved),
         .held = resources_max(view->arena, pods->allocated, reserved),
         .keeps = reserved,
         .has_executor = pods->bound_executors > 0,

@@ -113,9 +113,10 @@ static void enter_started(struct pass *pass, struct contender *job)
 }
 
 /*
- * We see only Spark's pods, so the rest of what a queue has allocated is put down to another
- * workload there. With none, it is that of pods which have just gone. Counting those until the
- * scheduler's next cycle lets the executors that were already pending have the room first.
+ * We see only Spark's pods, so the rest of what a queue has allocated is put down to a
+ * workload there whose use is unknown. With none, it is that of pods which have just gone. Counting
+ * those until the scheduler's next cycle lets the executors that were already pending have the room
+ * first.
  */
 static void enter_unseen_pods(const struct pass *pass, const struct account *account,
                               struct contender *other)
@@ -143,7 +144,7 @@ static void enter_all_started(struct pass *pass, struct list started)
     contenders_each(job, started)
     {
         enter_started(pass, job);
-        if (!job->is_ours)
+        if (!job->is_ours && !job->used.count)
             others[ledger_index(ledger, job->account)] = job;
     }
     for (size_t i = 0; i < queues; i++)
@@ -283,7 +284,7 @@ static void judge(struct pass *pass, struct contender *job)
 
     /* It need not go ahead of the nodes if the present ones have room that is due to it. */
     if (is_ahead && !lacks_node)
-        yield_to(&pass->holders, job, room_for(pass, job, ROOM_FREE, true), GANG_WHOLE);
+        yield_to(&pass->holders, job, room_for(pass, job, ROOM_FREE, true), enough);
     struct room room = room_for(pass, job, ROOM_FREE, !is_ahead);
     bool took_room = yield_to(&pass->holders, job, room, enough);
     int32_t part = gang_fit(gang, room);
