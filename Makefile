@@ -13,7 +13,7 @@ MARKERS      ?= not spark
 WORKERS      ?= 4
 FUZZ_SECONDS ?= 60
 STARTS       ?= 5000
-SEEDS        ?= $(if $(SANITIZE),300,3000)
+SEEDS        ?= $(if $(SANITIZE),500,5000)
 PYTHON       ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # scripts/setup.sh links what it fetches into $(TOOLS)/bin. Whatever is on PATH comes first.

@@ -57,6 +57,12 @@ struct sim_case {
 /* The same seed gives the same case on any machine. It is always fair. */
 struct sim_case case_generate(uint64_t seed);
 
+/* Cases that once failed, and that few seeds lead to. The last has no title. */
+extern const struct regression {
+    const char *title;
+    struct sim_case spec;
+} case_regressions[];
+
 /* Whether the job's driver and one executor fit the first nodes and its queue, with no other job.
  */
 bool case_job_fits(const struct sim_case *spec, const struct job_spec *job);

@@ -191,7 +191,6 @@ bool controller_admit(struct world *world, struct sim_job *job)
         return false;
     if (decision.action != ACTION_NONE)
         write_group(world, job, &decision);
-    rules_check_starts(world);
     object_apply_merge_patch(pod, decision.patch);
     json_t *annotations = json_at(pod, "metadata", "annotations");
     self->jobs[job->number].annotations = arena_json(self->arena, json_incref(annotations));

@@ -76,6 +76,21 @@ static void explain_failure(const struct sim_case *spec, const char *rule, long 
         printf("  To see each step: make test-sim SEED=%ld SEEDS=1\n", seed);
 }
 
+static long check_regressions(long *count)
+{
+    long failed = 0;
+    for (const struct regression *known = case_regressions; known->title; known++, ++*count) {
+        struct result result = run_case(&known->spec, false);
+        if (!result.with_us.broken_rule && !result.with_us.meets_known_limit)
+            continue;
+        failed++;
+        printf("It is no longer true that %s:\n", known->title);
+        case_print(&known->spec);
+        printf("  %s\n", result.with_us.broken_rule ? result.with_us.complaint : "It deadlocks.");
+    }
+    return failed;
+}
+
 int main(int argc, char **argv)
 {
     long first;
@@ -105,6 +120,7 @@ int main(int argc, char **argv)
             explain_failure(&spec, rule, seed, count == 1);
         }
     }
+    failed += check_regressions(&count);
     print_summary(&times);
     printf("%ld passed, %ld failed\n", count - failed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
