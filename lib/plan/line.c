@@ -30,12 +30,17 @@ static int by_id(const void *first, const void *second)
     return (a->id > b->id) - (a->id < b->id);
 }
 
+static const struct verdict *find_verdict(const struct line *line, uint64_t id)
+{
+    return line ? bsearch(&(struct verdict){id}, line->verdicts, line->count,
+                          sizeof *line->verdicts, by_id)
+                : NULL;
+}
+
 const struct verdict *line_verdict(const struct line *line, const char *namespace, const char *name,
                                    uint64_t stamp)
 {
-    const struct verdict *found = line ? bsearch(&(struct verdict){line_id(namespace, name)},
-                                                 line->verdicts, line->count, sizeof *found, by_id)
-                                       : NULL;
+    const struct verdict *found = find_verdict(line, line_id(namespace, name));
     return found && found->stamp == stamp ? found : NULL;
 }
 
@@ -63,8 +68,10 @@ static bool has_come(const struct pass *pass, time_t time)
 static void follow_progress(const struct pass *pass, struct contender *job,
                             const struct line *previous)
 {
-    const struct verdict *before = line_verdict(previous, job->namespace, job->name, job->stamp);
-    bool is_unchanged = before && before->progress == job->progress;
+    const struct verdict *before = find_verdict(previous, job->verdict->id);
+    /* A new size is a new question to the scheduler, but gets a job that has started no further. */
+    bool is_unchanged = before && before->progress == job->progress &&
+                        (job->has_started || before->stamp == job->stamp);
     job->verdict->progress = job->progress;
     job->verdict->progress_since = is_unchanged ? before->progress_since : pass->now;
     job->has_stalled =
@@ -282,9 +289,9 @@ static void judge(struct pass *pass, struct contender *job)
     if (enough < gang->fewest || (is_first && !job->insists && has_come(pass, job->overdue_at)))
         enough = gang->fewest;
 
-    /* It need not go ahead of the nodes if the present ones have room that is due to it. */
+    /* It need not go ahead of the nodes if the present ones have room that nobody uses. */
     if (is_ahead && !lacks_node)
-        yield_to(&pass->holders, job, room_for(pass, job, ROOM_FREE, true), enough);
+        yield_unused(&pass->holders, job, room_for(pass, job, ROOM_FREE, true));
     struct room room = room_for(pass, job, ROOM_FREE, !is_ahead);
     bool took_room = yield_to(&pass->holders, job, room, enough);
     int32_t part = gang_fit(gang, room);

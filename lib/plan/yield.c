@@ -12,6 +12,7 @@ struct claim {
     const struct contender *job;
     struct room room;
     bool from_borrowers;
+    bool only_unused;
     struct list loans;
 };
 
@@ -52,7 +53,7 @@ struct holders yield_open(struct arena *arena, const struct ledger *ledger, stru
     share_by_weight(arena, ledger, started, waiting);
     struct holders holders = {arena, ledger};
     holders.out_of_reach =
-        arena_alloc(arena, 2 * (ledger->capacity->queues.count + 1), sizeof *holders.out_of_reach);
+        arena_alloc(arena, ledger->capacity->queues.count + 1, sizeof *holders.out_of_reach);
     /* Those that have stalled go first, and then the last in the line's order. */
     for (int stalled = 1; stalled >= 0; stalled--)
         for (size_t i = started.count; i-- > 0;) {
@@ -132,7 +133,7 @@ static void cover(struct claim *claim, struct room here, struct amount need)
             lend(claim, holder, resources_min(arena, holder->held, holder->needs), CAUSE_UNUSED);
         quantity held = resources_get(holder->held, need.name);
         missing -= before - held;
-        quantity given = owes(claim, holder, need.name);
+        quantity given = claim->only_unused ? 0 : owes(claim, holder, need.name);
         given = given < missing ? given : missing;
         if (given <= 0)
             continue;
@@ -184,6 +185,17 @@ static void rule_on(const struct claim *claim, const struct loan *loan)
         holder->verdict->owed = claim->job->account->queue->name;
 }
 
+void yield_unused(const struct holders *holders, const struct contender *job, struct room room)
+{
+    struct claim claim = {holders, job, room, .only_unused = true};
+    int32_t part = try_for(&claim, GANG_WHOLE);
+    if (part <= gang_fit(&job->gang, room))
+        return;
+    take(&claim, part);
+    list_each(const struct loan, loan, claim.loans)
+        rule_on(&claim, loan);
+}
+
 bool yield_to(const struct holders *holders, const struct contender *job, struct room room,
               int32_t enough)
 {
@@ -192,8 +204,7 @@ bool yield_to(const struct holders *holders, const struct contender *job, struct
     if (free == GANG_WHOLE || !holders->all.count)
         return false;
     /* What an earlier job in its queue could not have, a later one cannot have either. */
-    struct resources *out_of_reach =
-        &holders->out_of_reach[2 * ledger_index(ledger, job->account) + room.on_nodes];
+    struct resources *out_of_reach = &holders->out_of_reach[ledger_index(ledger, job->account)];
     struct resources least = gang_size(holders->arena, &job->gang, enough);
     if (out_of_reach->count && resources_fit(*out_of_reach, least))
         return false;

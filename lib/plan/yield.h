@@ -29,3 +29,6 @@ bool yield_is_owed(const struct ledger *ledger, const struct account *account);
  */
 bool yield_to(const struct holders *holders, const struct contender *job, struct room room,
               int32_t enough);
+
+/* The same, but only from what jobs that have stalled do not use. */
+void yield_unused(const struct holders *holders, const struct contender *job, struct room room);
