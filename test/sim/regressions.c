@@ -3,18 +3,19 @@
 /* A job is {arrives, queue, priority, driver cpu, executor cpu, executors, work}. */
 const struct regression case_regressions[] = {
     {"a borrower that gets no executor makes room for a queue that is owed its share",
-     {.max_wait = 30,
+     {.max_wait = 120,
       .nodes = 1,
-      .node_cpu = 5,
+      .node_cpu = 6,
+      .autoscaler = AUTOSCALER_STALLS,
       .queue_count = 2,
-      .queues = {{0, 1}, {0, 1}},
+      .queues = {{0, 2}, {0, 1}},
       .job_count = 4,
       .jobs =
           {
-              {0, 1, 0, 1, 1, 1, 9},
-              {0, 1, 0, 1, 1, 1, 9},
-              {1, 0, 0, 1, 1, 1, 9},
-              {1, 0, 0, 1, 1, 1, 9},
+              {0, 1, 0, 1, 2, 1, 1},
+              {0, 0, 0, 1, 2, 1, 2},
+              {0, 1, 0, 1, 1, 1, .is_endless = true},
+              {4, 0, 0, 2, 1, 1, 1},
           }}},
     {"a job that fits its queue's share starts before one that must borrow",
      {.max_wait = 30,

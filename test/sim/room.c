@@ -91,14 +91,14 @@ static int most_kept(const struct world *world, const struct sim_job *holder,
 static int least_kept(const struct world *world, const struct sim_job *holder,
                       const struct sim_job *job)
 {
-    (void)world;
     bool is_in_queue = job->spec->queue == holder->spec->queue;
     /* Of two queues' jobs that are let in together, either may have been the first. */
     bool is_let_in =
         holder->group.phase == PHASE_INQUEUE || (holder->is_just_let_in && is_in_queue);
     bool is_starting =
         holder->pods[DRIVER].state == POD_PULLING || (job_waits(holder) && is_let_in);
-    int held = most(job_used(holder), is_starting ? holder->group.reserved : 0);
+    int promised = least(holder->group.reserved, room_whole_job(world, holder));
+    int held = most(job_used(holder), is_starting ? promised : 0);
     bool may_yield = outranks(job, holder) || !is_in_queue;
     return may_yield ? least(held, job_minimum(holder)) : held;
 }
