@@ -69,6 +69,7 @@ def test_they_finish_no_later_than_without_spark_gang(release, limits, install):
 @each("launcher", kubeflow, spark_submit)
 def test_their_queue_is_not_oversubscribed(site, launcher):
     FOUR_JOB_QUEUE.set_up(site)
+    site.nodes(1, 8)  # So that four drivers take no more than half of the nodes.
     told_of_autoscaling(site)
     site.simulator.pulling_images = True
     submit_all(site, launcher, JOB._replace(work=4))

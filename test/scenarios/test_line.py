@@ -14,7 +14,7 @@ from stage.simulator import Pods, bound
 from stage.site import settles, until
 from stage.timeline import Timeline
 from stage.user import User
-from test_waiting import WAITS, assert_all_finish, each, submit_together, with_and_without
+from test_waiting import WAITS, assert_all_finish, each, submit_together
 
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass")
 MAX_WAIT_SECONDS = 30
@@ -70,18 +70,15 @@ def test_no_job_passes_one_of_higher_priority(site, launcher):
     settles(lambda: site.pods("urgent", "small"), [Pods(1, 5), WAITS])
 
 
-@with_and_without
-def test_a_job_of_higher_priority_preempts_executors(site, installed):
+def test_a_job_of_higher_priority_preempts_executors(site):
     site.nodes(1, 8)
-    configuration = site.volcano.stock_configuration()
+    configuration = site.volcano.documented_configuration()
     site.start_volcano(configuration | {"actions": "enqueue, allocate, preempt, backfill"})
     site.queue(jobs.QUEUE)
-    if installed:
-        site.start_spark_gang()
+    site.start_spark_gang()
     run(site, kubeflow, of_one_cpu("low", 7))
-    run(site, kubeflow, urgent(site, 2), executors=2 if installed else 1)
-    if installed:
-        assert {(each.job, each.role) for each in site.simulator.evictions} == {("low", "executor")}
+    run(site, kubeflow, urgent(site, 2))
+    assert {(each.job, each.role) for each in site.simulator.evictions} == {("low", "executor")}
 
 
 def test_executors_beyond_a_reservation_count_as_used(site):

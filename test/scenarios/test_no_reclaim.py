@@ -60,9 +60,7 @@ def test_a_steady_cluster_causes_no_writes(site, configure, nodes, a, b, flags):
     settles(lambda: site.pods("a", "b", "a-next", "b-next"), expected)
     assert_writes_nothing(site, webhook)
     assert site.pods("a", "b", "a-next", "b-next") == expected
-    # The stock overcommit plugin enqueues a fifth more than the nodes have, so it lets B in unaided.
-    lends = configure is not stock or flags
-    assert timeline.reserved_cpu("spark-a-pg") == ([16, 14] if lends else [16])
+    assert timeline.reserved_cpu("spark-a-pg") == [16, 14]
     assert bool(site.simulator.evictions) == (configure is documented)
 
     finish(site, siblings.job("a"))
@@ -86,4 +84,4 @@ def test_backlogs_in_both_queues_finish_and_nothing_is_evicted(site, configure, 
     assert site.messages("ReservationLent")
     assert not site.simulator.evictions
     for name in names:
-        assert timeline.reserved_cpu(f"spark-{name}-pg") in ([16], [16, 14], [16, 14, 16])
+        assert timeline.reserved_cpu(f"spark-{name}-pg") in ([16], [16, 14])

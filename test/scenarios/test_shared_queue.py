@@ -30,11 +30,12 @@ def test_a_backlog_stays_whole_while_another_pod_fills_its_queue(site):
     task = workloads.scheduled(site.neighbour(), VOLCANO, "task", 4, queue=QUEUE)
     names = submit_together(site, hinted_submit, Job(3, cores=1, work=3), 4)
     time.sleep(2 * LONG_WAIT_SECONDS)
-    assert [expect.reserved(site.group_of(name)) for name in names] == [expect.pods(4)] * 4
+    assert site.pods(*names) == [Pods(pending=1)] * 4
     site.api.delete(task)
     # No garbage collector runs here to delete the group that Volcano made for the pod.
     site.api.delete_all(GROUP, task["metadata"]["namespace"])
     assert_all_finish(site, names)
+    assert site.simulator.most_executors == dict.fromkeys(names, 3)
 
 
 def test_a_rerun_with_a_fixed_id_waits_its_turn_beside_a_kept_executor(site):

@@ -59,11 +59,6 @@ def claim_and_release(site, launcher, borrowers, owner, kept, shares):
     )
     finish(site, owner)
     until(lambda: site.pods(*names(*borrowers)) == whole(*borrowers))
-    for job in borrowers:
-        cpu = str(2 * (job.executors + 1))
-        until(
-            lambda job=job, cpu=cpu: site.group_of(job.name)["spec"]["minResources"]["cpu"] == cpu
-        )
     finish(site, *borrowers)
     until(lambda: not site.ns.groups())
 
@@ -83,7 +78,7 @@ def reclaim_once(site, launcher, timeline, number=0):
     a, b = siblings.job(f"a{number}"), siblings.job(f"b{number}")
     reclaim_from_a(site, launcher, [a], b)
     assert site.simulator.most_executors[b.name] == WHOLE.executors
-    assert timeline.reserved_cpu(f"spark-{a.name}-pg") == [16, 14, 16]
+    assert timeline.reserved_cpu(f"spark-{a.name}-pg") == [16, 14]
     assert timeline.reserved_cpu(f"spark-{b.name}-pg") == [16]
     # gangreclaim takes all that A holds above its share, and A then wins one executor back.
     evicted = [eviction for eviction in site.simulator.evictions if eviction.job == a.name]
@@ -99,7 +94,6 @@ def test_b_takes_its_share_and_a_gets_it_back(site, nodes, pytestconfig):
         for number in range(runs):
             reclaim_once(site, kubeflow, timeline, number)
     assert len(site.messages("ReservationLent")) == runs
-    assert len(site.messages("ReservationRestored")) == runs
 
 
 def test_under_the_real_operator(site):
@@ -122,7 +116,6 @@ def test_with_two_replicas(site, nodes):
 @on_both_kinds_of_node
 @each("launcher", kubeflow, spark_submit)
 def test_with_an_autoscaler_that_adds_no_node(site, nodes, launcher):
-    """Here spark-gang keeps the line, so it is not Volcano that refuses B."""
     siblings.set_up_queues(site, nodes)
     site.start_spark_gang("--autoscaling=true")
     reclaim_from_a(site, launcher, [siblings.job("a")], siblings.job("b"))

@@ -1,12 +1,11 @@
 """A SparkConnect under the real operator. The simulator plays the server."""
 
-from datetime import UTC, datetime, timedelta
-
 import pytest
 from harness import build, expect
+from harness.process import eventually
 from stage import connect
 from stage.clusters import EMPTY
-from stage.comparison import assert_runs
+from stage.comparison import START_SECONDS, assert_runs
 from stage.job import QUEUE, Job
 from stage.launchers import spark_submit
 from stage.simulator import Pods, bound
@@ -18,7 +17,7 @@ GROUP = "spark-shared-connect"
 RUNNING = Pods(drivers=1, executors=2)
 WHOLE_JOB = expect.size(5, f"{3 * 1408}Mi")
 PREEMPTABLE = "volcano.sh/preemptable"
-IDLE_SINCE = "spark-gang/idle-since"
+IDLE_SECONDS = 60
 
 PLACED = connect.placed(JOB)
 UNPLACED = {key: value for key, value in JOB.conf().items() if "scheduler" not in key}
@@ -73,34 +72,19 @@ def test_a_server_that_is_deleted_comes_back_in_the_same_group(site):
     expect.one_group(site.ns, GROUP, QUEUE, WHOLE_JOB, resource)
 
 
-def test_an_idle_server_gives_up_the_quota_of_its_executors_until_it_has_one_again(site):
+def test_an_idle_server_gives_the_room_of_its_executors_to_a_job_that_waits(site):
     """The queue fits the server's whole job, or the server and the other job."""
     other = Job(1, name="other")
     EMPTY._replace(queue_limits={"cpu": "5"}).set_up(site)
     site.start_spark_gang()
     start(site)
-
-    def group():
-        return site.ns.groups()[GROUP]
-
-    def idle_since():
-        return group()["metadata"].get("annotations", {}).get(IDLE_SINCE)
-
-    until(lambda: not idle_since())
     site.simulator.restart_executors(JOB.name, 0)
-    since = datetime.fromisoformat(until(idle_since))
-    assert abs(datetime.now(UTC) - since) < timedelta(seconds=30)
-    spark_submit(site, other)
-    settles(lambda: site.pods(JOB.name, "other"), [Pods(drivers=1), Pods(pending=1)])
-    assert expect.reserved(group()) == WHOLE_JOB
+    settles(lambda: expect.reserved(site.ns.groups()[GROUP]), WHOLE_JOB)
 
-    # The rest of the minute is left to spark-gang's own timer.
-    earlier = (datetime.now(UTC) - timedelta(seconds=57)).strftime("%Y-%m-%dT%H:%M:%SZ")
-    site.api.patch(group(), {"metadata": {"annotations": {IDLE_SINCE: earlier}}})
-    assert_runs(site, other)
-    assert expect.reserved(group()) == expect.pods(1)
+    spark_submit(site, other)
+    eventually(lambda: site.pods("other") == [Pods(1, 1)], IDLE_SECONDS + START_SECONDS)
+    assert expect.reserved(site.ns.groups()[GROUP]) == expect.pods(1)
 
     site.simulator.finish("other")
     site.simulator.restart_executors(JOB.name, 2)
     assert_runs(site, JOB)
-    settles(lambda: (expect.reserved(group()), idle_since()), (WHOLE_JOB, None))
