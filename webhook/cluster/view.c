@@ -69,8 +69,10 @@ static const struct answer *fetch(struct view *view, const struct kind *kind, co
     struct arena *arena = view->plan.arena;
     const struct store_kind *how = &kind->store;
     const char *path = kube_path(arena, how->query.resource, namespace, name);
+    /* Two kinds may read the same pod into different records. */
+    const char *key = arena_printf(arena, "%s %s", kind->kube->name, path);
     list_each(const struct answer, answer, view->answers)
-        if (text_is(answer->key, path))
+        if (text_is(answer->key, key))
             return answer;
 
     ARENA(scratch);
@@ -81,7 +83,7 @@ static const struct answer *fetch(struct view *view, const struct kind *kind, co
 
     ARENA(own); /* So that a memo can keep the record and nothing else. */
     arena_hold(arena, own);
-    struct answer *answer = ARENA_MAKE(arena, struct answer, path, own);
+    struct answer *answer = ARENA_MAKE(arena, struct answer, key, own);
     if (object)
         answer->record = kinds_read_for_write(kind, own, object);
     list_append(arena, &view->answers, answer);
