@@ -37,6 +37,8 @@ static struct placement find_queue(const struct job *job, struct placement templ
         if (!queue)
             continue;
         bool declared = app && pairs_get(app->roles[roles[i]].marks.annotations, rules->annotation);
+        /* A second invocation finds the template's queue where the first one put it. */
+        declared |= !template.unverified && text_is(queue, template.queue);
         return (struct placement){
             queue,
             .source = annotation_of(job, roles[i] == SPARK_DRIVER ? "driver's" : "executors'"),

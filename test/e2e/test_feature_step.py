@@ -40,6 +40,34 @@ def test_a_templates_queue_outlives_the_replaced_group_and_our_restart(webhook, 
     eventually(lambda: expect.one_group(ns, APP_GROUP, "other"))
 
 
+def test_a_templates_queue_replaces_the_drivers_annotation_only_where_it_wins(webhook, ns):
+    alone = submit(ns, "myqueue", queue="other")
+    assert alone.pod["metadata"]["annotations"][QUEUE_NAME] == "other"
+    becomes(ns, alone, "other", expect.pods(4))
+    under_app = jobs.start_with_feature_step(ns, ns.create(application()), **TEMPLATE)
+    assert QUEUE_NAME not in under_app.pod["metadata"]["annotations"]
+
+
+def test_a_templates_queue_stays_ahead_of_an_application_with_no_batch_scheduler(webhook, ns):
+    conf = {"spark.kubernetes.driver.pod.featureSteps": "org.apache.spark.VolcanoFeatureStep"}
+    conf["spark.kubernetes.scheduler.name"] = "volcano"
+    asks = {"driver": {"annotations": {QUEUE_NAME: "myqueue"}}}
+    app = application(queue=None, batchScheduler=None, sparkConf=conf)
+    run = jobs.start_with_feature_step(
+        ns, ns.create(build.merge(app, {"spec": asks})), queue="other"
+    )
+    becomes(ns, run, "other", expect.pods(2))
+    webhook.settle()
+    expect.one_group(ns, run.native_group, "other", expect.pods(2))
+
+
+def test_a_templates_queue_that_an_earlier_release_noted_still_counts(webhook, ns):
+    run = submit(ns, "myqueue")
+    becomes(ns, run, "myqueue", expect.pods(4))
+    ns.api.patch(run.pod, {"metadata": {"annotations": {"spark-gang/template-queue": "other"}}})
+    becomes(ns, run, "other", expect.pods(4))
+
+
 def test_the_feature_step_alone_keeps_the_group_that_its_template_made(webhook, ns):
     mark = ns.cluster.audit_mark()
     run = submit(ns, "myqueue", **TEMPLATE)

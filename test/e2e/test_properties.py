@@ -25,7 +25,7 @@ OUR_MARKS = {
     "volcano": (
         set(),
         {GROUP_NAME, GROUP_ALIAS, PREEMPTABLE, REPLACED_GROUP}
-        | {"spark-gang/template-queue", "spark-gang/template-priority-class"},
+        | {build.QUEUE_NAME, "spark-gang/template-priority-class"},
     ),
     "scheduler-plugins-scheduler": ({POD_GROUP}, {REPLACED_GROUP}),
     "yunikorn": (

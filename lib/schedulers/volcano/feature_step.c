@@ -4,14 +4,15 @@
 #include "lib/plan/groups.h"
 #include "lib/plan/placement.h"
 #include "lib/plan/state.h"
+#include "lib/plan/submitted.h"
 #include "lib/plan/wanted.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#define TEMPLATE_QUEUE "spark-gang/template-queue"
 #define TEMPLATE_PRIORITY "spark-gang/template-priority-class"
-#define TEMPLATE_MIN_MEMBER "spark-gang/template-min-member"
+
+/* Releases 0.1.0 and 0.2.0 put the template's queue here. It is read, and never written. */
+#define OLD_TEMPLATE_QUEUE "spark-gang/template-queue"
 
 /* Spark applies its group again right after creating the driver. After a minute it never will. */
 #define USUAL_APPLY_TIME (5 * SECOND)
@@ -61,6 +62,21 @@ static const struct group *template_of(const struct job *job)
     return group && !group_is_ours(group) && !is_earlier_runs ? group : NULL;
 }
 
+/*
+ * The template's queue is kept in the driver's queue annotation, which placement_find reads anyway.
+ * In Spark's own group it also has to come before whatever the application asks for.
+ */
+static const char *queue_kept_by(const struct job *job, const struct spark_pod *driver)
+{
+    const char *key = job->scheduler->queues->annotation;
+    const char *queue = pairs_get(driver->marks.annotations, key);
+    bool is_templates =
+        job->app && !job_spans_runs(job) && feature_step_is_on(job->app) &&
+        !text_is(queue, pairs_get(job->app->roles[SPARK_DRIVER].marks.annotations, key));
+    return text_or(pairs_get(driver->marks.annotations, OLD_TEMPLATE_QUEUE),
+                   is_templates ? queue : NULL);
+}
+
 struct placement feature_step_template(const struct job *job)
 {
     struct placement found = {.source = "the queue in Spark's podGroupTemplateFile"};
@@ -72,7 +88,7 @@ struct placement feature_step_template(const struct job *job)
         found.queue = queue_set_by(template);
         found.priority_class = template->priority_class;
     } else {
-        found.queue = pairs_get(driver->marks.annotations, TEMPLATE_QUEUE);
+        found.queue = queue_kept_by(job, driver);
         found.priority_class = pairs_get(driver->marks.annotations, TEMPLATE_PRIORITY);
         found.unverified = driver == job->unverified && (found.queue || found.priority_class);
     }
@@ -102,12 +118,12 @@ static bool can_never_start(const struct group *template)
     return template->min_member > 1 && !group_lets_nothing_run(template);
 }
 
-static void report_min_member(struct job *job, const char *min_member)
+static void report_min_member(struct job *job, const struct group *template)
 {
     job_notice(job, &lowered, "set it to 1 in the template",
-               "the podGroupTemplateFile of %s has minMember %s, which could never start because "
+               "the podGroupTemplateFile of %s has minMember %lld, which could never start because "
                "executors do not exist until the driver runs, so spark-gang makes it 1",
-               job_describe(job), min_member);
+               job_describe(job), (long long)template->min_member);
 }
 
 /* What the template said is copied to the driver, since Spark's group may go or be changed. */
@@ -118,18 +134,12 @@ void feature_step_admit_driver(struct job *job)
     if (!joins && !text_is(scheduler_group_of(job->scheduler, job->driver->marks), sparks))
         return;
     struct placement given = feature_step_template(job);
-    if (given.queue && !(job_spans_runs(job) && job->app->queue))
-        job_mark(job, "annotations", TEMPLATE_QUEUE, given.queue);
+    if (given.queue && text_is(placement_find(job).source, given.source))
+        job_mark(job, "annotations", job->scheduler->queues->annotation, given.queue);
     if (given.priority_class && !(job_spans_runs(job) && job->app->priority_class))
         job_mark(job, "annotations", TEMPLATE_PRIORITY, given.priority_class);
 
-    const struct group *template = joins ? template_of(job) : NULL;
-    if (!template || !is_generated_id(job->run))
-        return;
-    if (can_never_start(template))
-        job_mark(job, "annotations", TEMPLATE_MIN_MEMBER,
-                 arena_printf(job->arena, "%" PRId64, template->min_member));
-    if (!given.queue)
+    if (joins && !given.queue && template_of(job) && is_generated_id(job->run))
         job->decision.denial = placement_check(job, placement_find(job));
 }
 
@@ -201,6 +211,13 @@ static void fill_in(struct job *job, const struct group *template)
                              !job_has_lasted(job, job->driver->created, USUAL_APPLY_TIME);
     if (is_still_applying)
         return;
+    /* A review can send no Event, so minMember is left for the reconciler to lower. */
+    if (job->settings_map && can_never_start(template)) {
+        submitted_find(job, template->submitted);
+        wanted_compare(job, template, wanted_with_note(job, template),
+                       "spark-submit stored its settings");
+        return;
+    }
     /* Behind a gate it must reserve nothing, so the template's size cannot be kept. */
     if (job->decision.state == JOB_GATED || !keeps_size(job, template)) {
         groups_align(job, template);
@@ -236,9 +253,9 @@ void feature_step_reconcile(struct job *job)
     else if (!group_is_ours(group) && needs_filling_in(job, group))
         fill_in(job, group);
 
-    if (job_has_member(job, job->driver) &&
-        pairs_get(job->driver->marks.annotations, TEMPLATE_MIN_MEMBER))
-        report_min_member(job, pairs_get(job->driver->marks.annotations, TEMPLATE_MIN_MEMBER));
+    if (!group_is_ours(group) && can_never_start(group) && job->decision.action == ACTION_UPDATE &&
+        job->decision.wanted->min_member != group->min_member)
+        report_min_member(job, group);
     /* The template is a file on the driver's machine, and no object shows what it says. */
     if (group->named_by_spark && job->decision.placement.queue && !job->decision.placement.source)
         report_ignored(job, "has VolcanoFeatureStep in client mode", NULL);
@@ -273,5 +290,5 @@ void feature_step_preview(struct job *job)
         groups_show(job, wanted);
     }
     if (can_never_start(template))
-        report_min_member(job, arena_printf(job->arena, "%" PRId64, template->min_member));
+        report_min_member(job, template);
 }
