@@ -15,7 +15,7 @@
 /* On a gated driver, in place of a group's note; see submitted.h. */
 #define SUBMITTED_NOTE "spark-gang/submitted"
 
-/* On a driver that was let go: how many executors were admitted with it. */
+/* On a driver that was let go: how many executors were admitted, less any given back. */
 #define ADMITTED_NOTE "spark-gang/admitted-executors"
 
 enum { OWN_BY_NAME, OWN_BY_JOB, OWN_BY_LINE };

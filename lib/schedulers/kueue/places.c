@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/plan/reservation.h"
 #include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/request.h"
 
 /* How often a job with room to spare looks whether another waits, at the least. */
 #define LOOK_INTERVAL (30 * SECOND)
@@ -164,8 +165,11 @@ static int32_t places_to_keep(const struct run *run, int32_t needed, millis *pat
         !run->executors.count)
         return 0;
     *patience = job->view->settings->max_wait;
-    int32_t minimum = run->workload->minimum;
-    if (minimum < 0 || !*patience || needed >= count_places(run) || minimum >= count_places(run))
+    if (!*patience || needed >= count_places(run) || !run_introduce_whole(run, driver))
+        return count_places(run);
+    struct demand demand = request_demand(job, job->driver);
+    int32_t minimum = demand.minimum;
+    if (demand.mode != MODE_AUTO || minimum >= count_places(run))
         return count_places(run);
     job_look_again(job, *patience / 4 < LOOK_INTERVAL ? *patience / 4 : LOOK_INTERVAL);
     const struct cluster_queue *queue = queues_behind(job, run->workload->queue);
@@ -185,7 +189,7 @@ static void limit_places(struct run *run, int32_t places, const char *cause)
         return;
     run_introduce(run);
     struct write *write =
-        pods_note(job, driver, PLACES_NOTE, arena_printf(job->arena, "%d", places), cause);
+        pods_note(job, driver, ADMITTED_NOTE, arena_printf(job->arena, "%d", places), cause);
     write->notice = ARENA_MAKE(job->arena, struct notice, &reservation_reduced,
                                arena_printf(job->arena, "%s %s, so it reserves %d of %d executors",
                                             job_describe(job), cause, places,

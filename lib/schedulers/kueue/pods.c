@@ -1,6 +1,7 @@
 #include "lib/schedulers/kueue/pods.h"
 
 #include "lib/base/text.h"
+#include "lib/schedulers/kueue/migration.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ static const void *read_pod(struct own_reading reading)
     /* Our own marks are read from the object, where no number of others can crowd them out. */
     const json_t *notes = json_at(reading.object, "metadata", "annotations");
     long limit = INT32_MAX;
-    text_to_count(json_text(notes, PLACES_NOTE), INT32_MAX, &limit);
+    text_to_count(json_text(notes, ADMITTED_NOTE), INT32_MAX, &limit);
 
     pod->namespace = arena_strdup(arena, whole->namespace);
     pod->name = arena_strdup(arena, whole->name);
@@ -40,7 +41,7 @@ static const void *read_pod(struct own_reading reading)
     pod->driver_uid = pod->is_driver ? pod->uid : json_keep(arena, notes, DRIVER_NOTE);
     pod->requests = pod->is_gated ? whole->requests : resources_copy(arena, whole->requests);
     pod->gone_by = whole->gone_by;
-    pod->places = (int32_t)limit;
+    pod->places = migration_places(notes, (int32_t)limit);
     pod->place = (enum pod_place)text_index(json_text(notes, PLACE_NOTE), places, COUNT(places));
     pod->default_profile = whole->default_profile;
     pod->started = whole->started;
@@ -48,7 +49,7 @@ static const void *read_pod(struct own_reading reading)
     pod->succeeded = text_is(json_text(reading.object, "status", "phase"), "Succeeded");
     pod->launcher = whole->launcher;
     pod->app = pod->is_driver ? arena_strdup(arena, whole->app) : NULL;
-    pod->admission = json_keep(arena, notes, ADMISSION_NOTE);
+    pod->admission = pod->is_driver ? json_keep(arena, notes, ADMISSION_NOTE) : NULL;
     if (pod->is_gated) {
         pod->whole = whole;
         struct keeper keeper = keeper_open(arena);

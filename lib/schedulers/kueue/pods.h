@@ -11,10 +11,10 @@
 /* On an executor that was let go: what counts it. */
 #define PLACE_NOTE "spark-gang/counted-in"
 
-/* On a driver: how many executors its Workload is to count from now on, if fewer than it did. */
-#define PLACES_NOTE "spark-gang/places"
-
-/* On a driver: the admission under which it was let go; see workload_admission. */
+/*
+ * The state of its Workload that a pod was last checked against: the workload_admission under which
+ * a driver was let go, or the version at which run_fence held a pod back.
+ */
 #define ADMISSION_NOTE "spark-gang/admission"
 
 enum pod_place {
@@ -30,7 +30,7 @@ struct gated_pod {
     const char *driver_uid; /* A driver's own. NULL in client mode. */
     struct resources requests;
     time_t gone_by;
-    int32_t places; /* Its PLACES_NOTE, or INT32_MAX. */
+    int32_t places; /* Its ADMITTED_NOTE, or INT32_MAX. */
     enum pod_place place;
     bool is_driver, is_gated, default_profile, started, finished, succeeded;
 

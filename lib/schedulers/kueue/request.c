@@ -66,6 +66,7 @@ static struct executors find_executors(struct job *job, const struct spark_pod *
     if (first->role == SPARK_EXECUTOR) {
         found.demand.executor = first->requests;
         found.demand.executors = found.demand.executors ? found.demand.executors : 1;
+        found.demand.minimum = found.demand.minimum ? found.demand.minimum : 1;
         found.placement = placement;
         return found;
     }
@@ -75,9 +76,20 @@ static struct executors find_executors(struct job *job, const struct spark_pod *
     if (found.guessed) {
         found.demand.executor = first->requests;
         found.demand.executors = 1;
+        /* A guess must never keep a job from running. */
+        found.demand.mode = MODE_AUTO;
+        found.demand.minimum = 0;
         reservation_report_guess(job);
     }
     return found;
+}
+
+struct demand request_demand(const struct job *job, const struct spark_pod *first)
+{
+    struct job quiet = *job;
+    quiet.decision.notices = (struct list){0};
+    submitted_find(&quiet, NULL);
+    return find_executors(&quiet, first, NULL).demand;
 }
 
 /* The driver may get another flavor. Then this is too few, and the rest come as surplus. */
@@ -129,13 +141,6 @@ json_t *request_for_job(struct job *job, const struct spark_pod *first, const ch
         add_set(arena, workload, SPARK_EXECUTOR, count, executors.demand.executor,
                 executors.placement);
 
-    /* A guess must never keep a job from running. */
-    int32_t minimum = executors.guessed ? 0 : executors.demand.minimum;
-    if (!has_driver && !minimum)
-        minimum = 1; /* A Workload needs a pod set. */
-    if (executors.demand.mode == MODE_AUTO || executors.guessed)
-        json_put(workload, json_sprintf("%d", minimum < count ? minimum : count), "metadata",
-                 "annotations", MINIMUM_NOTE);
     json_put(workload,
              json_sprintf("%016" PRIx64, text_hash(TEXT_HASH_SEED, json_format(arena, workload))),
              "metadata", "annotations", SPEC_NOTE);
@@ -150,7 +155,6 @@ json_t *request_for_executor(struct job *job, const struct workload *jobs,
     int64_t priority = (int64_t)jobs->priority - (is_vital ? 0 : SURPLUS_HANDICAP);
     json_put(workload, json_integer(priority > INT32_MIN ? priority : INT32_MIN), "spec",
              "priority");
-    json_put(workload, json_string(executor->uid), "metadata", "annotations", POD_NOTE);
     json_put(workload,
              json_pack("[{s:s, s:s, s:s, s:s}]", "apiVersion", "v1", "kind", "Pod", "name",
                        executor->name, "uid", executor->uid),

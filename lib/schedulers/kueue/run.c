@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define FENCE_NOTE "spark-gang/held-back-at"
-
 enum { BATCH = 200 };
 
 static const struct notice_code evicted = {"Evicted", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
@@ -120,9 +118,21 @@ void run_introduce(const struct run *run)
     job->decision.app = job->app;
 }
 
+const struct spark_pod *run_introduce_whole(const struct run *run, const struct gated_pod *first)
+{
+    struct job *job = run->job;
+    run_introduce(run);
+    const struct spark_pod owned = {first->namespace, .owner = first->name,
+                                    .owner_uid = first->uid};
+    const struct spark_pod *pod = first->whole ? first->whole : job->view->owner(job->view, &owned);
+    if (!spark_pod_is_live(pod))
+        return NULL;
+    return *(first->is_driver ? &job->driver : &job->executor) = pod;
+}
+
 void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload)
 {
-    pods_note(run->job, pod, FENCE_NOTE, text_or(workload->version, ""),
+    pods_note(run->job, pod, ADMISSION_NOTE, text_or(workload->version, ""),
               "its Workload is about to give its quota back");
 }
 

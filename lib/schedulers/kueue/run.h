@@ -36,6 +36,9 @@ bool run_has_full_batch(struct run *run);
 /* Fills in the job's first pod and application, for messages and Events. */
 void run_introduce(const struct run *run);
 
+/* The same, with all that is known of that pod. NULL if it is not live, or not known. */
+const struct spark_pod *run_introduce_whole(const struct run *run, const struct gated_pod *first);
+
 /* The steps of reconciling a run, in life.c, waiting.c, places.c and surplus.c. */
 void run_reconcile(struct run *run);
 void run_wait(struct run *run);

@@ -31,16 +31,10 @@ static json_t *find_request(struct run *run)
     const struct gated_pod *first = first_pod(run);
     if (!first || first->left_out)
         return NULL;
-    run_introduce(run);
-    const struct spark_pod *pod = first->whole;
-    /* Someone has deleted the Workload of a running job. It is to be counted again. */
-    if (!pod)
-        pod =
-            job->view->owner(job->view, &(struct spark_pod){first->namespace, .owner = first->name,
-                                                            .owner_uid = first->uid});
-    if (!spark_pod_is_live(pod) || !queues_asked(job, pod))
+    /* It has been let go if someone deleted a running job's Workload. That is counted again. */
+    const struct spark_pod *pod = run_introduce_whole(run, first);
+    if (!pod || !queues_asked(job, pod))
         return NULL;
-    *(first->is_driver ? &job->driver : &job->executor) = pod;
 
     if (first->other_gates.count) {
         job_notice(job, &gated, NULL,
@@ -68,8 +62,6 @@ static void update(struct job *job, const struct workload *cached, const json_t 
     if (!json_at(body, "spec", "priorityClassRef"))
         json_put(body, json_null(), "spec", "priorityClassRef");
     json_put(body, json_string(json_text(notes, SPEC_NOTE)), "metadata", "annotations", SPEC_NOTE);
-    json_put(body, json_string_or_null(json_text(notes, MINIMUM_NOTE)), "metadata", "annotations",
-             MINIMUM_NOTE);
     workload_patch(job, workload, body, "it differed from its job");
 }
 
@@ -121,12 +113,13 @@ static void step_down(struct job *job, const struct workload *workload, const js
     }
     job_look_again(job, SECOND); /* Nothing tells us when its ClusterQueue falls idle. */
     millis max_wait = job->view->settings->max_wait;
+    struct demand demand = request_demand(job, job->driver ? job->driver : job->executor);
     if (has_been_idle(job, workload))
-        settle_for(job, workload, request, workload->minimum ? 1 : 0,
+        settle_for(job, workload, request, demand.minimum ? 1 : 0,
                    "no other job's end would make room for all of it");
-    else if (workload->minimum >= 0 && max_wait &&
+    else if (demand.mode == MODE_AUTO && max_wait &&
              job_has_lasted(job, workload->first_since, max_wait))
-        settle_for(job, workload, request, workload->minimum,
+        settle_for(job, workload, request, demand.minimum,
                    "it has been first in line for too long");
 }
 

@@ -93,9 +93,8 @@ static const void *read_workload(struct own_reading reading)
     struct arena *arena = reading.arena;
     const json_t *metadata = json_at(reading.object, "metadata");
     const json_t *notes = json_at(metadata, "annotations");
+    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
     struct keeper keeper = keeper_open(arena);
-    long minimum = -1;
-    text_to_count(json_text(notes, MINIMUM_NOTE), INT32_MAX, &minimum);
     struct workload *workload = ARENA_NEW(arena, struct workload);
     *workload = (struct workload){
         .namespace = json_keep(arena, metadata, "namespace"),
@@ -104,13 +103,11 @@ static const void *read_workload(struct own_reading reading)
         .version = json_keep(arena, metadata, "resourceVersion"),
         .job = json_keep(arena, metadata, "labels", GATED_JOB_LABEL),
         .driver_uid = json_keep(arena, notes, DRIVER_NOTE),
-        .pod_uid = json_keep(arena, notes, POD_NOTE),
-        .pod_name = json_keep(arena, json_find(json_at(metadata, "ownerReferences"), "kind", "Pod"),
-                              "name"),
+        .pod_uid = json_keep(arena, owner, "uid"),
+        .pod_name = json_keep(arena, owner, "name"),
         .queue = json_keep(arena, reading.object, "spec", "queueName"),
         .digest = json_keep(arena, notes, SPEC_NOTE),
         .priority = count_at(json_at(reading.object, "spec"), "priority"),
-        .minimum = (int32_t)minimum,
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
         .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
@@ -124,6 +121,9 @@ static const void *read_workload(struct own_reading reading)
     }
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
         workload->sets[role] = read_set(&keeper, reading.object, spark_role_name(role));
+    /* A pod that is deleted with --cascade=orphan takes the owner reference with it. */
+    if (!workload->pod_uid && !workload->digest && !workload->sets[SPARK_DRIVER])
+        workload->pod_uid = "";
     read_conditions(reading, workload);
     workload->is_admitted &= !keeper.left_out; /* Its pods could not be given their placement. */
     bool waits = !workload->pod_uid && !workload->has_quota && !workload->is_finished &&

@@ -4,9 +4,7 @@
 #include "lib/schedulers/kueue/pods.h"
 
 /* Our notes on a Workload, beside DRIVER_NOTE. */
-#define POD_NOTE "spark-gang/executor" /* The UID of the one executor that it is for. */
-#define SPEC_NOTE "spark-gang/spec"    /* A digest of the spec that we gave it. */
-#define MINIMUM_NOTE "spark-gang/minimum-executors" /* Under `auto`; see struct demand. */
+#define SPEC_NOTE "spark-gang/spec" /* A digest of the spec that we gave it. */
 #define FIRST_NOTE "spark-gang/first-since"
 #define IDLE_NOTE "spark-gang/idle-since" /* Its ClusterQueue has been idle, yet refused it. */
 #define UNUSED_NOTE "spark-gang/unused-since"
@@ -22,10 +20,10 @@ struct pod_set {
 
 struct workload {
     const char *namespace, *name, *uid, *version;
-    const char *job, *driver_uid, *pod_uid, *pod_name;
+    const char *job, *driver_uid;
+    const char *pod_uid, *pod_name; /* Of the one executor that it is for. NULL for a job's. */
     const char *queue, *digest;
-    int32_t priority,
-        minimum; /* The latter is -1 unless the mode is `auto`, or its size a guess. */
+    int32_t priority;
     time_t created, first_since, idle_since, unused_since;
     struct pod_set *sets[SPARK_ROLES]; /* NULL for a role that it lacks. */
 

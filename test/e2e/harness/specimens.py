@@ -147,7 +147,7 @@ def pod(role, scheduler, annotations, labels=None, status=None, **spec):
 
 
 def gated(role):
-    forged = notes("gated-driver admission held-back-at", "a") | notes("counted-in", "job")
+    forged = notes("gated-driver admission", "a") | notes("counted-in", "job")
     forged |= notes("places admitted-executors", "1") | jobs.hints(2)
     labels = kueue.ASKS | {kueue.GATED_JOB: "job"}
     gates = [{"name": kueue.GATE}, {"name": "example.com/gate"}]
@@ -185,9 +185,9 @@ def queue(name):
     return made | {"status": {"state": "Closed", "allocated": AMOUNTS}}
 
 
-def workload(*conditions, **forged):
+def workload(owner, *conditions, **forged):
     def make(name):
-        annotations = notes("gated-driver spec", "a") | notes("minimum-executors", "1")
+        annotations = notes("gated-driver spec", "a")
         annotations |= notes("first-since idle-since unused-since", TIME) | forged
         template = {"spec": {"containers": [CONTAINER]}}
         sets = [{"name": "executor", "count": 2, "minCount": 1, "template": template}]
@@ -201,7 +201,9 @@ def workload(*conditions, **forged):
         }
         spec = {"queueName": kueue.QUEUE, "priority": 1, "podSets": sets}
         labels = {kueue.GATED_JOB: name}
-        return resource(WORKLOAD, name, labels, annotations, owners(), spec=spec, status=status)
+        return resource(
+            WORKLOAD, name, labels, annotations, owners(owner), spec=spec, status=status
+        )
 
     return make
 
@@ -268,8 +270,8 @@ STORED = {
     "volcano group": (volcano_group, "volcano_podgroups"),
     "coscheduling group": (lambda n: group(n, kind=COSCHEDULING_GROUP), "coscheduling_podgroups"),
     "queue": (queue, "queues"),
-    "refused workload": (workload(condition("QuotaReserved", "False")), "kueue_workloads"),
-    "evicted workload": (workload(*EVICTED, **notes("executor closing", "a")), "kueue_workloads"),
+    "refused workload": (workload("Job", condition("QuotaReserved", "False")), "kueue_workloads"),
+    "evicted workload": (workload("Pod", *EVICTED, **notes("closing", "a")), "kueue_workloads"),
     "local queue": (local_queue, "kueue_localqueues"),
     "cluster queue": (cluster_queue, "kueue_clusterqueues"),
     "flavor": (flavor, "kueue_resourceflavors"),

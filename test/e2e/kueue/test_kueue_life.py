@@ -134,6 +134,26 @@ def test_unused_places_go_back_while_another_job_waits(serve, ns):
     wait_for_own_workload(ns, job.add_executor())
 
 
+def test_places_that_an_earlier_release_was_giving_back_stay_given_back(webhook, ns):
+    job = Job(ns, 4).start()
+    job.run_executor()
+    ns.api.patch(job.driver, {"metadata": {"annotations": {"spark-gang/places": "1"}}})
+    eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 1})
+    wait_for_own_workload(ns, job.add_executor())
+
+
+def test_an_executors_workload_that_lost_its_owner_is_not_taken_for_the_jobs(webhook, ns):
+    job = Job(ns).start()
+    job.run_executor()
+    executor, own = job.run_surplus()
+    webhook.stop()
+    ns.api.patch(own, {"metadata": {"ownerReferences": None}})
+    ns.api.delete(executor)
+    webhook.start()
+    eventually(lambda: not ns.api.reread(own))
+    assert kueue.counted(job.workload) == {"driver": 1, "executor": 1}
+
+
 def test_evicting_a_surplus_executor_takes_only_that_pod(webhook, ns):
     job = Job(ns).start()
     first = job.run_executor()

@@ -38,7 +38,7 @@ def takes_room(pod):
 def driver_of(obj):
     """The UID of the driver that a pod or a Workload belongs to. None in client mode."""
     if obj["kind"] == "Workload":
-        return obj["metadata"]["annotations"].get(DRIVER_NOTE)
+        return obj["metadata"].get("annotations", {}).get(DRIVER_NOTE)
     owners = [each for each in obj["metadata"].get("ownerReferences", []) if each["kind"] == "Pod"]
     return uid_of(obj) if is_driver(obj) else next((each["uid"] for each in owners), None)
 

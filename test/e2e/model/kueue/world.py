@@ -53,7 +53,7 @@ class KueueWorld(World):
         else:
             state = [each for each in kueue.conditions(obj) if kueue.holds(obj, each)]
             state.append(kueue.counted(obj))
-        shown = ("counted-in", "places", "closing", "held-back-at")
+        shown = ("counted-in", "admitted-executors", "closing", "admission")
         notes = {
             k: v for k in shown if (v := metadata.get("annotations", {}).get(f"spark-gang/{k}"))
         }
