@@ -3,12 +3,10 @@
 
 #include "webhook/controller/references.h"
 #include "webhook/controller/workqueue.h"
+#include "webhook/controller/writer.h"
 
 /* A job's pods go one by one. Waiting a moment makes one deletion of what would be many tries. */
 #define DELETION_DELAY ((millis)250)
-
-/* How long a group is left alone once the same correction has been undone several times. */
-#define QUARREL_PAUSE (10 * SECOND)
 
 /* What all tasks share. */
 struct tasks {
@@ -19,11 +17,8 @@ struct tasks {
     struct workqueue *jobs, *deletions;
     struct references references;
     struct memo *times; /* When a group is to be released, and since when it could be deleted. */
-    struct memo *corrections; /* How often each was made of late. */
 };
 
-enum task_outcome { TASK_FINISHED, TASK_CONTENDED, TASK_FAILED };
-
 /* One scheduler's part of one key. Only work from `deletions` may delete. */
-enum task_outcome task_run(struct tasks *shared, const struct work *work,
+enum write_result task_run(struct tasks *shared, const struct work *work,
                            const struct scheduler *scheduler, bool may_delete, struct error *error);
