@@ -94,7 +94,8 @@ static void tell_of_news(const struct line *line, const struct line_input *input
             line_verdict(input->previous, job->namespace, job->name, job->stamp);
         if (!job->is_ours || !now || now->ruling == RULING_KEEP)
             continue;
-        if (!before || before->ruling != now->ruling || before->part != now->part)
+        if (!before || before->ruling != now->ruling || before->part != now->part ||
+            before->cause != now->cause)
             listener(context, job->key);
     }
 }
@@ -105,7 +106,8 @@ static time_t decide_line(struct cluster *cluster, struct view *view,
 {
     struct plan_view *plan = &view->plan;
     struct arena *arena = arena_new(); /* Of the line, and of the capacity that it borrows. */
-    struct line_input input = {.now = plan->now, plan->line(plan, scheduler)};
+    ARENA(earlier); /* Not the view's, or each line would hold on to the one before. */
+    struct line_input input = {.now = plan->now, cluster_line(cluster, earlier, scheduler)};
     if (scheduler->gate) {
         arena_hold(arena, plan->arena);
         scheduler->gate->line_up(plan, &input);
