@@ -18,7 +18,7 @@
 /* On a driver that was let go: how many executors were admitted, less any given back. */
 #define ADMITTED_NOTE "spark-gang/admitted-executors"
 
-enum { OWN_BY_NAME, OWN_BY_JOB, OWN_BY_LINE };
+enum { OWN_BY_NAME, OWN_BY_JOB };
 
 struct own_reading {
     struct arena *arena;
@@ -35,9 +35,7 @@ struct own_kind {
     /* Optional: whose job a record is part of. Without it, a change may concern any job. */
     struct own_place {
         const char *namespace, *job;
-        const char *line; /* Its key OWN_BY_LINE while it waits. The next in line is woken too. */
     } (*place)(const void *record);
-    bool (*is_ahead)(const void *a, const void *b); /* In a line. */
     bool is_quiet; /* It changes often, and the jobs that care look again by themselves. */
 };
 

@@ -189,7 +189,6 @@ static void add_own_kinds(const struct scheduler *scheduler)
     for (const struct own_kind *const *own = scheduler->gate->kinds; *own; own++) {
         struct store_kind *store = add(RECORD_OWN, *own, &(*own)->kind);
         ((struct kind *)store)->gatekeeper = scheduler;
-        store->better = (*own)->is_ahead;
         if (!store->query.shape) {
             store->query.shape = records_pod_shape;
             store->query.labels = GATED_JOB_LABEL;

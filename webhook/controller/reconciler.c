@@ -103,13 +103,7 @@ static void on_own(struct reconciler *reconciler, const struct kind *kind, const
             reconciler->resync_due = true;
         return;
     }
-    ARENA(arena);
-    struct own_place place = own->place(record);
-    queue_gated_job(reconciler, place);
-    const void *first = store_get(cluster_store(reconciler->cluster, kind), arena, OWN_BY_LINE,
-                                  place.namespace, place.line);
-    if (first)
-        queue_gated_job(reconciler, own->place(first));
+    queue_gated_job(reconciler, own->place(record));
 }
 
 static void on_record(void *context, const struct kind *kind, const void *record)

@@ -1,5 +1,6 @@
 #include "lib/schedulers/kueue/describe.h"
 
+#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/run.h"
 
@@ -14,9 +15,7 @@ static void add_cluster_queue(struct status *status, const struct scheduler *kue
     queue->problem = source->inactive ? "is not active" : NULL;
     queue->share = source->nominal;
     queue->used = queue->reserved = source->reserved;
-    resources_each(most, source->limit)
-        if (most->value != QUANTITY_MAX)
-            queue->limit = resources_with(arena, queue->limit, most->name, most->value);
+    queue->limit = queues_limit(arena, source);
     if (!source->cohort)
         return;
     struct queue_status *cohort = queue->parent =
@@ -48,18 +47,6 @@ void describe_queues(struct status *status, struct plan_view *view, const struct
     }
 }
 
-static struct resources total_of(struct arena *arena, const struct workload *workload)
-{
-    struct resources total = {0};
-    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
-        const struct pod_set *set = workload->sets[role];
-        if (set)
-            total = resources_add(arena, total, workload->has_quota ? set->counted : set->count,
-                                  set->requests);
-    }
-    return total;
-}
-
 static struct resources let_go_by(const struct run *run)
 {
     struct resources total = {0};
@@ -76,7 +63,7 @@ static void hold(struct status *status, const struct run *run, struct queue_stat
                  struct job_status *described)
 {
     struct resources unused = resources_add(
-        run->job->arena, total_of(run->job->arena, run->workload), -1, let_go_by(run));
+        run->job->arena, workload_total(run->job->arena, run->workload), -1, let_go_by(run));
     if (status->input->lists_jobs)
         list_append(status->arena, &queue->holding, described);
     for (; queue && unused.count; queue = queue->parent)
@@ -94,10 +81,11 @@ static const char *gist_of(const char *refusal)
 static struct resources reserved_by(const struct run *run)
 {
     struct arena *arena = run->job->arena;
-    struct resources total = run->workload ? total_of(arena, run->workload) : (struct resources){0};
+    struct resources total =
+        run->workload ? workload_total(arena, run->workload) : (struct resources){0};
     list_each(const struct workload, own, run->surplus)
         if (own->has_quota)
-            total = resources_add(arena, total, 1, total_of(arena, own));
+            total = resources_add(arena, total, 1, workload_total(arena, own));
     return total;
 }
 
@@ -159,6 +147,14 @@ static void explain_idle_gate(const struct job *job, struct job_status *describe
                    "it is behind spark-gang's gate, with no Workload that waits for it");
 }
 
+static int32_t place_in_line(struct status *status, const struct job *job,
+                             const struct workload *workload)
+{
+    const struct line *line = status_ledger(status, job->scheduler)->line;
+    const struct verdict *verdict = workload ? lineup_verdict(line, workload) : NULL;
+    return verdict && !status->input->lacks_groups ? verdict->place : 0;
+}
+
 void describe_job(struct status *status, struct job *job, struct job_status *described)
 {
     const struct spark_pod *first = described->pod;
@@ -180,6 +176,7 @@ void describe_job(struct status *status, struct job *job, struct job_status *des
         described->counted_in = queue;
         described->holds_room = workload && workload->has_quota;
         described->reserves = reserved_by(run);
+        described->place = place_in_line(status, job, workload);
     }
     bool has_gated = run->driver && run->driver->is_gated;
     bool has_other_gate = has_gated && run->driver->other_gates.count;

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/plan/findings.h"
 #include "lib/schedulers/kueue/describe.h"
+#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/run.h"
@@ -224,8 +225,8 @@ static const struct own_kind *const kinds[] = {&kueue_workloads,
                                                &kueue_priority_classes,
                                                NULL};
 
-static const struct gate_rules gate = {
-    "kueue", kinds, choose, hand_back, .describe_queues = describe_queues, describe_job};
+static const struct gate_rules gate = {"kueue",     kinds,           choose,      hand_back,
+                                       lineup_fill, describe_queues, describe_job};
 
 static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {0}};
 

@@ -10,11 +10,16 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/reservation.h"
+#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 
-/* How often a job with room to spare looks whether another waits, at the least. */
-#define LOOK_INTERVAL (30 * SECOND)
+/* Nothing wakes a job with room to spare when another Workload begins to wait. */
+#define LOOK_INTERVAL (5 * SECOND)
+
+/* For an image to be pulled, and from a running driver to its first executor. */
+#define DELIVERY_TIME (10 * MINUTE)
+#define LAUNCHING_TIME MINUTE
 
 /* Executors may be larger or smaller than was foreseen, so room is counted in resources too. */
 struct places {
@@ -155,27 +160,28 @@ static bool places_are_useless(const struct run *run, struct places taken)
     return false;
 }
 
-/* How many places the job is to keep once they have been unused for `*patience`. */
-static int32_t places_to_keep(const struct run *run, int32_t needed, millis *patience)
+struct spare run_find_spare(const struct run *run)
 {
-    struct job *job = run->job;
     const struct gated_pod *driver = run->driver;
-    *patience = IDLE_TIME;
+    if (!pods_is_live(driver) || driver->is_gated || !workload_lets_pods_go(run->workload))
+        return (struct spare){NONE_SPARE};
+    int32_t places = count_places(run);
+    int32_t needed = places_needed(run, find_taken(run), places);
+    if (needed >= places)
+        return (struct spare){NONE_SPARE};
     if (driver->launcher && driver->launcher->server_role && driver->started &&
         !run->executors.count)
-        return 0;
-    *patience = job->view->settings->max_wait;
-    if (!*patience || needed >= count_places(run) || !run_introduce_whole(run, driver))
-        return count_places(run);
-    struct demand demand = request_demand(job, job->driver);
-    int32_t minimum = demand.minimum;
-    if (demand.mode != MODE_AUTO || minimum >= count_places(run))
-        return count_places(run);
-    job_look_again(job, *patience / 4 < LOOK_INTERVAL ? *patience / 4 : LOOK_INTERVAL);
-    const struct cluster_queue *queue = queues_behind(job, run->workload->queue);
-    if (!queue || !queue->has_waiting)
-        return count_places(run);
-    return needed > minimum ? needed : minimum;
+        return (struct spare){SERVER_IDLE, LAUNCHING_TIME};
+    if (!run_introduce_whole(run, driver))
+        return (struct spare){NONE_SPARE};
+    struct demand demand = request_demand(run->job, run->job->driver);
+    int32_t kept = needed > demand.minimum ? needed : demand.minimum;
+    if (demand.mode != MODE_AUTO || !demand.max_wait || kept >= places)
+        return (struct spare){NONE_SPARE};
+    if (!driver->started)
+        return (struct spare){DRIVER_STARTING, DELIVERY_TIME, kept};
+    return needed ? (struct spare){FEW_EXECUTORS, demand.max_wait, kept}
+                  : (struct spare){NO_EXECUTOR, LAUNCHING_TIME, kept};
 }
 
 /* The driver is told first. Every replica that sees a later executor then sees that too. */
@@ -214,15 +220,22 @@ static void return_quota(struct run *run, int32_t needed)
         workload_count_fewer(run->job, workload, kept)->needs_earlier = true;
 }
 
-static void keep_clock(struct run *run, bool runs)
+/*
+ * The line sees only Spark jobs that wait, and nothing of flavors or cohorts. So once its clock has
+ * run out, Kueue's word that some Workload waits is enough too. An idle server needs neither.
+ */
+static bool must_give_back(const struct run *run, struct spare spare)
 {
     struct job *job = run->job;
-    const struct workload *workload =
-        runs != (run->workload->unused_since != 0) ? workload_reread(job, run->workload) : NULL;
-    if (workload && runs != (workload->unused_since != 0))
-        workload_note(job, workload, UNUSED_NOTE,
-                      runs ? clock_format_time(job->view->now).text : NULL,
-                      runs ? "it leaves places unused" : "its places are used again");
+    const struct verdict *verdict =
+        lineup_verdict(job->view->line(job->view, job->scheduler), run->workload);
+    bool is_current = verdict && verdict->progress == (int)spare.idleness;
+    if (is_current && !job_has_lasted(job, verdict->progress_since, spare.patience))
+        return false;
+    job_look_again(job, is_current ? LOOK_INTERVAL : SECOND);
+    const struct cluster_queue *queue = queues_behind(job, run->workload->queue);
+    return is_current && (verdict->ruling == RULING_GIVE_UP || spare.idleness == SERVER_IDLE ||
+                          (queue && queue->has_waiting));
 }
 
 void run_give_back_places(struct run *run)
@@ -237,11 +250,7 @@ void run_give_back_places(struct run *run)
         limit_places(run, 0, "has executors that do not fit what was reserved for them");
         return;
     }
-    millis patience;
-    int32_t kept = places_to_keep(run, needed, &patience);
-    bool has_spare = kept < count_places(run);
-    keep_clock(run, has_spare);
-    if (has_spare && run->workload->unused_since &&
-        job_has_lasted(run->job, run->workload->unused_since, patience))
-        limit_places(run, kept, "has left part of its reservation unused");
+    struct spare spare = run_find_spare(run);
+    if (spare.idleness && must_give_back(run, spare))
+        limit_places(run, spare.kept, "has left part of its reservation unused");
 }

@@ -215,6 +215,15 @@ const struct cluster_queue *queues_behind(const struct job *job, const char *loc
     return find(job, &kueue_cluster_queues, queues_cluster_queue_name(job, local_queue));
 }
 
+struct resources queues_limit(struct arena *arena, const struct cluster_queue *queue)
+{
+    struct resources limit = {0};
+    resources_each(most, queue->limit)
+        if (most->value != QUANTITY_MAX)
+            limit = resources_with(arena, limit, most->name, most->value);
+    return limit;
+}
+
 void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec)
 {
     const char *class = label_of(job, pod, PRIORITY_LABEL);

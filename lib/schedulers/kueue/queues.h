@@ -37,6 +37,9 @@ const struct notice *queues_check(const struct job *job, const struct spark_pod 
 const char *queues_cluster_queue_name(const struct job *job, const char *local_queue);
 const struct cluster_queue *queues_behind(const struct job *job, const char *local_queue);
 
+/* Its `limit`, without the resources of which it may borrow any amount. */
+struct resources queues_limit(struct arena *arena, const struct cluster_queue *queue);
+
 /* Sets a Workload's priority: by Kueue's label, else by the pod's class. */
 void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec);
 

@@ -75,6 +75,13 @@ bool run_find_all(struct job *job, struct list *runs)
     return true;
 }
 
+struct run run_of_workload(struct job *job, const struct workload *workload)
+{
+    struct run run = {job, workload->driver_uid, .workload = workload};
+    run_reread_pods(&run);
+    return run;
+}
+
 bool run_reread_pods(struct run *run)
 {
     struct list pods = {0};
@@ -94,6 +101,18 @@ bool run_has_full_batch(struct run *run)
         return false;
     job_look_again(run->job, SECOND);
     return true;
+}
+
+const struct gated_pod *run_first_pod(const struct run *run)
+{
+    if (run->driver_uid)
+        return run->driver;
+    const struct gated_pod *found = NULL;
+    list_each(const struct gated_pod, executor, run->executors)
+        if (pods_is_live(executor) && executor->is_gated &&
+            (!found || (executor->default_profile && !found->default_profile)))
+            found = executor;
+    return found;
 }
 
 void run_introduce(const struct run *run)
@@ -157,7 +176,7 @@ const struct notice *run_shortfall_notice(const struct run *run, const struct wo
     return ARENA_MAKE(
         job->arena, struct notice, &reservation_reduced,
         arena_printf(job->arena,
-                     "%s waited in vain for all of itself, so it reserves %d of %d executors",
+                     "Kueue admitted %s with %d of %d executors, because the whole job did not fit",
                      job_describe(job), set->counted, set->count),
         "more can start as its ClusterQueue has room", .instance = 1);
 }

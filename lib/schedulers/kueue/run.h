@@ -27,11 +27,17 @@ struct run {
 /* The job's runs. More than one only if a new driver has the same id as one that is ending. */
 bool run_find_all(struct job *job, struct list *runs);
 
+/* That of one Workload, without its `surplus`. It has no pods if they cannot be read. */
+struct run run_of_workload(struct job *job, const struct workload *workload);
+
 /* Reads its pods again, if the decision is to be written. */
 bool run_reread_pods(struct run *run);
 
 /* A write may cost a read, and a pass has a deadline. So a burst takes several passes. */
 bool run_has_full_batch(struct run *run);
+
+/* What the job is sized by: its driver, else its first gated executor of the usual kind. */
+const struct gated_pod *run_first_pod(const struct run *run);
 
 /* Fills in the job's first pod and application, for messages and Events. */
 void run_introduce(const struct run *run);
@@ -45,6 +51,15 @@ void run_wait(struct run *run);
 void run_fill_places(struct run *run);
 void run_give_back_places(struct run *run);
 void run_tend_surplus(struct run *run);
+
+/* Whether an admitted job leaves places unused that it could give back. */
+struct spare {
+    enum idleness { NONE_SPARE, DRIVER_STARTING, NO_EXECUTOR, FEW_EXECUTORS, SERVER_IDLE } idleness;
+    millis patience; /* How long that may last. */
+    int32_t kept;    /* The places that it keeps afterwards. */
+};
+
+struct spare run_find_spare(const struct run *run);
 
 int run_by_pod_uid(const void *first, const void *second); /* The order of `surplus`. */
 

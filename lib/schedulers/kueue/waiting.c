@@ -3,32 +3,17 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/submitted.h"
+#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 
-/* Quota that was just freed takes a moment to reach the next Workload. */
-#define SETTLING_TIME (3 * SECOND)
-
 static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
-
-/* What the job is sized by: its driver, else its first executor of the usual kind. */
-static const struct gated_pod *first_pod(const struct run *run)
-{
-    if (run->driver_uid)
-        return run->driver;
-    const struct gated_pod *found = NULL;
-    list_each(const struct gated_pod, executor, run->executors)
-        if (pods_is_live(executor) && executor->is_gated &&
-            (!found || (executor->default_profile && !found->default_profile)))
-            found = executor;
-    return found;
-}
 
 /* The Workload that the run should have. NULL while it should have none, or that cannot be told. */
 static json_t *find_request(struct run *run)
 {
     struct job *job = run->job;
-    const struct gated_pod *first = first_pod(run);
+    const struct gated_pod *first = run_first_pod(run);
     if (!first || first->left_out)
         return NULL;
     /* It has been let go if someone deleted a running job's Workload. That is counted again. */
@@ -67,10 +52,9 @@ static void update(struct job *job, const struct workload *cached, const json_t 
 
 /* Kueue then admits as many executors as fit, down to that number. */
 static void settle_for(struct job *job, const struct workload *cached, const json_t *request,
-                       int32_t fewest, const char *why)
+                       int32_t fewest)
 {
-    const struct pod_set *set = cached->sets[SPARK_EXECUTOR];
-    if (!set || fewest >= (set->min_count ? set->min_count : set->count))
+    if (fewest >= cached->sets[SPARK_EXECUTOR]->count)
         return;
     const struct workload *workload = workload_reread(job, cached);
     if (!workload || workload->has_quota)
@@ -82,45 +66,23 @@ static void settle_for(struct job *job, const struct workload *cached, const jso
     else
         json_array_remove(sets, json_array_size(sets) - 1);
     workload_patch(job, workload,
-                   arena_json(job->arena, json_pack("{s:{s:o}}", "spec", "podSets", sets)), why);
+                   arena_json(job->arena, json_pack("{s:{s:o}}", "spec", "podSets", sets)),
+                   "it is to start with what fits");
 }
 
-/* A busy ClusterQueue is idle for a moment too, whenever its jobs end together. */
-static bool has_been_idle(struct job *job, const struct workload *workload)
+/* Kueue looks first, since it may preempt for the whole job. */
+static void follow_verdict(struct job *job, const struct workload *workload, const json_t *request)
 {
-    const struct cluster_queue *queue = queues_behind(job, workload->queue);
-    bool is_idle = queue && queue->is_idle;
-    if (is_idle == (workload->idle_since != 0))
-        return is_idle && job_has_lasted(job, workload->idle_since, SETTLING_TIME);
-    const struct workload *now = workload_reread(job, workload);
-    if (now && !now->has_quota && is_idle != (now->idle_since != 0))
-        workload_note(job, now, IDLE_NOTE, is_idle ? clock_format_time(job->view->now).text : NULL,
-                      is_idle ? "its ClusterQueue is idle" : "its ClusterQueue is busy again");
-    return false;
-}
-
-/* Only the first in line asks for less, so that a backlog stays whole. */
-static void step_down(struct job *job, const struct workload *workload, const json_t *request)
-{
-    if (!workload->is_refused || !workload_is_first(job, workload))
+    const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
+    if (!workload->is_refused || !set || set->min_count)
         return;
-    if (!workload->first_since) {
-        const struct workload *now = workload_reread(job, workload);
-        if (now && !now->has_quota && !now->first_since)
-            workload_note(job, now, FIRST_NOTE, clock_format_time(job->view->now).text,
-                          "it is the first in line");
+    const struct verdict *verdict =
+        lineup_verdict(job->view->line(job->view, job->scheduler), workload);
+    if (!verdict || verdict->ruling != RULING_START ||
+        (verdict->part >= set->count && verdict->cause != CAUSE_REFUSED))
         return;
-    }
-    job_look_again(job, SECOND); /* Nothing tells us when its ClusterQueue falls idle. */
-    millis max_wait = job->view->settings->max_wait;
     struct demand demand = request_demand(job, job->driver ? job->driver : job->executor);
-    if (has_been_idle(job, workload))
-        settle_for(job, workload, request, demand.minimum ? 1 : 0,
-                   "no other job's end would make room for all of it");
-    else if (demand.mode == MODE_AUTO && max_wait &&
-             job_has_lasted(job, workload->first_since, max_wait))
-        settle_for(job, workload, request, demand.minimum,
-                   "it has been first in line for too long");
+    settle_for(job, workload, request, demand.minimum ? 1 : 0);
 }
 
 void run_wait(struct run *run)
@@ -135,5 +97,5 @@ void run_wait(struct run *run)
                       json_text(request, "metadata", "annotations", SPEC_NOTE)))
         update(job, run->workload, request);
     else
-        step_down(job, run->workload, request);
+        follow_verdict(job, run->workload, request);
 }

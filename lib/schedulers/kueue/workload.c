@@ -4,7 +4,6 @@
 #include "lib/schedulers/kueue/queues.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static int32_t count_at(const json_t *object, const char *name)
 {
@@ -109,9 +108,7 @@ static const void *read_workload(struct own_reading reading)
         .digest = json_keep(arena, notes, SPEC_NOTE),
         .priority = count_at(json_at(reading.object, "spec"), "priority"),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
-        .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
-        .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
-        .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
+        .is_inactive = json_is_false(json_at(reading.object, "spec", "active")),
         .is_closing = json_text(notes, CLOSING_NOTE) || json_text(metadata, "deletionTimestamp"),
         .is_deleted = json_text(metadata, "deletionTimestamp") != NULL,
     };
@@ -126,30 +123,15 @@ static const void *read_workload(struct own_reading reading)
         workload->pod_uid = "";
     read_conditions(reading, workload);
     workload->is_admitted &= !keeper.left_out; /* Its pods could not be given their placement. */
-    bool waits = !workload->pod_uid && !workload->has_quota && !workload->is_finished &&
-                 !json_is_false(json_at(reading.object, "spec", "active"));
     *reading.keys =
-        (struct store_keys){workload->namespace,
-                            workload->uid,
-                            {workload->name, workload->job, waits ? workload->queue : NULL}};
+        (struct store_keys){workload->namespace, workload->uid, {workload->name, workload->job}};
     return workload;
 }
 
 static struct own_place place_of(const void *record)
 {
     const struct workload *workload = record;
-    return (struct own_place){workload->namespace, workload->job,
-                              workload->pod_uid ? NULL : workload->queue};
-}
-
-/* As Kueue orders them. */
-static bool is_ahead(const void *first, const void *second)
-{
-    const struct workload *a = first;
-    const struct workload *b = second;
-    if (a->priority != b->priority)
-        return a->priority > b->priority;
-    return a->created != b->created ? a->created < b->created : strcmp(a->name, b->name) < 0;
+    return (struct own_place){workload->namespace, workload->job};
 }
 
 static const struct shape shape[] = {
@@ -170,7 +152,7 @@ static const struct shape shape[] = {
 
 const struct own_kind kueue_workloads = {
     KUBE_KIND("kueue_workloads", KUEUE_API, "Workload", "workloads", shape), read_workload,
-    place_of, is_ahead};
+    place_of};
 
 bool workload_is_made_for(const struct job *job, const struct spark_app *app)
 {
@@ -178,11 +160,16 @@ bool workload_is_made_for(const struct job *job, const struct spark_app *app)
                                  app->uid, FROM_CACHE);
 }
 
-bool workload_is_first(const struct job *job, const struct workload *workload)
+struct resources workload_total(struct arena *arena, const struct workload *workload)
 {
-    const struct workload *first = job->view->own(job->view, &kueue_workloads, OWN_BY_LINE,
-                                                  job->key.namespace, workload->queue, FROM_CACHE);
-    return first && text_is(first->uid, workload->uid);
+    struct resources total = {0};
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
+        const struct pod_set *set = workload->sets[role];
+        if (set)
+            total = resources_add(arena, total, workload->has_quota ? set->counted : set->count,
+                                  set->requests);
+    }
+    return total;
 }
 
 const struct workload *workload_reread(const struct job *job, const struct workload *workload)

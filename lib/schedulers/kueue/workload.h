@@ -4,10 +4,7 @@
 #include "lib/schedulers/kueue/pods.h"
 
 /* Our notes on a Workload, beside DRIVER_NOTE. */
-#define SPEC_NOTE "spark-gang/spec" /* A digest of the spec that we gave it. */
-#define FIRST_NOTE "spark-gang/first-since"
-#define IDLE_NOTE "spark-gang/idle-since" /* Its ClusterQueue has been idle, yet refused it. */
-#define UNUSED_NOTE "spark-gang/unused-since"
+#define SPEC_NOTE "spark-gang/spec"       /* A digest of the spec that we gave it. */
 #define CLOSING_NOTE "spark-gang/closing" /* It lets no more pods go, and will be deleted. */
 
 struct pod_set {
@@ -24,10 +21,10 @@ struct workload {
     const char *pod_uid, *pod_name; /* Of the one executor that it is for. NULL for a job's. */
     const char *queue, *digest;
     int32_t priority;
-    time_t created, first_since, idle_since, unused_since;
+    time_t created;
     struct pod_set *sets[SPARK_ROLES]; /* NULL for a role that it lacks. */
 
-    bool is_refused, has_quota, is_admitted, pods_are_ready, is_finished;
+    bool is_inactive, is_refused, has_quota, is_admitted, pods_are_ready, is_finished;
     bool is_closing, is_deleted;            /* One that is being deleted is also closing. */
     const char *eviction_reason, *eviction; /* While it is evicted and still has quota. */
     const char *refusal;                    /* In Kueue's words, while a job's has no quota. */
@@ -39,8 +36,8 @@ extern const struct own_kind kueue_workloads;
 /* Whether someone else has made a Workload for the application. */
 bool workload_is_made_for(const struct job *job, const struct spark_app *app);
 
-/* Whether it is the first of ours that wait in its LocalQueue. */
-bool workload_is_first(const struct job *job, const struct workload *workload);
+/* What Kueue counts for it, or would. */
+struct resources workload_total(struct arena *arena, const struct workload *workload);
 
 /* The same Workload as it is now, if the decision is to be written. NULL if it is gone. */
 const struct workload *workload_reread(const struct job *job, const struct workload *workload);

@@ -187,8 +187,7 @@ def queue(name):
 
 def workload(owner, *conditions, **forged):
     def make(name):
-        annotations = notes("gated-driver spec", "a")
-        annotations |= notes("first-since idle-since unused-since", TIME) | forged
+        annotations = notes("gated-driver spec", "a") | forged
         template = {"spec": {"containers": [CONTAINER]}}
         sets = [{"name": "executor", "count": 2, "minCount": 1, "template": template}]
         assignments = [{"name": "executor", "count": 2, "flavors": {"cpu": "plain"}}]

@@ -1,5 +1,7 @@
 """An admitted job: its flavors, its executors' places, eviction and the end."""
 
+import time
+
 import pytest
 from harness import build, expect, jobs, kueue
 from harness.api import CLUSTER_QUEUE, WORKLOAD
@@ -18,6 +20,7 @@ from kueue_jobs import (
     wait_until_let_go,
 )
 
+ADMITTED = "spark-gang/admitted-executors"
 SURPLUS_HANDICAP = 1_000_000_001
 
 
@@ -267,23 +270,69 @@ def test_the_next_executor_of_a_job_with_no_place_inherits_its_priority(webhook,
     eventually(lambda: ns.api.reread(other)["spec"]["priority"] == 0)
 
 
-def test_a_cluster_queue_that_is_idle_for_a_moment_makes_no_job_smaller(serve, ns):
-    def notes():
-        return job.workload["metadata"]["annotations"]
+def set_reserved(ns, name, cpu):
+    usage = [{"name": "plain", "resources": [{"name": "cpu", "total": str(cpu)}]}]
+    ns.api.set_status(
+        ns.api.get(CLUSTER_QUEUE, name),
+        reservingWorkloads=int(cpu > 0),
+        flavorsReservation=usage,
+        conditions=[kueue.condition("Active", True, "Ready")],
+    )
 
-    def set_admitted(count):
-        active = [kueue.condition("Active", True, "Ready")]
-        queue = ns.api.get(CLUSTER_QUEUE, ns.name)
-        ns.api.set_status(queue, reservingWorkloads=count, conditions=active)
 
-    serve("--kueue")
-    set_admitted(1)
-    job = Job(ns, 4)
+def min_count(job):
+    return kueue.pod_sets(job.workload)["executor"].get("minCount")
+
+
+def refused_job(ns, executors, **asks):
+    job = Job(ns, executors, annotations={f"spark-gang/{k}": v for k, v in asks.items()})
     tell(ns, kueue.refuse, job.workload)
-    eventually(lambda: "spark-gang/first-since" in notes())
-    long_ago = {"spark-gang/first-since": kueue.minutes_ago(5)}
-    ns.api.patch(job.workload, {"metadata": {"annotations": long_ago}})
-    set_admitted(0)
-    eventually(lambda: "spark-gang/idle-since" in notes())
-    assert "minCount" not in kueue.pod_sets(job.workload)["executor"]
-    eventually(lambda: kueue.pod_sets(job.workload)["executor"].get("minCount") == 1)
+    return job
+
+
+def test_a_cluster_queue_that_is_idle_for_a_moment_makes_no_job_smaller(webhook, ns):
+    set_reserved(ns, ns.name, 1)
+    job = refused_job(ns, 4)
+    time.sleep(4)
+    set_reserved(ns, ns.name, 0)
+    time.sleep(1)
+    assert not min_count(job)
+    eventually(lambda: min_count(job) == 1)
+
+
+def test_a_busy_cohort_makes_a_job_smaller_only_after_its_own_max_wait(webhook, ns):
+    cohort, lender = {"spec": {"cohortName": ns.name}}, f"{ns.name}-lender"
+    ns.api.patch(ns.api.get(CLUSTER_QUEUE, ns.name), cohort)
+    ns.api.apply(build.resource(CLUSTER_QUEUE, lender, **cohort))
+    set_reserved(ns, ns.name, 0)
+    set_reserved(ns, lender, 5)
+    patient = refused_job(ns, 4)
+    full = refused_job(ns, 4, **{"reservation": "full", "max-wait": "1s"})
+    hasty = refused_job(ns, 4, **{"max-wait": "6s"})
+    eventually(lambda: min_count(hasty) == 1)
+    assert not min_count(patient) and not min_count(full)
+    set_reserved(ns, lender, 0)
+    eventually(lambda: min_count(full) == 1)
+
+
+def test_only_a_full_job_waits_past_max_wait_for_the_room_of_other_jobs(serve, ns):
+    kueue.create_queues(ns, cpu="6")
+    serve("--kueue", "--max-wait=1s")
+    Job(ns).start()
+    full, auto = refused_job(ns, 4, reservation="full"), refused_job(ns, 4)
+    eventually(lambda: min_count(auto) == 1)
+    assert not min_count(full)
+
+
+def test_idle_places_go_to_a_job_in_line_but_those_of_a_slow_driver_do_not(serve, ns):
+    kueue.create_queues(ns, cpu="10")
+    serve("--kueue", "--max-wait=1s")
+    slow = Job(ns, 4)
+    tell(ns, kueue.admit, slow.workload)
+    wait_until_let_go(ns, slow.driver)
+    idle = Job(ns, 4).start()
+    idle.run_executor()
+    refused_job(ns, 2)
+    eventually(lambda: kueue.counted(idle.workload) == {"driver": 1, "executor": 1})
+    assert ns.api.reread(idle.driver)["metadata"]["annotations"][ADMITTED] == "1"
+    assert kueue.counted(slow.workload) == {"driver": 1, "executor": 4}
