@@ -8,6 +8,7 @@ from harness.process import eventually
 from test_forged_reviews import assert_holding
 
 TEMPLATE = {"queue": "other", "minResources": {"cpu": "6", "memory": "6Gi"}}
+STEP = {"spark.kubernetes.driver.pod.featureSteps": "org.apache.spark.VolcanoFeatureStep"}
 THREE = {"spark.executor.instances": "3"}
 
 
@@ -48,9 +49,16 @@ def test_a_templates_queue_replaces_the_drivers_annotation_only_where_it_wins(we
     assert QUEUE_NAME not in under_app.pod["metadata"]["annotations"]
 
 
+def test_a_second_invocation_believes_the_queue_that_the_first_took_from_the_template(webhook, ns):
+    run = jobs.feature_step_run(ns.create(application(queue=None, sparkConf=STEP)))
+    jobs.apply_native_group(ns, run, **TEMPLATE)
+    for annotations in ({}, {QUEUE_NAME: "other"}):
+        assert webhook.review(ns.place(run.driver(annotations=annotations)))["allowed"]
+        expect.group_is(ns.get(GROUP, APP_GROUP), "other", expect.pods(2))
+
+
 def test_a_templates_queue_stays_ahead_of_an_application_with_no_batch_scheduler(webhook, ns):
-    conf = {"spark.kubernetes.driver.pod.featureSteps": "org.apache.spark.VolcanoFeatureStep"}
-    conf["spark.kubernetes.scheduler.name"] = "volcano"
+    conf = STEP | {"spark.kubernetes.scheduler.name": "volcano"}
     asks = {"driver": {"annotations": {QUEUE_NAME: "myqueue"}}}
     app = application(queue=None, batchScheduler=None, sparkConf=conf)
     run = jobs.start_with_feature_step(
