@@ -1,6 +1,5 @@
 #include "lib/schedulers/kueue/describe.h"
 
-#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/run.h"
 
@@ -151,7 +150,7 @@ static int32_t place_in_line(struct status *status, const struct job *job,
                              const struct workload *workload)
 {
     const struct line *line = status_ledger(status, job->scheduler)->line;
-    const struct verdict *verdict = workload ? lineup_verdict(line, workload) : NULL;
+    const struct verdict *verdict = workload ? workload_verdict(line, workload) : NULL;
     return verdict && !status->input->lacks_groups ? verdict->place : 0;
 }
 

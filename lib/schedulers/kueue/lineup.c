@@ -13,17 +13,6 @@
 /* The progress of a job that waits. That of one which has started is an enum idleness. */
 enum { REFUSED_WHEN_IDLE = 1, REFUSED_WHEN_OVERDUE };
 
-static uint64_t stamp_of(const struct workload *workload)
-{
-    return text_hash(text_hash(TEXT_HASH_SEED, workload->uid), workload->digest) +
-           workload->has_quota;
-}
-
-const struct verdict *lineup_verdict(const struct line *line, const struct workload *workload)
-{
-    return line_verdict(line, workload->namespace, workload->name, stamp_of(workload));
-}
-
 static int by_name(const void *first, const void *second)
 {
     const struct queue *a = *(const void *const *)first;
@@ -125,7 +114,7 @@ static const struct contender *contender_of(struct plan_view *view, const struct
         .namespace = workload->namespace,
         .name = workload->name,
         .queue = queues_cluster_queue_name(&job, workload->queue),
-        .stamp = stamp_of(workload),
+        .stamp = workload_stamp(workload),
         .priority = workload->priority,
         .created = workload->created,
         .is_spark = true,

@@ -7,9 +7,6 @@
 #pragma once
 
 #include "lib/plan/line.h"
-#include "lib/schedulers/kueue/workload.h"
+#include "lib/plan/view.h"
 
 void lineup_fill(struct plan_view *view, struct line_input *input);
-
-/* The verdict on a job's Workload, or NULL while `line` has not seen it as it is. */
-const struct verdict *lineup_verdict(const struct line *line, const struct workload *workload);

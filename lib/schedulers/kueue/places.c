@@ -10,7 +10,6 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/reservation.h"
-#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 
@@ -228,7 +227,7 @@ static bool must_give_back(const struct run *run, struct spare spare)
 {
     struct job *job = run->job;
     const struct verdict *verdict =
-        lineup_verdict(job->view->line(job->view, job->scheduler), run->workload);
+        workload_verdict(job->view->line(job->view, job->scheduler), run->workload);
     bool is_current = verdict && verdict->progress == (int)spare.idleness;
     if (is_current && !job_has_lasted(job, verdict->progress_since, spare.patience))
         return false;

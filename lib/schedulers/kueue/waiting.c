@@ -3,7 +3,6 @@
 
 #include "lib/base/text.h"
 #include "lib/plan/submitted.h"
-#include "lib/schedulers/kueue/lineup.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 
@@ -77,7 +76,7 @@ static void follow_verdict(struct job *job, const struct workload *workload, con
     if (!workload->is_refused || !set || set->min_count)
         return;
     const struct verdict *verdict =
-        lineup_verdict(job->view->line(job->view, job->scheduler), workload);
+        workload_verdict(job->view->line(job->view, job->scheduler), workload);
     if (!verdict || verdict->ruling != RULING_START ||
         (verdict->part >= set->count && verdict->cause != CAUSE_REFUSED))
         return;

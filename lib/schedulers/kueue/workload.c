@@ -172,6 +172,17 @@ struct resources workload_total(struct arena *arena, const struct workload *work
     return total;
 }
 
+uint64_t workload_stamp(const struct workload *workload)
+{
+    return text_hash(text_hash(TEXT_HASH_SEED, workload->uid), workload->digest) +
+           workload->has_quota;
+}
+
+const struct verdict *workload_verdict(const struct line *line, const struct workload *workload)
+{
+    return line_verdict(line, workload->namespace, workload->name, workload_stamp(workload));
+}
+
 const struct workload *workload_reread(const struct job *job, const struct workload *workload)
 {
     const struct workload *now =

@@ -1,6 +1,7 @@
 /* Our Workloads: one for each job, and one for each executor beyond the job's. */
 #pragma once
 
+#include "lib/plan/line.h"
 #include "lib/schedulers/kueue/pods.h"
 
 /* Our notes on a Workload, beside DRIVER_NOTE. */
@@ -38,6 +39,10 @@ bool workload_is_made_for(const struct job *job, const struct spark_app *app);
 
 /* What Kueue counts for it, or would. */
 struct resources workload_total(struct arena *arena, const struct workload *workload);
+
+/* The verdict on a job's Workload, or NULL while `line` has not seen it with this stamp. */
+const struct verdict *workload_verdict(const struct line *line, const struct workload *workload);
+uint64_t workload_stamp(const struct workload *workload);
 
 /* The same Workload as it is now, if the decision is to be written. NULL if it is gone. */
 const struct workload *workload_reread(const struct job *job, const struct workload *workload);
