@@ -76,7 +76,9 @@ def store_pod(job, pod):
         except ApiError as error:
             job.refusals += 1
             job.history.add(f"refused: {error.code} {error.message[-200:]}")
-            if error.code < 429 or time.monotonic() > deadline:
+            # Where a hook fails open, a policy refuses the pod in its place, with a 403.
+            may_be_outage = error.code >= 429 or "check that spark-gang is ready" in error.message
+            if not may_be_outage or time.monotonic() > deadline:
                 raise Wrong(f"{name} is refused for good: {error.message}") from None
         else:
             job.history.add(f"stored {name} v{version_of(stored)}")
