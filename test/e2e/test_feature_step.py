@@ -8,6 +8,7 @@ from harness.process import eventually
 from test_forged_reviews import assert_holding
 
 TEMPLATE = {"queue": "other", "minResources": {"cpu": "6", "memory": "6Gi"}}
+STEP = {"spark.kubernetes.driver.pod.featureSteps": "org.apache.spark.VolcanoFeatureStep"}
 THREE = {"spark.executor.instances": "3"}
 
 
@@ -38,6 +39,41 @@ def test_a_templates_queue_outlives_the_replaced_group_and_our_restart(webhook, 
     webhook.settle()
     ns.api.delete(expect.one_group(ns, APP_GROUP, "other"))
     eventually(lambda: expect.one_group(ns, APP_GROUP, "other"))
+
+
+def test_a_templates_queue_replaces_the_drivers_annotation_only_where_it_wins(webhook, ns):
+    alone = submit(ns, "myqueue", queue="other")
+    assert alone.pod["metadata"]["annotations"][QUEUE_NAME] == "other"
+    becomes(ns, alone, "other", expect.pods(4))
+    under_app = jobs.start_with_feature_step(ns, ns.create(application()), **TEMPLATE)
+    assert QUEUE_NAME not in under_app.pod["metadata"]["annotations"]
+
+
+def test_a_second_invocation_believes_the_queue_that_the_first_took_from_the_template(webhook, ns):
+    run = jobs.feature_step_run(ns.create(application(queue=None, sparkConf=STEP)))
+    jobs.apply_native_group(ns, run, **TEMPLATE)
+    for annotations in ({}, {QUEUE_NAME: "other"}):
+        assert webhook.review(ns.place(run.driver(annotations=annotations)))["allowed"]
+        expect.group_is(ns.get(GROUP, APP_GROUP), "other", expect.pods(2))
+
+
+def test_a_templates_queue_stays_ahead_of_an_application_with_no_batch_scheduler(webhook, ns):
+    conf = STEP | {"spark.kubernetes.scheduler.name": "volcano"}
+    asks = {"driver": {"annotations": {QUEUE_NAME: "myqueue"}}}
+    app = application(queue=None, batchScheduler=None, sparkConf=conf)
+    run = jobs.start_with_feature_step(
+        ns, ns.create(build.merge(app, {"spec": asks})), queue="other"
+    )
+    becomes(ns, run, "other", expect.pods(2))
+    webhook.settle()
+    expect.one_group(ns, run.native_group, "other", expect.pods(2))
+
+
+def test_a_templates_queue_that_an_earlier_release_noted_still_counts(webhook, ns):
+    run = submit(ns, "myqueue")
+    becomes(ns, run, "myqueue", expect.pods(4))
+    ns.api.patch(run.pod, {"metadata": {"annotations": {"spark-gang/template-queue": "other"}}})
+    becomes(ns, run, "other", expect.pods(4))
 
 
 def test_the_feature_step_alone_keeps_the_group_that_its_template_made(webhook, ns):

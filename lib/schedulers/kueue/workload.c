@@ -4,7 +4,6 @@
 #include "lib/schedulers/kueue/queues.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static int32_t count_at(const json_t *object, const char *name)
 {
@@ -93,9 +92,8 @@ static const void *read_workload(struct own_reading reading)
     struct arena *arena = reading.arena;
     const json_t *metadata = json_at(reading.object, "metadata");
     const json_t *notes = json_at(metadata, "annotations");
+    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
     struct keeper keeper = keeper_open(arena);
-    long minimum = -1;
-    text_to_count(json_text(notes, MINIMUM_NOTE), INT32_MAX, &minimum);
     struct workload *workload = ARENA_NEW(arena, struct workload);
     *workload = (struct workload){
         .namespace = json_keep(arena, metadata, "namespace"),
@@ -104,17 +102,13 @@ static const void *read_workload(struct own_reading reading)
         .version = json_keep(arena, metadata, "resourceVersion"),
         .job = json_keep(arena, metadata, "labels", GATED_JOB_LABEL),
         .driver_uid = json_keep(arena, notes, DRIVER_NOTE),
-        .pod_uid = json_keep(arena, notes, POD_NOTE),
-        .pod_name = json_keep(arena, json_find(json_at(metadata, "ownerReferences"), "kind", "Pod"),
-                              "name"),
+        .pod_uid = json_keep(arena, owner, "uid"),
+        .pod_name = json_keep(arena, owner, "name"),
         .queue = json_keep(arena, reading.object, "spec", "queueName"),
         .digest = json_keep(arena, notes, SPEC_NOTE),
         .priority = count_at(json_at(reading.object, "spec"), "priority"),
-        .minimum = (int32_t)minimum,
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
-        .first_since = clock_parse_time(json_text(notes, FIRST_NOTE)),
-        .idle_since = clock_parse_time(json_text(notes, IDLE_NOTE)),
-        .unused_since = clock_parse_time(json_text(notes, UNUSED_NOTE)),
+        .is_inactive = json_is_false(json_at(reading.object, "spec", "active")),
         .is_closing = json_text(notes, CLOSING_NOTE) || json_text(metadata, "deletionTimestamp"),
         .is_deleted = json_text(metadata, "deletionTimestamp") != NULL,
     };
@@ -124,32 +118,20 @@ static const void *read_workload(struct own_reading reading)
     }
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
         workload->sets[role] = read_set(&keeper, reading.object, spark_role_name(role));
+    /* A pod that is deleted with --cascade=orphan takes the owner reference with it. */
+    if (!workload->pod_uid && !workload->digest && !workload->sets[SPARK_DRIVER])
+        workload->pod_uid = "";
     read_conditions(reading, workload);
     workload->is_admitted &= !keeper.left_out; /* Its pods could not be given their placement. */
-    bool waits = !workload->pod_uid && !workload->has_quota && !workload->is_finished &&
-                 !json_is_false(json_at(reading.object, "spec", "active"));
     *reading.keys =
-        (struct store_keys){workload->namespace,
-                            workload->uid,
-                            {workload->name, workload->job, waits ? workload->queue : NULL}};
+        (struct store_keys){workload->namespace, workload->uid, {workload->name, workload->job}};
     return workload;
 }
 
 static struct own_place place_of(const void *record)
 {
     const struct workload *workload = record;
-    return (struct own_place){workload->namespace, workload->job,
-                              workload->pod_uid ? NULL : workload->queue};
-}
-
-/* As Kueue orders them. */
-static bool is_ahead(const void *first, const void *second)
-{
-    const struct workload *a = first;
-    const struct workload *b = second;
-    if (a->priority != b->priority)
-        return a->priority > b->priority;
-    return a->created != b->created ? a->created < b->created : strcmp(a->name, b->name) < 0;
+    return (struct own_place){workload->namespace, workload->job};
 }
 
 static const struct shape shape[] = {
@@ -170,7 +152,7 @@ static const struct shape shape[] = {
 
 const struct own_kind kueue_workloads = {
     KUBE_KIND("kueue_workloads", KUEUE_API, "Workload", "workloads", shape), read_workload,
-    place_of, is_ahead};
+    place_of};
 
 bool workload_is_made_for(const struct job *job, const struct spark_app *app)
 {
@@ -178,11 +160,27 @@ bool workload_is_made_for(const struct job *job, const struct spark_app *app)
                                  app->uid, FROM_CACHE);
 }
 
-bool workload_is_first(const struct job *job, const struct workload *workload)
+struct resources workload_total(struct arena *arena, const struct workload *workload)
 {
-    const struct workload *first = job->view->own(job->view, &kueue_workloads, OWN_BY_LINE,
-                                                  job->key.namespace, workload->queue, FROM_CACHE);
-    return first && text_is(first->uid, workload->uid);
+    struct resources total = {0};
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++) {
+        const struct pod_set *set = workload->sets[role];
+        if (set)
+            total = resources_add(arena, total, workload->has_quota ? set->counted : set->count,
+                                  set->requests);
+    }
+    return total;
+}
+
+uint64_t workload_stamp(const struct workload *workload)
+{
+    return text_hash(text_hash(TEXT_HASH_SEED, workload->uid), workload->digest) +
+           workload->has_quota;
+}
+
+const struct verdict *workload_verdict(const struct line *line, const struct workload *workload)
+{
+    return line_verdict(line, workload->namespace, workload->name, workload_stamp(workload));
 }
 
 const struct workload *workload_reread(const struct job *job, const struct workload *workload)
