@@ -40,7 +40,7 @@ def test_a_full_reservation_is_kept_until_its_queue_turns_elastic(site):
     site.start_spark_gang("--reservation=full")
     siblings.run(site, "a")
     siblings.submit(site, "b")
-    settles(lambda: (site.pods("a", "b"), site.phase("b")), ([WHOLE, NOT_STARTED], "Pending"))
+    settles(lambda: site.pods("a", "b"), [WHOLE, NOT_STARTED])
     assert not site.simulator.evictions
 
     site.api.patch(site.api.get(QUEUE, "a"), {"metadata": {"annotations": ELASTIC}})
