@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define FENCE_NOTE "spark-gang/held-back-at"
-
 enum { BATCH = 200 };
 
 static const struct notice_code evicted = {"Evicted", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
@@ -77,6 +75,13 @@ bool run_find_all(struct job *job, struct list *runs)
     return true;
 }
 
+struct run run_of_workload(struct job *job, const struct workload *workload)
+{
+    struct run run = {job, workload->driver_uid, .workload = workload};
+    run_reread_pods(&run);
+    return run;
+}
+
 bool run_reread_pods(struct run *run)
 {
     struct list pods = {0};
@@ -96,6 +101,18 @@ bool run_has_full_batch(struct run *run)
         return false;
     job_look_again(run->job, SECOND);
     return true;
+}
+
+const struct gated_pod *run_first_pod(const struct run *run)
+{
+    if (run->driver_uid)
+        return run->driver;
+    const struct gated_pod *found = NULL;
+    list_each(const struct gated_pod, executor, run->executors)
+        if (pods_is_live(executor) && executor->is_gated &&
+            (!found || (executor->default_profile && !found->default_profile)))
+            found = executor;
+    return found;
 }
 
 void run_introduce(const struct run *run)
@@ -120,9 +137,21 @@ void run_introduce(const struct run *run)
     job->decision.app = job->app;
 }
 
+const struct spark_pod *run_introduce_whole(const struct run *run, const struct gated_pod *first)
+{
+    struct job *job = run->job;
+    run_introduce(run);
+    const struct spark_pod owned = {first->namespace, .owner = first->name,
+                                    .owner_uid = first->uid};
+    const struct spark_pod *pod = first->whole ? first->whole : job->view->owner(job->view, &owned);
+    if (!spark_pod_is_live(pod))
+        return NULL;
+    return *(first->is_driver ? &job->driver : &job->executor) = pod;
+}
+
 void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload)
 {
-    pods_note(run->job, pod, FENCE_NOTE, text_or(workload->version, ""),
+    pods_note(run->job, pod, ADMISSION_NOTE, text_or(workload->version, ""),
               "its Workload is about to give its quota back");
 }
 
@@ -147,7 +176,7 @@ const struct notice *run_shortfall_notice(const struct run *run, const struct wo
     return ARENA_MAKE(
         job->arena, struct notice, &reservation_reduced,
         arena_printf(job->arena,
-                     "%s waited in vain for all of itself, so it reserves %d of %d executors",
+                     "Kueue admitted %s with %d of %d executors, because the whole job did not fit",
                      job_describe(job), set->counted, set->count),
         "more can start as its ClusterQueue has room", .instance = 1);
 }

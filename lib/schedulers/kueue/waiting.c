@@ -6,41 +6,19 @@
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 
-/* Quota that was just freed takes a moment to reach the next Workload. */
-#define SETTLING_TIME (3 * SECOND)
-
 static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
-
-/* What the job is sized by: its driver, else its first executor of the usual kind. */
-static const struct gated_pod *first_pod(const struct run *run)
-{
-    if (run->driver_uid)
-        return run->driver;
-    const struct gated_pod *found = NULL;
-    list_each(const struct gated_pod, executor, run->executors)
-        if (pods_is_live(executor) && executor->is_gated &&
-            (!found || (executor->default_profile && !found->default_profile)))
-            found = executor;
-    return found;
-}
 
 /* The Workload that the run should have. NULL while it should have none, or that cannot be told. */
 static json_t *find_request(struct run *run)
 {
     struct job *job = run->job;
-    const struct gated_pod *first = first_pod(run);
+    const struct gated_pod *first = run_first_pod(run);
     if (!first || first->left_out)
         return NULL;
-    run_introduce(run);
-    const struct spark_pod *pod = first->whole;
-    /* Someone has deleted the Workload of a running job. It is to be counted again. */
-    if (!pod)
-        pod =
-            job->view->owner(job->view, &(struct spark_pod){first->namespace, .owner = first->name,
-                                                            .owner_uid = first->uid});
-    if (!spark_pod_is_live(pod) || !queues_asked(job, pod))
+    /* It has been let go if someone deleted a running job's Workload. That is counted again. */
+    const struct spark_pod *pod = run_introduce_whole(run, first);
+    if (!pod || !queues_asked(job, pod))
         return NULL;
-    *(first->is_driver ? &job->driver : &job->executor) = pod;
 
     if (first->other_gates.count) {
         job_notice(job, &gated, NULL,
@@ -68,17 +46,14 @@ static void update(struct job *job, const struct workload *cached, const json_t 
     if (!json_at(body, "spec", "priorityClassRef"))
         json_put(body, json_null(), "spec", "priorityClassRef");
     json_put(body, json_string(json_text(notes, SPEC_NOTE)), "metadata", "annotations", SPEC_NOTE);
-    json_put(body, json_string_or_null(json_text(notes, MINIMUM_NOTE)), "metadata", "annotations",
-             MINIMUM_NOTE);
     workload_patch(job, workload, body, "it differed from its job");
 }
 
 /* Kueue then admits as many executors as fit, down to that number. */
 static void settle_for(struct job *job, const struct workload *cached, const json_t *request,
-                       int32_t fewest, const char *why)
+                       int32_t fewest)
 {
-    const struct pod_set *set = cached->sets[SPARK_EXECUTOR];
-    if (!set || fewest >= (set->min_count ? set->min_count : set->count))
+    if (fewest >= cached->sets[SPARK_EXECUTOR]->count)
         return;
     const struct workload *workload = workload_reread(job, cached);
     if (!workload || workload->has_quota)
@@ -90,44 +65,23 @@ static void settle_for(struct job *job, const struct workload *cached, const jso
     else
         json_array_remove(sets, json_array_size(sets) - 1);
     workload_patch(job, workload,
-                   arena_json(job->arena, json_pack("{s:{s:o}}", "spec", "podSets", sets)), why);
+                   arena_json(job->arena, json_pack("{s:{s:o}}", "spec", "podSets", sets)),
+                   "it is to start with what fits");
 }
 
-/* A busy ClusterQueue is idle for a moment too, whenever its jobs end together. */
-static bool has_been_idle(struct job *job, const struct workload *workload)
+/* Kueue looks first, since it may preempt for the whole job. */
+static void follow_verdict(struct job *job, const struct workload *workload, const json_t *request)
 {
-    const struct cluster_queue *queue = queues_behind(job, workload->queue);
-    bool is_idle = queue && queue->is_idle;
-    if (is_idle == (workload->idle_since != 0))
-        return is_idle && job_has_lasted(job, workload->idle_since, SETTLING_TIME);
-    const struct workload *now = workload_reread(job, workload);
-    if (now && !now->has_quota && is_idle != (now->idle_since != 0))
-        workload_note(job, now, IDLE_NOTE, is_idle ? clock_format_time(job->view->now).text : NULL,
-                      is_idle ? "its ClusterQueue is idle" : "its ClusterQueue is busy again");
-    return false;
-}
-
-/* Only the first in line asks for less, so that a backlog stays whole. */
-static void step_down(struct job *job, const struct workload *workload, const json_t *request)
-{
-    if (!workload->is_refused || !workload_is_first(job, workload))
+    const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
+    if (!workload->is_refused || !set || set->min_count)
         return;
-    if (!workload->first_since) {
-        const struct workload *now = workload_reread(job, workload);
-        if (now && !now->has_quota && !now->first_since)
-            workload_note(job, now, FIRST_NOTE, clock_format_time(job->view->now).text,
-                          "it is the first in line");
+    const struct verdict *verdict =
+        workload_verdict(job->view->line(job->view, job->scheduler), workload);
+    if (!verdict || verdict->ruling != RULING_START ||
+        (verdict->part >= set->count && verdict->cause != CAUSE_REFUSED))
         return;
-    }
-    job_look_again(job, SECOND); /* Nothing tells us when its ClusterQueue falls idle. */
-    millis max_wait = job->view->settings->max_wait;
-    if (has_been_idle(job, workload))
-        settle_for(job, workload, request, workload->minimum ? 1 : 0,
-                   "no other job's end would make room for all of it");
-    else if (workload->minimum >= 0 && max_wait &&
-             job_has_lasted(job, workload->first_since, max_wait))
-        settle_for(job, workload, request, workload->minimum,
-                   "it has been first in line for too long");
+    struct demand demand = request_demand(job, job->driver ? job->driver : job->executor);
+    settle_for(job, workload, request, demand.minimum ? 1 : 0);
 }
 
 void run_wait(struct run *run)
@@ -142,5 +96,5 @@ void run_wait(struct run *run)
                       json_text(request, "metadata", "annotations", SPEC_NOTE)))
         update(job, run->workload, request);
     else
-        step_down(job, run->workload, request);
+        follow_verdict(job, run->workload, request);
 }
