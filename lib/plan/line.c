@@ -148,8 +148,7 @@ static void enter_all_started(struct pass *pass, struct list started)
     const struct ledger *ledger = pass->ledger;
     size_t queues = ledger->capacity->queues.count;
     struct contender **others = arena_alloc(pass->scratch, queues + 1, sizeof(void *));
-    contenders_each(job, started)
-    {
+    contenders_each(job, started) {
         enter_started(pass, job);
         if (!job->is_ours && !job->used.count)
             others[ledger_index(ledger, job->account)] = job;
@@ -319,8 +318,7 @@ static void judge_all(struct pass *pass, struct list waiting)
     bool *borrows =
         arena_alloc(pass->scratch, pass->ledger->capacity->queues.count + 1, sizeof *borrows);
     struct list later = {0};
-    contenders_each(job, waiting)
-    {
+    contenders_each(job, waiting) {
         size_t queue = ledger_index(pass->ledger, job->account);
         borrows[queue] = borrows[queue] || !starts_within_share(pass, job);
         if (borrows[queue])
@@ -328,7 +326,8 @@ static void judge_all(struct pass *pass, struct list waiting)
         else
             judge(pass, job);
     }
-    contenders_each(job, later) judge(pass, job);
+    contenders_each(job, later)
+        judge(pass, job);
 }
 
 const struct line *line_decide(struct arena *arena, const struct line_input *input)
@@ -344,8 +343,7 @@ const struct line *line_decide(struct arena *arena, const struct line_input *inp
     int32_t *places = arena_alloc(scratch, accounts, sizeof *places);
     struct list started = {0}, waiting = {0};
     list_sort(input->contenders, by_turn);
-    contenders_each(job, input->contenders)
-    {
+    contenders_each(job, input->contenders) {
         job->account = ledger_account(pass.ledger, job->queue);
         job->verdict = &line->verdicts[job_index];
         *job->verdict = (struct verdict){line_id(job->namespace, job->name), job->stamp};

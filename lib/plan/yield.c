@@ -19,8 +19,7 @@ struct claim {
 static void add_weight(const struct ledger *ledger, struct list jobs, int64_t *weights,
                        int64_t *total)
 {
-    contenders_each(job, jobs)
-    {
+    contenders_each(job, jobs) {
         int64_t *weight = &weights[ledger_index(ledger, job->account)];
         if (!*weight && job->account->queue)
             *total += *weight = job->account->queue->weight;
