@@ -8,9 +8,9 @@ from harness.api import CONFIG_MAP, GROUP, Api, ApiError, Kind, answers
 from harness.build import application
 from harness.process import eventually
 from test_chart import of_kind, render
+from test_doctor_support import Doctor, start_job
 
 STATUS = "cluster-autoscaler-status"
-GIVES_WAY = "spark-gang/gives-way"
 NODE_POOL = Kind("karpenter.sh/v1", "NodePool")
 NODE_POOL_CRD = build.resource(
     Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
@@ -58,10 +58,6 @@ def grows(webhook):
     return webhook.metric("autoscaling") == 1
 
 
-def gives_way(group):
-    return group["metadata"].get("annotations", {}).get(GIVES_WAY)
-
-
 def test_cluster_autoscalers_status_counts_only_where_a_tenant_cannot_make_it(serve, cluster, ns):
     with config_map(cluster, ns.name), config_map(cluster, "kube-system", f"{STATUS}-old"):
         webhook = serve(register=False)
@@ -69,6 +65,49 @@ def test_cluster_autoscalers_status_counts_only_where_a_tenant_cannot_make_it(se
             with config_map(cluster, namespace):
                 eventually(lambda: grows(webhook))
             eventually(lambda: not grows(webhook))
+
+
+def test_each_change_of_mode_is_logged(serve, cluster):
+    webhook = serve(register=False)
+
+    def said():
+        return [record["msg"] for record in webhook.logs() if "on demand" in record["msg"]]
+
+    with config_map(cluster, "kube-system"):
+        eventually(lambda: said() == ["nodes are taken to be added on demand"])
+    eventually(lambda: said()[1:] == ["nodes are no longer taken to be added on demand"])
+
+
+def test_doctor_names_the_deadlock_if_no_node_comes(cluster, ns, clock):
+    half = {"cores": 500}
+    for name in "ab":
+        app = application(name, driver=half)
+        size = {"cpu": "501", "memory": "2816Mi"}
+        run = start_job(ns, app, executors=0, pods={"cpu": "500"}, minResources=size)
+        ns.api.set_status(run.pod, phase="Running")
+        ns.create(run.executor(run.pod))
+
+    def found():
+        findings = Doctor(ns, env=clock.env).findings()
+        return [(each["severity"], each["message"].partition(":")[0]) for each in findings]
+
+    with config_map(cluster, "kube-system"):
+        clock.run_ahead(60)
+        assert found() == [("warning", "deadlock unless nodes are added")] * 2
+        clock.run_ahead(600)
+        assert found() == [("error", "deadlock")] * 2
+
+
+def test_drivers_take_no_more_than_half_of_the_present_nodes(serve, ns):
+    webhook = serve("--autoscaling=true")
+    for name in "abcd":
+        app = application(name, driver={"cores": 200}, executor={"instances": 800})
+        jobs.launch(ns, app, cpu="200")
+        webhook.settle()
+    eventually(lambda: expect.group_is(ns.get(GROUP, "spark-b-pg"), reserves={}))
+    expect.group_is(ns.get(GROUP, "spark-a-pg"))
+    for name in "cd":
+        expect.held(ns.get(GROUP, f"spark-{name}-pg"))
 
 
 def test_karpenters_api_is_recognised(karpenter, serve):
@@ -104,22 +143,21 @@ def test_the_chart_grants_no_config_map_unless_autoscaling_is_auto(setting):
     assert f"--autoscaling={str(setting).lower()}" in container["args"]
 
 
-def test_two_replicas_keep_the_line_for_jobs_that_reserve_nothing(serve, ns):
+def test_two_replicas_keep_the_line_for_jobs_that_start_ahead_of_the_nodes(serve, ns):
     """Each job is larger than the nodes, and its queue has room for one."""
     queue = ns.queue("team", capability={"cpu": "2000"})
-    serve("--autoscaling=true", register=False)
-    serve("--autoscaling=true")
+    serve("--autoscaling=true", "--reservation=full", register=False)
+    webhook = serve("--autoscaling=true", "--reservation=full")
     runs, large = {}, {"instances": 1200}
 
     def launch(name, **driver):
         runs[name] = jobs.launch(ns, application(name, queue, executor=large), **driver)
 
     def only_one_may_start(name):
-        groups = ns.groups()
-        assert not any(expect.reserved(group) for group in groups.values()), groups
-        line = {key: (gives_way(g), g["spec"]["minMember"]) for key, g in groups.items()}
-        parked = {f"spark-{other}-pg": ("in-line", 1000000) for other in runs}
-        assert line == parked | {f"spark-{name}-pg": ("to-nodes", 1)}
+        assert sorted(ns.groups()) == [f"spark-{other}-pg" for other in sorted(runs)]
+        expect.group_is(ns.get(GROUP, f"spark-{name}-pg"), queue, expect.pods(1000))
+        for other in runs.keys() - {name}:
+            expect.held(ns.get(GROUP, f"spark-{other}-pg"))
         return True
 
     priority = Kind("scheduling.k8s.io/v1", "PriorityClass")
@@ -127,12 +165,14 @@ def test_two_replicas_keep_the_line_for_jobs_that_reserve_nothing(serve, ns):
     try:
         launch("a")
         eventually(lambda: only_one_may_start("a"))
+        ns.api.set_status(ns.get(GROUP, "spark-a-pg"), phase="Inqueue")
         launch("b")
         launch("c")
         launch("d", priorityClassName=urgent["metadata"]["name"])
     finally:
         ns.api.delete(urgent)
-    eventually(lambda: expect.event(ns, runs["a"].app, "present nodes cannot give"))
+    eventually(lambda: expect.event(ns, runs["a"].app, "before there are nodes", "999 of 1200"))
+    webhook.settle()
     only_one_may_start("a")
 
     for ended, successor in ("ad", "db", "bc"):

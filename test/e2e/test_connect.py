@@ -1,14 +1,11 @@
 """Kubeflow's SparkConnect: a long-lived server that creates executors in client mode."""
 
-from datetime import datetime, timedelta, timezone
-
-from harness import build, expect
+from harness import build, expect, jobs
 from harness.api import CONNECT, GROUP
 from harness.build import GROUP_NAME, QUEUE_NAME, Run
 from harness.process import eventually
 
 CONNECT_NAME = "sparkoperator.k8s.io/connect-name"
-IDLE_SINCE = "spark-gang/idle-since"
 SERVER = build.container("spark-kubernetes-driver", "500m", "1Gi")
 SERVER_ALONE = expect.size("500m", "1Gi")
 WHOLE = expect.size("6500m", "8320Mi")  # The server, and three executors of 2 cores and 2432Mi.
@@ -70,9 +67,6 @@ class Connect:
     def has_group(self, queue="myqueue", reserves=WHOLE):
         return expect.group_is(self.ns.get(GROUP, self.group), queue, reserves, self.object)
 
-    def idle_since(self):
-        return self.ns.get(GROUP, self.group)["metadata"].get("annotations", {}).get(IDLE_SINCE)
-
 
 def test_a_server_and_its_executors_share_one_group_until_they_are_gone(webhook, ns):
     connect = Connect(ns, server=ON_VOLCANO)
@@ -123,27 +117,26 @@ def test_dynamic_allocation_reserves_the_initial_executors(webhook, ns):
     eventually(connect.has_group)
 
 
-def test_an_idle_server_gives_back_its_executors_quota_until_it_has_one_again(webhook, ns):
-    connect = Connect(ns, server=ON_VOLCANO)
-    eventually(connect.has_group)
-    webhook.settle()
-    assert not connect.idle_since(), "a server that is still waiting is not idle"
+def test_an_idle_server_gives_up_its_executors_room_only_to_a_job_that_waits(serve, ns, clock):
+    queue = ns.queue("team", capability={"cpu": "7"})
+    webhook = serve(env=clock.env)
+    connect = Connect(ns, server=template("volcano", queue))
+    eventually(lambda: connect.has_group(queue))
     connect.run_server()
-    since = datetime.strptime(eventually(connect.idle_since), "%Y-%m-%dT%H:%M:%S%z")
-    group = connect.has_group()
+    ns.api.set_status(ns.get(GROUP, connect.group), phase="Running", running=1)
+    webhook.settle()
+    clock.run_ahead(60)
+    webhook.settle()
+    connect.has_group(queue)
 
-    # Not quite a minute ago, so that the release needs a timer and not just this change.
-    earlier = (since - timedelta(seconds=58)).astimezone(timezone.utc)
-    annotations = {IDLE_SINCE: earlier.strftime("%Y-%m-%dT%H:%M:%SZ")}
-    ns.api.patch(group, {"metadata": {"annotations": annotations}})
-    eventually(lambda: connect.has_group(reserves=SERVER_ALONE))
+    jobs.launch(ns, build.application(queue=queue, executor={"instances": 5}))
+    eventually(lambda: connect.has_group(queue, SERVER_ALONE))
+    eventually(lambda: expect.group_is(ns.get(GROUP, jobs.APP_GROUP), queue, expect.pods(6)))
+    eventually(lambda: expect.event(ns, connect.object, "unused"))
 
-    executor = connect.add_executor()
-    expect.member(executor, connect.group)
-    eventually(lambda: connect.has_group() and not connect.idle_since())
-    ns.api.delete(executor)
-    eventually(connect.idle_since)
-    connect.has_group()
+    expect.member(connect.add_executor(), connect.group)
+    webhook.settle()
+    connect.has_group(queue, SERVER_ALONE)
 
 
 def test_a_server_on_yunikorn_or_on_no_batch_scheduler_is_left_alone(webhook, ns):

@@ -294,7 +294,7 @@ COSTLY = {
         YUNIKORN_APP, annotations={TASK_GROUPS: compact([task_group(more=[{}] * 85_000)])}
     ),
     "JSON inside a group's note": lambda: stored(
-        build.group("g", annotations={"spark-gang/executor-requests": compact([{}] * (HUGE // 3))})
+        build.group("g", annotations={"spark-gang/submitted": compact([{}] * (HUGE // 3))})
     ),
     "references by the length of a key": lambda: with_conf(
         {"k" * (HUGE // 2): "", "a": "${" + "k" * (HUGE // 2) + "}"}

@@ -36,6 +36,14 @@ def group_is(group, queue="myqueue", reserves=None, owner=None):
     return group
 
 
+def held(group, reason="line"):
+    """The group reserves nothing, and its scheduler cannot start it."""
+    assert group, "there is no such group"
+    assert group["metadata"].get("labels", {}).get("spark-gang/holding") == reason, group
+    assert (reserved(group), group["spec"]["minMember"]) == ({}, 1000000), group
+    return group
+
+
 def member(pod, group, scheduler="volcano"):
     """The pod runs on Volcano and refers to this group and no other."""
     marks = {**pod["metadata"].get("labels", {}), **pod["metadata"].get("annotations", {})}

@@ -159,7 +159,7 @@ def group(name, **details):
     forged = {
         **notes("reserved-mode", "auto"),
         **notes("reserved-executors", "2"),
-        **notes("run held-for prepared-after reduced-to gives-way template-queue", "a"),
+        **notes("run held-for prepared-after reduced-for reduced-to gives-way template-queue", "a"),
         **notes("held-since stepping-since first-since unused-since idle-since", TIME),
         **notes("gated released named-by-spark executor-guessed", "true"),
         **notes("executor-requests minimum whole", {"$json": AMOUNTS}),
