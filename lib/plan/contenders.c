@@ -91,7 +91,8 @@ static void describe_started(struct contender *contender, const struct job *job,
     bool gave_up = pods->group->sizing.reduction == REDUCED_FOR_OTHERS;
     contender->held =
         resources_max(job->arena, contender->used, gave_up ? contender->reserved : gang->whole);
-    if (asked->mode != MODE_FULL)
+    /* A group that we have not sized, as when we are not installed, gives nothing up. */
+    if (asked->mode != MODE_FULL && pods->group->sizing.mode != MODE_UNSET)
         contender->keeps = gang_size(job->arena, gang, gang->minimum);
     find_progress(contender, job, pods, asked);
 }
