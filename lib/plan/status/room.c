@@ -131,8 +131,14 @@ bool room_explain_verdict(const struct subject *subject, const struct verdict *v
     bool lacks_room = verdict->ruling == RULING_WAIT || !group_is_ours(group);
     if (lacks_room)
         return verdict->shortage && explain_full(subject, *verdict->shortage);
-    if (!is_held)
-        return false;
+    if (!is_held) {
+        /* Until we have lowered it, the scheduler goes by what is stored. */
+        const struct ledger *ledger = &ledger_of(subject)->line->ledger;
+        struct room limits = {ROOM_AT_MOST, !ledger->capacity->grows, ledger,
+                              ledger_account(ledger, group->queue)};
+        struct shortage excess = ledger_shortage(limits, group->min_resources);
+        return excess.need && explain_too_large(subject, excess, "the job");
+    }
     const char *fix =
         "check that spark-gang is ready, or let the job go with `spark-gang hand-back`";
     if (verdict->part != GANG_WHOLE)
