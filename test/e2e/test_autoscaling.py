@@ -103,7 +103,7 @@ def test_drivers_take_no_more_than_half_of_the_present_nodes(serve, ns):
     for name in "abcd":
         app = application(name, driver={"cores": 200}, executor={"instances": 800})
         jobs.launch(ns, app, cpu="200")
-        webhook.settle()
+    eventually(lambda: webhook.metric("queue_jobs_waiting") == 4)
     eventually(lambda: expect.group_is(ns.get(GROUP, "spark-b-pg"), reserves={}))
     expect.group_is(ns.get(GROUP, "spark-a-pg"))
     for name in "cd":
@@ -172,7 +172,7 @@ def test_two_replicas_keep_the_line_for_jobs_that_start_ahead_of_the_nodes(serve
     finally:
         ns.api.delete(urgent)
     eventually(lambda: expect.event(ns, runs["a"].app, "before there are nodes", "999 of 1200"))
-    webhook.settle()
+    eventually(lambda: webhook.metric("queue_jobs_waiting", queue=queue) == 4)
     only_one_may_start("a")
 
     for ended, successor in ("ad", "db", "bc"):

@@ -135,16 +135,16 @@ def test_the_stuck_hierarchy(ns, doctor, volcano):
         elsewhere.clear()
 
 
-def test_the_arithmetic_counts_other_workloads_as_volcano_does(ns, doctor):
-    queue = ns.queue("q", capability={"cpu": "6"})
+def test_the_arithmetic_counts_what_other_workloads_use_or_are_promised(ns, doctor):
+    queue = ns.queue("q", capability={"cpu": "8"})
     ns.create(build.group("promised", queue=queue, minResources={"cpu": "4"}, phase="Inqueue"))
     ns.create(build.group("grown", queue=queue, minResources={"cpu": "1"}, phase="Running"))
     ns.create(build.group("waiting", queue=queue, minResources={"cpu": "5"}, phase="Pending"))
     for i in range(3):
         ns.create(build.pod(f"w{i}", None, {build.GROUP_NAME: "grown"}, nodeName="big"))
     start_job(ns, build.application(queue=queue), node=None, phase="Pending")
-    # 3 are allocated and 4 reserved, less the 2 by which "grown" exceeds its reservation.
-    doctor.only("pending-group", "warning", "has 1 of its 6 cpu free, and the job needs 2")
+    # 4 are promised and 3 in use, of which "grown" reserves only 1.
+    doctor.only("pending-group", "warning", "has 1 of its 8 cpu free, and the job needs 2")
 
 
 def test_a_wait_that_a_left_over_group_causes(ns, doctor):

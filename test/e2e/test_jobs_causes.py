@@ -117,7 +117,7 @@ def the_group_of_an_ended_job(saved):
     saved.volcano(phase="Pending")
 
 
-@case("Stuck", "services", "never end")
+@case("Waiting", "queue-full", "1 of its 4 cpu free", "pods that are not Spark's")
 def a_deployment_in_its_queue(saved):
     name = "podgroup-0b5d6a3e-6f0c-4c58-9d0e-1f2a3b4c5d6e"
     saved.add(build.group(name, queue="q", minResources=pods(3), phase="Running"))

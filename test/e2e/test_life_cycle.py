@@ -168,8 +168,10 @@ def test_a_job_that_ran_before_we_were_installed_keeps_its_group(serve, ns, made
     assert ns.groups() == {name: group}
 
 
-def test_events_are_not_repeated_by_later_passes_or_a_restart(webhook, ns):
-    run = jobs.launch(ns, application(executor={"instances": 5000}))
+def test_events_are_not_repeated_by_later_passes_or_a_restart(serve, ns):
+    queue = ns.queue("team", capability={"cpu": "10"})
+    webhook = serve()
+    run = jobs.launch(ns, application(queue=queue, executor={"instances": 5000}))
     eventually(lambda: expect.event(ns, run.app, "5000"))
     for _ in range(2):
         ns.create(run.executor(run.pod))

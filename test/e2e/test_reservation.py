@@ -2,7 +2,7 @@
 
 import pytest
 from harness import build, expect, jobs
-from harness.api import GROUP, path_of
+from harness.api import GROUP, QUEUE, path_of
 from harness.build import Run, application
 from harness.jobs import APP_GROUP
 from harness.process import eventually
@@ -102,12 +102,14 @@ def test_too_large_a_job_reserves_what_fits_and_is_told(serve, ns, make_queue, i
     eventually(lambda: expect.event(ns, run.app, str(instances), "executors"))
 
 
-def test_a_job_that_can_never_fit_still_reserves_one_executor_and_is_told(serve, ns):
+def test_a_job_that_can_never_fit_is_held_and_told_until_its_queue_is_raised(serve, ns):
     queue = small_queue(ns, cpu="1")
     serve()
     run = jobs.launch(ns, application(queue=queue, executor=TEN))
-    expect.one_group(ns, APP_GROUP, queue, expect.pods(2))
+    expect.held(ns.get(GROUP, APP_GROUP))
     eventually(lambda: expect.event(ns, run.app, queue, "does not fit"))
+    ns.api.patch(ns.api.get(QUEUE, queue), {"spec": {"capability": {"cpu": "11"}}})
+    eventually(lambda: expect.one_group(ns, APP_GROUP, queue, expect.pods(11)))
 
 
 def test_a_job_that_exactly_fits_is_not_cut(serve, ns):

@@ -88,7 +88,7 @@ def test_the_metrics_of_a_queue(ns, serve, clock):
     full, unused = ns.queue("full", capability={"cpu": "3"}), ns.queue("unused")
     webhook = serve(env=clock.env)
     run_whole(ns, "holder", full)
-    ns.api.set_status(ns.api.get(QUEUE, full), allocated={"cpu": "1500m", "memory": "1Gi"})
+    ns.api.set_status(ns.api.get(QUEUE, full), allocated={"cpu": "2500m", "memory": "3Gi"})
     wait_in_line(ns, "in-line", full)
     jobs.launch(ns, build.application("mistyped", full), nodeSelector={"pool": "sprak"})
     jobs.start(ns, build.Run(None, "yunikorn", None, {"yunikorn.apache.org/queue": 'a"\\\nb'}))
@@ -99,7 +99,7 @@ def test_the_metrics_of_a_queue(ns, serve, clock):
 
     eventually(lambda: metric("longest_wait_seconds") >= 600)
     assert (metric("jobs_waiting", scheduler="Volcano"), metric("jobs_stuck")) == (2, 1)
-    assert (metric("used", resource="cpu"), metric("used", resource="memory")) == (1.5, 2**30)
+    assert (metric("used", resource="cpu"), metric("used", resource="memory")) == (2.5, 3 * 2**30)
     assert metric("reserved", resource="cpu") == 2
     assert metric("reserved", resource="memory") == 2816 * 2**20
     assert metric("jobs_waiting", "(other)", scheduler="YuniKorn") == 1
