@@ -100,6 +100,10 @@ def group(job, app):
         "spark-gang/reserved-mode": "auto",
         "spark-gang/reserved-executors": str(job.executors),
     }
+    if job.phase == "Pending":  # It is held in its queue's line.
+        spec = {"minMember": 1000000, "queue": job.queue}
+        labels["spark-gang/holding"] = "line"
+        del notes["spark-gang/reserved-executors"]
     marks = {"labels": labels, "annotations": notes}
     status = {"phase": job.phase}
     return resource(job, VOLCANO, "PodGroup", group_name(job), spec, status, app, **marks)
