@@ -92,6 +92,52 @@ def waiting_its_turn(saved):
     saved.volcano(phase="Pending")
 
 
+@case("Waiting", "queue-full", 'queue "q" has 1 of its 4 cpu free', "needs 3")
+def held_in_line(saved):
+    saved.running(wants=2)
+    saved.held(wants=2)
+
+
+@case("Waiting", "priority", 'higher priority waits in queue "q"')
+def behind_a_job_of_higher_priority(saved):
+    saved.running(wants=1)
+    saved.minutes = 0
+    saved.held("urgent", wants=3, priority=10)
+    saved.held()
+
+
+@case("Waiting", "not-let-go", "has not let it go")
+def just_held_in_an_empty_queue(saved):
+    saved.minutes = 0
+    saved.held()
+
+
+@case("Stuck", "not-let-go", "has not let it go")
+def still_held_in_an_empty_queue(saved):
+    saved.held()
+
+
+@case("Waiting", "not-let-go", "what fits")
+def still_held_long_after_max_wait(saved):
+    saved.running(wants=1)
+    saved.held(wants=3)
+
+
+@case("Stuck", "refused", "does not fit even with its fewest")
+def held_for_a_queue_that_is_too_small(saved):
+    saved.q["spec"]["capability"] = {"cpu": "1"}
+    saved.held()
+
+
+@case("Waiting", "awaits-nodes", "other jobs have already started")
+def held_behind_jobs_that_hope_for_larger_nodes(saved):
+    saved.node.update(build.node("big", "2"))
+    saved.add_global(build.node("second", "2"))
+    saved.q["spec"].pop("capability")
+    for run in (saved.volcano("a"), saved.volcano("b"), saved.held()):
+        run.app["spec"]["executor"]["cores"] = 3
+
+
 @case("Waiting", "queue-full", 'queue "parent" has 0 of its 4 cpu free')
 def a_full_parent(saved):
     saved.queue("parent", capability={"cpu": "4"})

@@ -41,12 +41,15 @@ def pod_template(*containers, **spec):
 
 
 @pytest.fixture
-def vast_node(api):
-    """A reservation is cut to what the nodes could hold, which here is not the point."""
+def vast_nodes(api):
+    """Room for all rows at once, so that no job is cut or has to wait."""
     names = {name for row in ROWS for name in row["executor"]}
-    node = api.create(build.node("vast", **dict.fromkeys(names, "9100T")))
+    nodes = [
+        api.create(build.node(f"vast-{n}", **dict.fromkeys(names, "9100T"))) for n in range(10)
+    ]
     yield
-    api.delete(node)
+    for node in nodes:
+        api.delete(node)
 
 
 def test_a_job_is_held_until_its_settings_give_its_size(webhook, ns):
@@ -71,7 +74,7 @@ def test_a_job_is_held_until_its_settings_give_its_size(webhook, ns):
     eventually(lambda: not ns.groups())
 
 
-def test_what_the_settings_and_the_hints_reserve(vast_node, webhook, ns):
+def test_what_the_settings_and_the_hints_reserve(vast_nodes, webhook, ns):
     gpus = {
         "spark.executor.resource.gpu.amount": "2",
         "spark.executor.resource.gpu.vendor": "nvidia.com",
@@ -166,7 +169,7 @@ def settings_of(spec):
     return {key: v if isinstance(v, str) else json.dumps(v) for key, v in conf.items()}
 
 
-def test_every_recorded_size_comes_out_of_the_settings_too(vast_node, webhook, ns):
+def test_every_recorded_size_comes_out_of_the_settings_too(vast_nodes, webhook, ns):
     groups, expected = {}, {}
     for row in ROWS:
         spec = row["application"]["spec"]

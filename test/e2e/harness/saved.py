@@ -82,6 +82,16 @@ class Saved:
         executors = ["Running"] * wants
         return self.volcano(name, queue, "Running", wants, driver="Running", executors=executors)
 
+    def held(self, name="job", queue="q", wants=1, **pod):
+        """A job that waits in spark-gang's line."""
+        run = self.volcano(name, queue, "Inqueue", wants, **pod)
+        run.group["spec"] = {"queue": queue, "minMember": 1000000}
+        run.group["metadata"] |= {
+            "labels": {build.MANAGED_BY: "spark-gang", "spark-gang/holding": "line"},
+            "annotations": {"spark-gang/reserved-mode": "auto"},
+        }
+        return run
+
     def yunikorn(self, name="job", queue="root.a", **pod):
         app = self.application(name, queue, "RUNNING", batchScheduler="yunikorn")
         return self.start(build.Run(app, "yunikorn", {"queue": queue}), **pod)
