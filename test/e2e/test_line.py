@@ -97,8 +97,10 @@ def test_after_max_wait_the_first_in_line_takes_what_is_left_and_the_next_waits(
     expect.held(group_of(ns, "c"))
     assert len(reductions(ns)) == 1
 
-    for run in (holder, first):
-        jobs.finish(ns, run)
+    jobs.finish(ns, holder)
+    webhook.settle()
+    expect.held(group_of(ns, "c"))
+    jobs.finish(ns, first)
     until_it_reserves(ns, "c", queue, 9)
 
 
