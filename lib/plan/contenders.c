@@ -123,6 +123,11 @@ static bool describe_job(struct contender *contender, struct plan_view *view,
     const struct spark_pod *first = job_pod(&job, job_first_role(&job));
     bool is_over = job.app ? job.app->phase == APP_IDLE || (job.driver && job.driver->finished)
                            : !spark_pod_is_live(job.driver) && !job.executor;
+    /* Its group is about to go. Counting it would start the next job with less than it can have. */
+    if (is_over && (job.app || job.driver) && group->sizing.mode != MODE_UNSET) {
+        contender->gang = (struct gang){0};
+        contender->held = contender->keeps = contender->used;
+    }
     if (is_over || (job_spans_runs(&job) && !job.app))
         return false;
     submitted_find(&job, group->submitted);
