@@ -97,12 +97,12 @@ static void describe_started(struct contender *contender, const struct job *job,
     bool gave_up = pods->group->sizing.reduction == REDUCED_FOR_OTHERS;
     contender->held =
         resources_max(job->arena, contender->used, gave_up ? contender->reserved : gang->whole);
-    /* Whatever it gave up, a job with pods that wait needs an executor, or its driver never ends.
-     */
+    /* Whatever it gave up, a job with pods that wait needs an executor, or it never ends. */
     if (pods->unbound && !contender->driver_has_no_node && !contender->executor_has_no_node)
         contender->held =
             resources_max(job->arena, contender->held, gang_size(job->arena, gang, gang->fewest));
-    if (asked->mode != MODE_FULL)
+    /* A group that we have not sized, as when we are not installed, gives nothing up. */
+    if (asked->mode != MODE_FULL && pods->group->sizing.mode != MODE_UNSET)
         contender->keeps = gang_size(job->arena, gang, gang->minimum);
     find_progress(contender, job, pods, asked);
 }
@@ -133,6 +133,11 @@ static bool describe_job(struct contender *contender, struct plan_view *view,
     const struct spark_pod *first = job_pod(&job, job_first_role(&job));
     bool is_over = job.app ? job.app->phase == APP_IDLE || (job.driver && job.driver->finished)
                            : !spark_pod_is_live(job.driver) && !job.executor;
+    /* Its group is about to go. Counting it would start the next job with less than it can have. */
+    if (is_over && (job.app || job.driver) && group->sizing.mode != MODE_UNSET) {
+        contender->gang = (struct gang){0};
+        contender->held = contender->keeps = contender->used;
+    }
     if (is_over || (job_spans_runs(&job) && !job.app))
         return false;
     submitted_find(&job, group->submitted);
