@@ -25,6 +25,10 @@ struct resources contenders_reserved_by(struct arena *arena, const struct group_
     /* A running group that has lost its members counts only for the pods that it has. */
     if (group->phase == GROUP_RUNNING && pods->are_all_counted && pods->bound < group->min_member)
         return resources_min(arena, group->min_resources, pods->allocated);
+    /* Of another workload's we see none, but its queue's allocation includes them. */
+    bool is_unseen = !pods->are_all_counted && !pods->bound && !group_is_ours(group);
+    if (is_unseen && group->running && group->running < group->min_member)
+        return (struct resources){0};
     return group->min_resources;
 }
 
@@ -160,11 +164,11 @@ static bool describe_job(struct contender *contender, struct plan_view *view,
     return true;
 }
 
-/* Of pods that we do not see, the reservation tells as long as just its members run. */
+/* Of pods that we do not see, the reservation tells the least, while its members run. */
 static struct resources used_by(const struct group_pods *pods, struct resources reserved)
 {
     const struct group *group = pods->group;
-    bool runs_its_members = group->running && group->running == group->min_member;
+    bool runs_its_members = group->running && group->running >= group->min_member;
     return !pods->bound && !group_is_ours(group) && runs_its_members ? reserved : pods->allocated;
 }
 
@@ -199,6 +203,7 @@ static struct contender *contender_of(struct plan_view *view, const struct group
         .overdue_at = group->created + view->settings->max_wait / SECOND,
         .insists = true,
         .used = used_by(pods, reserved),
+        .may_use_more = !pods->bound && group->running != group->min_member,
         .held = resources_max(view->arena, pods->allocated, reserved),
         .keeps = reserved,
         .has_executor = pods->bound_executors > 0,

@@ -269,8 +269,7 @@ static void step_aside(struct job *job, const struct group *group)
     const struct verdict *verdict = line_verdict(job->view->line(job->view, job->scheduler),
                                                  group->namespace, group->name, group_stamp(group));
     bool must_wait =
-        verdict && (verdict->ruling == RULING_WAIT ||
-                    (verdict->ruling == RULING_GIVE_UP && verdict->part == GANG_NOTHING));
+        verdict && (verdict->ruling == RULING_WAIT || verdict->ruling == RULING_GIVE_UP);
     if (!must_wait || group->hold != HOLD_NONE || !job->scheduler->groups->reserves)
         return;
     struct group *wanted = wanted_held(wanted_emptied(job, group), HOLD_IN_LINE);

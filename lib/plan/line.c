@@ -89,8 +89,10 @@ static void give_room(struct pass *pass, const struct contender *job)
     if (job->has_executor &&
         (!pass->least_executor.count || resources_fit(job->gang.executor, pass->least_executor)))
         pass->least_executor = job->gang.executor;
-    pass->jobs_awaiting_executor +=
-        job->gang.executors && !job->has_executor && !resources_fit(job->held, job->gang.driver);
+    bool wants_none =
+        job->has_stalled && !job->executor_has_no_node && resources_fit(job->needs, job->used);
+    pass->jobs_awaiting_executor += job->gang.executors && !job->has_executor && !wants_none &&
+                                    !resources_fit(job->held, job->gang.driver);
     pass->drivers =
         resources_tally(pass->scratch, pass->drivers, 1, job->gang.driver, pass->ledger->resources);
 }
@@ -150,7 +152,7 @@ static void enter_all_started(struct pass *pass, struct list started)
     struct contender **others = arena_alloc(pass->scratch, queues + 1, sizeof(void *));
     contenders_each(job, started) {
         enter_started(pass, job);
-        if (!job->is_ours && !job->used.count)
+        if (!job->is_ours && (job->may_use_more || !job->used.count))
             others[ledger_index(ledger, job->account)] = job;
     }
     for (size_t i = 0; i < queues; i++)
@@ -353,8 +355,7 @@ const struct line *line_decide(struct arena *arena, const struct line_input *inp
         list_append(scratch, job->has_started ? &started : &waiting, job);
     }
     enter_all_started(&pass, started);
-    line->has_waiting = waiting.count > 0;
-    if (line->has_waiting) {
+    if (waiting.count) {
         pass.holders = yield_open(scratch, pass.ledger, started, waiting);
         judge_all(&pass, waiting);
     } else {

@@ -72,6 +72,7 @@ struct contender {
     struct resources keeps; /* The least that it holds against a job that outranks it. */
     struct resources needs; /* The least that it holds against any job, once it has stalled. */
     bool has_executor;      /* On a node. */
+    bool may_use_more;      /* It may have pods that we do not see. */
 
     /*
      * A number that changes whenever the job gets further, or 0 if it cannot stall. A job has
@@ -105,7 +106,6 @@ struct line {
     struct turn *turns; /* One for each account. */
     struct verdict *verdicts;
     size_t count;
-    bool has_waiting;
     time_t again_at; /* When time alone may change a verdict, or 0. */
 };
 

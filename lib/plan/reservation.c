@@ -118,8 +118,11 @@ struct asked reservation_asked(struct job *job, const char *queue, const struct 
     gang->whole = job->app ? job->app->resources : (struct resources){0};
     asked.is_dictated = demand.mode != MODE_ELASTIC && gang->whole.count &&
                         !ledger_shortage(limits_of(job, queue), gang->whole).need;
-    if (job->app && job->decision.state == JOB_RUNNING && is_sized_alike(previous, demand.mode) &&
-        previous->hold == HOLD_NONE)
+    bool runs_as_sized = job->decision.state == JOB_RUNNING &&
+                         is_sized_alike(previous, demand.mode) && previous->hold == HOLD_NONE;
+    bool gave_up_a_total = runs_as_sized && previous->sizing.executors == SIZE_DICTATED &&
+                           previous->sizing.reduction == REDUCED_FOR_OTHERS;
+    if (runs_as_sized && (job->app || gave_up_a_total))
         keep_size(&asked, previous);
     if (!asked.is_dictated)
         gang->whole = resources_add(job->arena, gang->driver, gang->executors, gang->executor);

@@ -306,3 +306,20 @@ autoscaling: true
 stored: [running_app: {}, young_driver: {}, held_auto_group: {}, small_queue: {}, node: {}, other_job: {}]
 reconcile: {app: pi}
 expect: {}
+---
+case: the pods of two other workloads are each counted once
+stored:
+  - app: {}
+  - small_queue: {spec: {capability: {cpu: 17}}, status: {allocated: {cpu: 12}}}
+  - service: {status: {running: 2}}
+  - service: {metadata: {name: podgroup-00000000-0000-0000-0000-000000000001}, status: {running: 2}}
+admit: {new_driver: {}}
+expect: {create: {spec: {minMember: 1}}}
+---
+case: a workload that has lost most of its members holds only what the rest use
+stored:
+  - app: {}
+  - small_queue: {status: {allocated: {cpu: 1}}}
+  - service: {spec: {minMember: 5}, status: {running: 1}}
+admit: {new_driver: {}}
+expect: {create: {spec: {minMember: 1}}}
