@@ -85,10 +85,10 @@ void census_end_list(struct census *census, const void *watch, unsigned list)
     }
 }
 
-struct census_counts census_count(const struct census *census, uint64_t key)
+struct census_counts census_count(const struct census *census, uint64_t set)
 {
-    const struct census_set *set = find_set(census, key);
-    return set ? set->counts : (struct census_counts){0};
+    const struct census_set *found = find_set(census, set);
+    return found ? found->counts : (struct census_counts){0};
 }
 
 void census_free(struct census *census)

@@ -41,6 +41,7 @@ with_and_without_flow_schema = pytest.mark.parametrize(
 def webhook(request, tmp_path):
     """With a control plane of its own, since the API server moves seats to where load has been."""
     with ControlPlane(tmp_path) as cluster:
+        cluster.api.create(build.node("for-all-at-once", "20000", "80000Gi"))
         chart = Chart(furnish(cluster), {"flowSchema": {"enabled": request.param}})
         with Webhook(chart) as webhook:
             yield webhook.register()

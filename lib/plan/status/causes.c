@@ -227,7 +227,7 @@ static bool explain_bound(const struct subject *subject, const struct spark_pod 
                    has_waited(subject, pod->wait->bound_at, STATUS_LONG_PATIENCE);
     struct diagnosis diagnosis = {"starting", is_late,
                                   .fix = "the pod's Events say what its node is doing"};
-    if (!spark_pod_cannot_start(pod))
+    if (!reason || !spark_pod_cannot_start(pod))
         return EXPLAIN(subject, diagnosis, "%s has a node, and is starting there", pod_name(pod));
     diagnosis.code = "cannot-start";
     diagnosis.is_fault = true;
