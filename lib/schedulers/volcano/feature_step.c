@@ -18,7 +18,7 @@
 #define USUAL_APPLY_TIME (5 * SECOND)
 #define APPLY_TIME MINUTE
 
-static const struct notice_code lowered = {"MinMemberLowered", SEVERITY_WARNING};
+static const struct notice_code lowered = {"MinMemberLowered", SEVERITY_WARNING, CHECK_MIN_MEMBER};
 static const struct notice_code ignored = {"TemplateIgnored", SEVERITY_WARNING, CHECK_WRONG_QUEUE};
 static const struct notice_code both = {"TwoVolcanoIntegrations", SEVERITY_INFO};
 

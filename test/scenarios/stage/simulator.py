@@ -218,6 +218,8 @@ class Simulator:
 
     def _start(self, uid, pod):
         if job_of(pod) in self.without_image:
+            if "containerStatuses" not in pod["status"]:
+                self._set_status(pod, "Pending", {"waiting": {"reason": "ImagePullBackOff"}})
             return
         if role(pod) == "driver":
             # spark-submit creates the ConfigMaps after the pod, which cannot start without them.
@@ -251,12 +253,15 @@ class Simulator:
         selector = f"spark-role=executor,{build.APP_ID}={driver.app_id}"
         self.api.request("DELETE", POD.path(self.ns.name), labelSelector=selector)
 
-    def _set_phase(self, pod, phase, state):
+    def _set_status(self, pod, phase, state):
         containers = [
             {"name": container["name"], "image": container["image"], "state": state}
             for container in pod["spec"]["containers"]
         ]
         unless_gone(self.api.set_status, pod, phase=phase, containerStatuses=containers)
+
+    def _set_phase(self, pod, phase, state):
+        self._set_status(pod, phase, state)
         if role(pod) == "driver" and (call := self.on_driver_phase.get(job_of(pod))):
             call(phase)
 

@@ -12,7 +12,8 @@ static void report_notice(struct exam *exam, const struct view *view, const stru
 {
     const struct notice_code *code = notice->code;
     bool is_a_guess = code->depends_on_queue && view->forbidden[RECORD_NAMESPACE];
-    if (code->severity != SEVERITY_INFO && !is_a_guess)
+    bool is_told_of_group = code->check == CHECK_MIN_MEMBER; /* With the patch that cures it. */
+    if (code->severity != SEVERITY_INFO && !is_a_guess && !is_told_of_group)
         findings_add_notice(&exam->findings, object, notice);
 }
 
