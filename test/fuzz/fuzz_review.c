@@ -64,7 +64,8 @@ static void check_only_scheduling_marks(struct arena *arena, const json_t *chang
         json_t *value;
         json_object_foreach(marks, key, value) {
             json_auto_t *one = json_pack("{s:{s:s}}", "labels", key, "value");
-            assert(records_read_marks(arena, one).labels.count == 1);
+            struct keeper keeper = keeper_open(arena);
+            assert(records_read_marks(&keeper, one).labels.count == 1);
         }
     }
 }
