@@ -12,10 +12,6 @@ enum progress { NO_CLOCK, REFUSED, NO_POD, UNBOUND, STARTING, BROKEN, NO_EXECUTO
 #define REFUSAL_TIME (3 * SECOND)
 /* A scheduler places a pod in one cycle, and Spark soon asks for all its initial executors. */
 #define PLACING_TIME (30 * SECOND)
-/* From spark-submit to a driver, or from a running driver to its first executor. */
-#define LAUNCHING_TIME MINUTE
-/* For an image to be pulled, or a node to be added. */
-#define DELIVERY_TIME (10 * MINUTE)
 
 struct resources contenders_reserved_by(struct arena *arena, const struct group_pods *pods)
 {

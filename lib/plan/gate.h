@@ -15,7 +15,10 @@
 /* On a gated driver, in place of a group's note; see submitted.h. */
 #define SUBMITTED_NOTE "spark-gang/submitted"
 
-/* On a driver that was let go: how many executors were admitted, less any given back. */
+/*
+ * On a driver that was let go: how many executors were admitted, less any given back. With no
+ * driver, what stands for the job has it once some have been given back.
+ */
 #define ADMITTED_NOTE "spark-gang/admitted-executors"
 
 enum { OWN_BY_NAME, OWN_BY_JOB };
@@ -63,7 +66,8 @@ struct scheduler;
 struct status;
 
 struct gate_rules {
-    const char *option;                  /* The flag that turns it on. */
+    const char *option;           /* The flag that turns it on. */
+    const char *placement_prefix; /* Of the annotations with which a pod says where it belongs. */
     const struct own_kind *const *kinds; /* Ends with NULL. The first shows that it is installed. */
     bool (*takes)(struct job *job);      /* Whether it will gate the incoming pod. */
     void (*hand_back)(struct job *job);  /* Lets go of a job's pods, and removes its objects. */

@@ -332,6 +332,22 @@ static void judge_all(struct pass *pass, struct list waiting)
         judge(pass, job);
 }
 
+/* A job that has stalled, or is overdue, goes down to its least part. */
+static void leave_to_scheduler(const struct pass *pass, const struct contender *job)
+{
+    struct verdict *verdict = job->verdict;
+    if (job->has_started) {
+        verdict->ruling = job->has_stalled && job->gang.minimum < job->gang.executors
+                              ? RULING_GIVE_UP
+                              : RULING_KEEP;
+        verdict->part = job->gang.minimum;
+    } else {
+        bool settles = job->has_stalled || (!job->insists && has_come(pass, job->overdue_at));
+        verdict->ruling = settles ? RULING_START : RULING_WAIT;
+        verdict->part = job->gang.fewest;
+    }
+}
+
 const struct line *line_decide(struct arena *arena, const struct line_input *input)
 {
     ARENA(scratch);
@@ -355,7 +371,10 @@ const struct line *line_decide(struct arena *arena, const struct line_input *inp
         list_append(scratch, job->has_started ? &started : &waiting, job);
     }
     enter_all_started(&pass, started);
-    if (waiting.count) {
+    if (input->scheduler_decides) {
+        contenders_each(job, input->contenders)
+            leave_to_scheduler(&pass, job);
+    } else if (waiting.count) {
         pass.holders = yield_open(scratch, pass.ledger, started, waiting);
         judge_all(&pass, waiting);
     } else {

@@ -13,6 +13,11 @@
 #include "lib/plan/gang.h"
 #include "lib/plan/group.h"
 
+/* From spark-submit to a driver, or from a running driver to its first executor. */
+#define LAUNCHING_TIME MINUTE
+/* For an image to be pulled, or a node to be added. */
+#define DELIVERY_TIME (10 * MINUTE)
+
 enum ruling {
     RULING_KEEP,    /* It has started, and keeps what it has. */
     RULING_WAIT,    /* It must not start. */
@@ -93,6 +98,12 @@ struct line_input {
     struct list contenders;
     time_t now;
     const struct line *previous; /* May be NULL. */
+
+    /*
+     * The scheduler keeps a line of its own, and knows better than our sums what fits. A verdict
+     * then says only how little a job is to ask for, or to keep.
+     */
+    bool scheduler_decides;
 };
 
 /* What stands in the way of the next job in one queue. */

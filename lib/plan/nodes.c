@@ -90,6 +90,11 @@ static const struct taint *untolerated(const struct node *node, const json_t *to
     return NULL;
 }
 
+bool nodes_are_tolerated(const struct node *node, const json_t *tolerations)
+{
+    return !untolerated(node, tolerations);
+}
+
 /* The label that no node has at all, if there is one, and otherwise all of them. */
 static const char *missing_labels(struct arena *arena, struct list nodes, const json_t *selector)
 {

@@ -17,6 +17,9 @@ struct node_problem {
 struct node_problem nodes_check(struct arena *arena, const struct capacity *capacity,
                                 struct resources requests, const char *placement);
 
+/* Whether a pod with these tolerations may run on the node. */
+bool nodes_are_tolerated(const struct node *node, const json_t *tolerations);
+
 /* Reads a Node. The fields that it needs are those of nodes_shape. */
 struct node *nodes_read(struct arena *arena, const json_t *object);
 extern const struct shape nodes_shape[];

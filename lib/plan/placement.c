@@ -54,8 +54,9 @@ static struct placement find_queue(const struct job *job, struct placement templ
     const struct group *owners = owners_group(job);
     if (owners)
         return (struct placement){owners->queue, .source = "the group of the executors' owner"};
-    const char *queue = pairs_get(job->view->namespace_annotations(job->view, job->key.namespace),
-                                  rules->annotation);
+    const struct spark_marks *marks =
+        job->view->namespace_marks(job->view, job->key.namespace, FRESH_IF_WRITING);
+    const char *queue = marks ? pairs_get(marks->annotations, rules->annotation) : NULL;
     if (queue)
         return (struct placement){queue, .source = annotation_of(job, "namespace's")};
     return (struct placement){rules->default_queue};

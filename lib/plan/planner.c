@@ -394,7 +394,7 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
     ask_gatekeeper(&job, true);
     deny_if_partly_read(&job, app);
     if (!job.decision.scheduler && !job.decision.gatekeeper)
-        job.decision = (struct decision){0};
+        job.decision = (struct decision){.notices = job.decision.notices};
     advice_on_settings(view, app, &job.decision.notices);
     advice_on_nodes(view, app, &job.decision);
     return job.decision;

@@ -48,6 +48,10 @@ static json_t *asking_annotations(const struct job *job, const json_t *metadata)
     list_each(const char, key, keys)
         if (json_text(metadata, "annotations", key))
             json_object_set(kept, key, json_at(metadata, "annotations", key));
+    const struct scheduler *gatekeeper = settings_gatekeeper(job->view->settings);
+    json_each_field(key, value, gatekeeper ? json_at(metadata, "annotations") : NULL)
+        if (json_is_string(value) && text_starts(key, gatekeeper->gate->placement_prefix))
+            json_object_set(kept, key, value);
     return kept;
 }
 
@@ -132,13 +136,16 @@ static json_t *describe_executors(const struct job *job, const char *properties,
     if (prediction.executors.no_pods)
         return json_pack("{s:b}", "noPods", true);
     const struct spark_predicted_pod *pod = &prediction.pods[SPARK_EXECUTOR];
-    return json_pack("{s:O*, s:i, s:i, s:o, s:o, s:s, s:O*}", "dynamic",
+    const char *parts =
+        spark_pod_is_plain(pod->spec) ? NULL : spark_pod_keep_parts(keeper_open(arena), pod->spec);
+    return json_pack("{s:O*, s:i, s:i, s:o, s:o, s:s, s:O*, s:O*}", "dynamic",
                      prediction.executors.dynamic ? json_true() : NULL, "initial",
                      prediction.executors.initial, "minimum", prediction.executors.minimum,
                      "requests", resources_json(pod->requests), "annotations",
                      asking_annotations(job, pod->metadata), "schedulerName",
                      text_or(json_text(pod->spec, "schedulerName"), DEFAULT_SCHEDULER), "placement",
-                     json_parse(arena, spark_pod_placement(arena, pod->spec)));
+                     json_parse(arena, spark_pod_placement(arena, pod->spec)), "parts",
+                     json_parse(arena, parts));
 }
 
 /* The note after job->settings_map has been taken into `before`. */
@@ -158,6 +165,8 @@ static const char *next_note(const struct job *job, const json_t *before)
              "executors");
     if (json_at(before, TEMPLATE_UNREAD))
         json_put(note, json_true(), TEMPLATE_UNREAD);
+    if (!format_within(job->arena, note, LONGEST_NOTE))
+        json_object_del(json_at(note, "executors"), "parts");
     return format_within(job->arena, note, LONGEST_NOTE);
 }
 
@@ -181,6 +190,7 @@ static const struct spark_app *read_executors(struct arena *arena, const json_t 
         .marks.annotations = keep_pairs(&keeper, json_at(executors, "annotations"), NULL),
         .scheduler_name = json_text(executors, "schedulerName"),
         .placement = spark_pod_placement(arena, placement),
+        .parts = keep_json(&keeper, "parts", json_at(executors, "parts")),
     };
     return app;
 }

@@ -80,7 +80,11 @@ struct plan_view {
     const struct spark_pod *(*pod)(struct plan_view *, enum spark_role, struct job_key);
     const struct group *(*group)(struct plan_view *, const struct scheduler *,
                                  const char *namespace, const char *name);
-    struct pairs (*namespace_annotations)(struct plan_view *, const char *namespace);
+    /* With all of its labels. */
+    const struct spark_marks *(*namespace_marks)(struct plan_view *, const char *namespace,
+                                                 enum freshness);
+    /* The cache keeps no label's text, so this is known only if the decision is to be written. */
+    const char *(*node_label)(struct plan_view *, const char *node, const char *key);
     struct list (*quotas)(struct plan_view *, const char *namespace); /* From the cache. */
     const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
     /* The latest, or NULL where none is kept; see line.h. */

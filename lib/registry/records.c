@@ -34,6 +34,8 @@ struct spark_marks records_read_marks(struct keeper *keeper, const json_t *metad
 }
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
+static const struct shape stored_container_shape[] = {
+    {"resources"}, {"restartPolicy"}, {"name"}, {"image"}, {0}};
 static const struct shape container_status_shape[] = {{"state", SHAPE({"waiting"})}, {0}};
 static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
 
@@ -43,21 +45,23 @@ static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
     {                                                                                              \
         "ownerReferences", owner_shape                                                             \
     }
-#define POD_SPEC                                                                                   \
-    {"containers", container_shape}, {"initContainers", container_shape}, {"resources"},           \
-        {"overhead"}, {"schedulerName"}, {"priorityClassName"}, {"priority"}, {"nodeName"},        \
-        {"nodeSelector"}, {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"},            \
+#define POD_SPEC(containers)                                                                       \
+    {"containers", containers}, {"initContainers", containers}, {"resources"}, {"overhead"},       \
+        {"schedulerName"}, {"priorityClassName"}, {"priority"}, {"nodeName"}, {"nodeSelector"},    \
+        {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"},                              \
     {                                                                                              \
         "schedulingGates"                                                                          \
     }
 
-const struct shape records_new_pod_shape[] = {
-    {"metadata", SHAPE(POD_METADATA, {"finalizers"})}, {"spec", SHAPE(POD_SPEC)}, {0}};
+const struct shape records_new_pod_shape[] = {{"metadata", SHAPE(POD_METADATA, {"finalizers"})},
+                                              {"spec", SHAPE(POD_SPEC(container_shape))},
+                                              {0}};
 
 const struct shape records_pod_shape[] = {
     {"metadata", SHAPE(POD_METADATA, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
                        {"deletionTimestamp"}, {"managedFields", SHAPE({"subresource"})})},
-    {"spec", SHAPE(POD_SPEC, {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
+    {"spec", SHAPE(POD_SPEC(stored_container_shape), {"runtimeClassName"}, {"resourceClaims"},
+                   {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
     {"status",
      SHAPE({"phase"}, {"reason"}, {"message"},
            {"conditions", SHAPE({"type"}, {"reason"}, {"message"}, {"lastTransitionTime"})},
@@ -374,6 +378,10 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
         app->schedule = json_keep(arena, metadata, "labels", launcher->schedule_label);
     if (launcher->read_app)
         launcher->read_app(&keeper, app, object, submission);
+    /* These come last, since a job can do without them. */
+    for (enum spark_role role = 0; role < SPARK_ROLES; role++)
+        if (!spark_pod_is_plain(prediction->pods[role].spec))
+            app->roles[role].parts = spark_pod_keep_parts(keeper, prediction->pods[role].spec);
     app->left_out = keeper.left_out;
     app->phase = phase_of(app, metadata);
     if (conf->errors.count)

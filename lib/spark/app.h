@@ -19,6 +19,7 @@ struct spark_app_role {
     const char *scheduler_name; /* NULL if the application sets none, batchScheduler aside. */
     const char *priority_class;
     const char *placement; /* JSON text with spark_placement_fields, or NULL for none. */
+    const char *parts;     /* See spark_pod_keep_parts. NULL for a plain pod. */
     const char *labels; /* All of them as JSON text, but only if the job may select pods by them. */
 };
 

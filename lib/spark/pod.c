@@ -48,6 +48,39 @@ static struct resources container_requests(struct arena *arena, const json_t *co
     return resources_read(arena, requests);
 }
 
+static const char *const container_lists[] = {"containers", "initContainers"};
+static const char *const other_parts[] = {"resources", "overhead", "runtimeClassName",
+                                          "resourceClaims"};
+
+const char *spark_pod_keep_parts(struct keeper keeper, const json_t *spec)
+{
+    ARENA(scratch);
+    json_auto_t *parts = json_object();
+    for (size_t i = 0; i < COUNT(container_lists); i++) {
+        json_auto_t *kept = json_array();
+        json_each(container, json_at(spec, container_lists[i]))
+            json_array_append_new(
+                kept, json_pack("{s:s*, s:s*, s:s*, s:{s:o}}", "name", json_text(container, "name"),
+                                "image", json_text(container, "image"), "restartPolicy",
+                                json_text(container, "restartPolicy"), "resources", "requests",
+                                resources_json(container_requests(scratch, container))));
+        if (json_array_size(kept))
+            json_object_set(parts, container_lists[i], kept);
+    }
+    for (size_t i = 0; i < COUNT(other_parts); i++)
+        json_object_set(parts, other_parts[i], json_at(spec, other_parts[i]));
+    return keep_json(&keeper, "containers", parts);
+}
+
+bool spark_pod_is_plain(const json_t *spec)
+{
+    for (size_t i = 0; i < COUNT(other_parts); i++)
+        if (json_at(spec, other_parts[i]))
+            return false;
+    return json_array_size(json_at(spec, "containers")) <= 1 &&
+           !json_array_size(json_at(spec, "initContainers"));
+}
+
 /* One container's request for one resource. */
 struct claim {
     struct amount amount;

@@ -36,6 +36,15 @@ extern const char *const spark_placement_fields[];
 const char *spark_pod_placement(struct arena *arena, const json_t *spec);
 const char *spark_pod_keep_placement(struct keeper *keeper, const json_t *spec);
 
+/*
+ * The parts that a pod's size is made of, as the JSON text of a pod spec: its containers with their
+ * requests, its overhead and its claims. NULL if there is no room, and the sum then has to do.
+ */
+const char *spark_pod_keep_parts(struct keeper keeper, const json_t *spec);
+
+/* Whether it has just one container, so that its requests say all that its parts would. */
+bool spark_pod_is_plain(const json_t *spec);
+
 struct spark_pod {
     const char *namespace, *name, *uid; /* A pod has no UID at admission. */
     enum spark_role role;

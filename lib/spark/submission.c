@@ -22,8 +22,9 @@ const struct shape spark_container_shape[] = {{"name"}, {"resources"}, {"restart
 const struct shape spark_template_shape[] = {
     {"metadata", SHAPE({"labels"}, {"annotations"})},
     {"spec", SHAPE({"containers", spark_container_shape}, {"initContainers", spark_container_shape},
-                   {"resources"}, {"overhead"}, {"schedulerName"}, {"priorityClassName"},
-                   {"nodeSelector"}, {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"})},
+                   {"resources"}, {"overhead"}, {"runtimeClassName"}, {"resourceClaims"},
+                   {"schedulerName"}, {"priorityClassName"}, {"nodeSelector"}, {"tolerations"},
+                   {"affinity"}, {"topologySpreadConstraints"})},
     {0},
 };
 

@@ -9,7 +9,8 @@
 #include <stdio.h>
 
 static const struct shape namespace_shape[] = {
-    {"metadata", SHAPE({"name"}, {"resourceVersion"}, {"annotations", records_marks_shape})},
+    {"metadata",
+     SHAPE({"name"}, {"resourceVersion"}, {"labels"}, {"annotations", records_marks_shape})},
     {0},
 };
 
@@ -140,6 +141,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
     if (kind->type == RECORD_NAMESPACE) {
         struct keeper keeper = keeper_open(arena);
         struct spark_marks marks = records_read_marks(&keeper, metadata);
+        marks.labels = keep_pairs(&keeper, json_at(metadata, "labels"), NULL);
         return ARENA_COPY(arena, marks);
     }
     keys->namespace = json_keep(arena, metadata, "namespace");

@@ -29,7 +29,7 @@ enum { BY_NAMESPACE = 1 }; /* Every quota has "" there. */
 enum { EXECUTOR_UNBOUND, EXECUTOR_BOUND };
 uint64_t kinds_census_set(const char *namespace, const char *group);
 
-enum { MAX_KINDS = 24 };
+enum { MAX_KINDS = 26 };
 
 struct kind {
     struct store_kind store; /* First, so that a store's callbacks can find the rest. */

@@ -235,11 +235,24 @@ static const struct group *find_group(struct plan_view *plan, const struct sched
                                     : read_object(view, kind, namespace, name);
 }
 
-static struct pairs find_namespace_annotations(struct plan_view *plan, const char *namespace)
+static const struct spark_marks *find_namespace_marks(struct plan_view *plan, const char *namespace,
+                                                      enum freshness freshness)
 {
-    const struct spark_marks *marks =
-        read_object(view_of(plan), kinds_find(RECORD_NAMESPACE, NULL), NULL, namespace);
-    return marks ? marks->annotations : (struct pairs){0};
+    const struct kind *kind = kinds_find(RECORD_NAMESPACE, NULL);
+    return (freshness == FROM_CACHE ? cached : read_object)(view_of(plan), kind, NULL, namespace);
+}
+
+static const char *find_node_label(struct plan_view *plan, const char *node, const char *key)
+{
+    struct view *view = view_of(plan);
+    if (!reads_live(view) || !is_possible_name(node))
+        return NULL;
+    const struct kube_query *nodes = &kinds_find(RECORD_NODE, NULL)->store.query;
+    const char *path = kube_path(plan->arena, nodes->resource, NULL, node);
+    const json_t *object = kube_get(view->cluster->client, plan->arena, path, nodes->shape,
+                                    view->deadline, &view->error);
+    note_read(view, object, path);
+    return json_text(object, "metadata", "labels", key);
 }
 
 static struct list find_quotas(struct plan_view *plan, const char *namespace)
@@ -341,9 +354,9 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
 {
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
-                 find_owner, find_pod, find_group, find_namespace_annotations, find_quotas,
-                 find_capacity, find_line, find_priority, find_own, find_own_of_job, find_own_all,
-                 find_knowledge},
+                 find_owner, find_pod, find_group, find_namespace_marks, find_node_label,
+                 find_quotas, find_capacity, find_line, find_priority, find_own, find_own_of_job,
+                 find_own_all, find_knowledge},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

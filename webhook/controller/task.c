@@ -11,6 +11,9 @@
 /* Replicas release a job's room at different moments, so that the second sees the first's write. */
 #define RELEASE_SPREAD ((millis)300)
 
+/* Long enough for another replica's write to reach our cache. */
+#define STANDBY_TIME ((millis)500)
+
 struct task {
     struct tasks *shared;
     struct cluster *cluster;
@@ -21,6 +24,7 @@ struct task {
     struct view view;
     struct decision decision;
     struct list told; /* Behind a gate: the notices of the writes that any decision has made. */
+    bool has_lost_race;
 };
 
 static bool decide(void *context, enum view_mode mode)
@@ -250,15 +254,53 @@ static bool was_just_made(const struct task *task, const struct write *write)
     return memo_get(task->cluster->recent, task->arena, memo_key(task->arena, write), NULL);
 }
 
+/*
+ * Replicas would race for each of a job's pods. So the one that loses a race stands by: it makes a
+ * write only once that has been due for a moment, and takes over if it then succeeds.
+ */
+static const char *standby_key(const struct task *task)
+{
+    return arena_printf(task->arena, "standby/%s/%s", task->work->key.namespace,
+                        task->work->key.name);
+}
+
+static bool stands_by(const struct task *task)
+{
+    const void *noted = NULL;
+    return memo_get(task->shared->times, task->arena, standby_key(task), &noted) && noted;
+}
+
+static void note_race(struct task *task, const struct write *write, enum write_result result,
+                      const struct error *error)
+{
+    /* The gatekeeper writes to its own objects too, so a conflict there shows no other replica. */
+    bool is_only_ours = write->kind == &kube_pods || text_is(write->method, "POST");
+    if (is_only_ours && result == WRITE_STALE && error->status == HTTP_CONFLICT) {
+        task->has_lost_race = true;
+        noted_time(task, standby_key(task), clock_now(), true);
+    } else if (result == WRITE_DONE && stands_by(task)) {
+        memo_put(task->shared->times, standby_key(task), NULL, NULL);
+    }
+}
+
+static millis standby_delay(const struct task *task)
+{
+    if (!task->decision.writes.count || !stands_by(task))
+        return 0;
+    const char *first = memo_key(task->arena, task->decision.writes.items[0]);
+    return noted_time(task, first, clock_now() + STANDBY_TIME, false) - clock_now();
+}
+
 static enum write_result make_for_gate(void *context, const struct write *write,
                                        struct error *error)
 {
     struct task *task = context;
-    if (write->cache_suffices && was_just_made(task, write))
+    if (task->has_lost_race || (write->cache_suffices && was_just_made(task, write)))
         return WRITE_STALE;
     struct error own = {0}; /* A conflict must not hide an earlier write's failure. */
     enum write_result result =
         writer_send(task->cluster, &task->decision, write, clock_now() + WORK_TIME, &own);
+    note_race(task, write, result, &own);
     /* A write that rests on the cache can do no better until the cache has changed. */
     if (result == WRITE_DONE || (result == WRITE_STALE && write->cache_suffices))
         memo_put(task->cluster->recent, memo_key(task->arena, write), NULL, NULL);
@@ -277,6 +319,11 @@ static enum write_result run_for_gate(struct task *task, struct error *error)
     struct decision *decision = &task->decision;
     bool audit = task->cluster->settings->audit;
     decide(task, VIEW_CACHED);
+    millis delay = standby_delay(task);
+    if (delay > 0) {
+        workqueue_add(task->shared->jobs, task->work->key, delay);
+        return WRITE_DONE;
+    }
     /* Without its application a job would be taken for a plain one. */
     bool needs_reads = task->view.app_unknown;
     enum write_result result = WRITE_DONE;
@@ -290,7 +337,7 @@ static enum write_result run_for_gate(struct task *task, struct error *error)
     }
     /* One attempt: after a conflict the job is queued again, by when the cache may do. */
     struct writer writer = {task, &task->view, decision, decide, make_for_gate, .attempts = 1};
-    if (needs_reads)
+    if (needs_reads && !task->has_lost_race)
         result = write_worst(result, writer_run(&writer, VIEW_LIVE, error));
     list_each(const struct notice, notice, task->told)
         list_append(task->arena, &decision->notices, notice);

@@ -16,7 +16,7 @@ struct tasks {
     /* Deletions have threads of their own, since they list pods while other jobs' pods wait. */
     struct workqueue *jobs, *deletions;
     struct references references;
-    struct memo *times; /* When a group is to be released, and since when it could be deleted. */
+    struct memo *times; /* When writes are due, and since when a group could be deleted. */
 };
 
 /* One scheduler's part of one key. Only work from `deletions` may delete. */

@@ -55,8 +55,11 @@
   verbs: [get, list, watch]
 {{- if .Values.kueue.enabled }}
 - apiGroups: [kueue.x-k8s.io]
-  resources: [clusterqueues, resourceflavors, workloadpriorityclasses]
+  resources: [clusterqueues, resourceflavors, workloadpriorityclasses, admissionchecks]
   verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
 {{- end }}
 {{- if eq (toString .Values.autoscaling) "auto" }}
 - apiGroups: [""]

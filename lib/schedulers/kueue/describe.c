@@ -1,9 +1,8 @@
 #include "lib/schedulers/kueue/describe.h"
 
 #include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/refusal.h"
 #include "lib/schedulers/kueue/run.h"
-
-#include <string.h>
 
 static void add_cluster_queue(struct status *status, const struct scheduler *kueue,
                               const struct cluster_queue *source)
@@ -51,9 +50,8 @@ static struct resources let_go_by(const struct run *run)
     struct resources total = {0};
     if (pods_takes_room(run->job, run->driver))
         total = run->driver->requests;
-    list_each(const struct gated_pod, executor, run->executors)
-        if (pods_takes_room(run->job, executor) && executor->place == PLACE_RESERVED)
-            total = resources_add(run->job->arena, total, 1, executor->requests);
+    list_each(const struct gated_pod, executor, run->own.placed)
+        total = resources_add(run->job->arena, total, 1, executor->requests);
     return total;
 }
 
@@ -62,64 +60,102 @@ static void hold(struct status *status, const struct run *run, struct queue_stat
                  struct job_status *described)
 {
     struct resources unused = resources_add(
-        run->job->arena, workload_total(run->job->arena, run->workload), -1, let_go_by(run));
+        run->job->arena, workload_total(run->job->arena, run->own.workload), -1, let_go_by(run));
     if (status->input->lists_jobs)
         list_append(status->arena, &queue->holding, described);
     for (; queue && unused.count; queue = queue->parent)
         queue->used = resources_add(status->arena, queue->used, -1, unused);
 }
 
-/* "couldn't assign flavors to pod set executor: insufficient unused quota for cpu in ..." */
-static const char *gist_of(const char *refusal)
-{
-    const char *colon =
-        text_starts(refusal, "couldn't assign flavors") ? strstr(refusal, ": ") : NULL;
-    return colon ? colon + strlen(": ") : text_or(refusal, "it has not admitted the job yet");
-}
-
 static struct resources reserved_by(const struct run *run)
 {
     struct arena *arena = run->job->arena;
     struct resources total =
-        run->workload ? workload_total(arena, run->workload) : (struct resources){0};
-    list_each(const struct workload, own, run->surplus)
-        if (own->has_quota)
-            total = resources_add(arena, total, 1, workload_total(arena, own));
+        run->own.workload ? workload_total(arena, run->own.workload) : (struct resources){0};
+    list_each(const struct allotment, batch, run->batches)
+        if (batch->workload->has_quota)
+            total = resources_add(arena, total, 1, workload_total(arena, batch->workload));
     return total;
 }
 
-static void explain_workload(const struct run *run, struct queue_status *queue,
-                             struct job_status *described)
+/* The one that the job's gated pods wait for. */
+static const struct workload *waiting_workload(const struct run *run)
+{
+    list_each(const struct allotment, batch, run->batches)
+        if (run->own.workload->is_admitted && !batch->workload->is_admitted && batch->members.count)
+            return batch->workload;
+    return run->own.workload;
+}
+
+/* Returns false if nothing keeps Kueue from considering it. */
+static bool explain_hold(const struct job *job, const struct workload *workload,
+                         struct job_status *described)
+{
+    struct arena *arena = job->arena;
+    const struct local_queue *local = queues_find(job, &kueue_local_queues, workload->queue);
+    const struct cluster_queue *behind = queues_behind(job, workload->queue);
+    const char *name = local ? local->cluster_queue : NULL;
+    bool is_missing =
+        name && !behind && job->view->knows(job->view, &kueue_cluster_queues) == KIND_KNOWN;
+    struct diagnosis on_hold = {"on-hold", .fix = "wait, or set its stopPolicy to None"};
+    if (workload->is_inactive) {
+        const char *fix = arena_printf(arena,
+                                       "kubectl patch workloads.kueue.x-k8s.io -n %s %s --type "
+                                       "merge -p '{\"spec\":{\"active\":true}}'",
+                                       workload->namespace, workload->name);
+        return status_explain(arena, described, (struct diagnosis){"deactivated", true, .fix = fix},
+                              "its Workload is deactivated");
+    }
+    if (workload->is_held)
+        return status_explain(arena, described,
+                              (struct diagnosis){"gated", .fix = "whoever set it must remove it"},
+                              "it has the annotation " HELD_BY_NOTE);
+    if (local && local->is_on_hold)
+        return status_explain(arena, described, on_hold, "LocalQueue \"%s\" is on hold",
+                              workload->queue);
+    if (behind && behind->is_on_hold)
+        return status_explain(arena, described, on_hold, "ClusterQueue \"%s\" is on hold", name);
+    return (is_missing || (behind && behind->inactive)) &&
+           status_explain(arena, described,
+                          (struct diagnosis){"refused", true, .fix = "correct that ClusterQueue"},
+                          "ClusterQueue \"%s\" admits nothing: %s", name,
+                          behind ? behind->inactive : "it does not exist");
+}
+
+static void explain_workload(const struct run *run, const struct workload *workload,
+                             struct queue_status *queue, struct job_status *described)
 {
     struct arena *arena = run->job->arena;
-    const struct workload *workload = run->workload;
-    const struct cluster_queue *behind = queues_behind(run->job, workload->queue);
-    const char *name = queues_cluster_queue_name(run->job, workload->queue);
-    bool is_missing = name && !behind &&
-                      run->job->view->knows(run->job->view, &kueue_cluster_queues) == KIND_KNOWN;
-    if (workload->has_quota && !workload->is_admitted)
+    if (!workload->is_admitted && explain_hold(run->job, workload, described))
+        return;
+    if (workload->has_quota && !workload->is_admitted) {
         status_explain(
             arena, described,
-            (struct diagnosis){"admission-check", .fix = "its Workload's status says which"},
-            "it has quota, and waits for one of Kueue's admission checks");
-    else if (is_missing || (behind && behind->inactive))
-        status_explain(arena, described,
-                       (struct diagnosis){"refused", true, .fix = "correct that ClusterQueue"},
-                       "ClusterQueue \"%s\" admits nothing: %s", name,
-                       behind ? behind->inactive : "it does not exist");
-    else if (workload_lets_pods_go(workload))
-        status_explain(arena, described,
-                       (struct diagnosis){"queue-full",
-                                          .fix = "wait for other jobs to end, or raise the quota",
-                                          .queue = queue},
+            (struct diagnosis){"admission-check", .fix = "its Workload's status says more"},
+            "it has quota, and waits for Kueue's admission check %s",
+            text_or(workload->refusal, "to pass"));
+        return;
+    }
+    const struct cluster_queue *behind = queues_behind(run->job, workload->queue);
+    struct diagnosis diagnosis = refusal_diagnose(arena, workload);
+    diagnosis.queue = text_is(diagnosis.code, "queue-full") ? queue : NULL;
+    /* Kueue looks only at the first in a strict line, so it has said nothing of the others. */
+    if (behind && behind->is_strict && workload_is_batch(workload) && !workload->refusal)
+        status_explain(
+            arena, described,
+            (struct diagnosis){"strict-order", .fix =
+                                                   "wait for the Workload ahead to start, "
+                                                   "or set the queueingStrategy to BestEffortFIFO"},
+            "ClusterQueue \"%s\" is StrictFIFO, so further executors wait behind the first "
+            "Workload in its line, even where they would fit",
+            queue->name);
+    else if (run->own.workload->is_admitted && !workload->refusal)
+        status_explain(arena, described, diagnosis,
                        "executors beyond its reservation wait for quota in ClusterQueue \"%s\"",
                        queue->name);
     else
-        status_explain(arena, described,
-                       (struct diagnosis){"queue-full",
-                                          .fix = "wait for other jobs to end, or raise the quota",
-                                          .queue = queue},
-                       "ClusterQueue \"%s\": %s", queue->name, gist_of(workload->refusal));
+        status_explain(arena, described, diagnosis, "ClusterQueue \"%s\": %s", queue->name,
+                       diagnosis.reason);
 }
 
 static const struct run *run_of_pod(struct job *job, const struct spark_pod *pod)
@@ -161,7 +197,7 @@ void describe_job(struct status *status, struct job *job, struct job_status *des
     if (!run)
         return;
     described->gatekeeper = job->scheduler;
-    const struct workload *workload = run->workload;
+    const struct workload *workload = run->own.workload;
     const char *local = workload ? workload->queue : queues_asked(job, first);
     struct queue_status *queue = status_queue(
         status, job->scheduler, text_or(queues_cluster_queue_name(job, local), text_or(local, "")));
@@ -185,7 +221,7 @@ void describe_job(struct status *status, struct job *job, struct job_status *des
         return;
     bool driver_is_due = run->driver && run->driver->is_gated && workload_lets_pods_go(workload);
     if (workload && !driver_is_due)
-        explain_workload(run, queue, described);
+        explain_workload(run, waiting_workload(run), queue, described);
     else if (job->view->knows(job->view, &kueue_workloads) != KIND_UNKNOWN)
         explain_idle_gate(job, described);
 }

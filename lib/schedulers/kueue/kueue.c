@@ -5,14 +5,15 @@
 #include "lib/base/text.h"
 #include "lib/plan/findings.h"
 #include "lib/schedulers/kueue/describe.h"
+#include "lib/schedulers/kueue/flavors.h"
+#include "lib/schedulers/kueue/foresee.h"
 #include "lib/schedulers/kueue/lineup.h"
-#include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/run.h"
+#include "lib/schedulers/kueue/writes.h"
 
 #include <inttypes.h>
 
-#define KUEUE_PREFIX "kueue.x-k8s.io/"
 #define MANAGED KUEUE_PREFIX "managed" /* A label, and a finalizer. */
 
 /* Kueue already counts such a pod as part of something larger. */
@@ -60,10 +61,13 @@ static void take_from_kueue(struct job *job)
     json_t *gates = json_array();
     json_each(gate, json_at(job->incoming_json, "spec", "schedulingGates"))
         if (!text_is(json_text(gate, "name"), KUEUE_PREFIX "admission") &&
-            !text_is(json_text(gate, "name"), KUEUE_PREFIX "topology"))
+            !text_is(json_text(gate, "name"), TOPOLOGY_GATE) &&
+            !text_is(json_text(gate, "name"), KUEUE_GATE))
             json_array_append(gates, gate);
-    if (!json_find(gates, "name", KUEUE_GATE))
-        json_array_append_new(gates, json_pack("{s:s}", "name", KUEUE_GATE));
+    json_array_append_new(gates, json_pack("{s:s}", "name", KUEUE_GATE));
+    /* A gate cannot be added later, when the pod's flavor is known. */
+    if (flavors_have_topology(job))
+        json_array_append_new(gates, json_pack("{s:s}", "name", TOPOLOGY_GATE));
     json_put(job->decision.patch, gates, "spec", "schedulingGates");
 
     const json_t *finalizers = json_at(job->incoming_json, "metadata", "finalizers");
@@ -82,9 +86,11 @@ static bool choose(struct job *job)
     const struct spark_pod *pod = job->incoming;
     if (pod->bound || !(follows_driver(job) || asks_for_kueue(job)) || !job_label(job))
         return false;
+    const char *queue = follows_driver(job) ? NULL : queues_asked(job, pod);
+    if (queues_left_to_kueue(job, queue))
+        return false;
     job->decision.gatekeeper = job->scheduler;
-    if (!follows_driver(job))
-        job->decision.gate_queue = queues_asked(job, pod);
+    job->decision.gate_queue = queue;
     return true;
 }
 
@@ -107,7 +113,10 @@ static void admit(struct job *job)
     take_from_kueue(job);
     job_mark(job, "labels", GATED_JOB_LABEL, job_label(job));
     job_mark(job, "annotations", DRIVER_NOTE, follows_driver(job) ? job->driver->uid : NULL);
-    job_mark(job, "annotations", PLACE_NOTE, NULL);
+    job_mark(job, "annotations", WORKLOAD_NOTE, NULL);
+    /* The pod that owns a notebook's executors is not looked at again. */
+    if (job->incoming->role == SPARK_EXECUTOR && job->decision.gate_queue && !job->app)
+        job_mark(job, "labels", QUEUE_LABEL, job->decision.gate_queue);
 }
 
 static void report_left_out(const struct run *run)
@@ -121,11 +130,23 @@ static void report_left_out(const struct run *run)
     list_append(run->job->arena, &run->job->decision.notices, job_too_much(run->job, field));
 }
 
+static void report_left_to_kueue(struct job *job)
+{
+    const struct spark_pod *driver = job->view->pod(job->view, SPARK_DRIVER, job->key);
+    if (!spark_pod_is_live(driver) || pairs_get(driver->marks.labels, GATED_JOB_LABEL))
+        return;
+    job->driver = driver;
+    if (foresee_left_to_kueue(job, pairs_get(driver->marks.labels, QUEUE_LABEL)))
+        job->decision.pod = driver;
+}
+
 static void reconcile(struct job *job)
 {
     struct list runs = {0};
     if (!run_find_all(job, &runs))
         return;
+    if (!runs.count && job->scheduler == settings_gatekeeper(job->view->settings))
+        report_left_to_kueue(job);
     job->decision.gatekeeper = runs.count ? job->scheduler : NULL;
     list_each(const struct run, run, runs) {
         job->driver = job->executor = NULL;
@@ -150,7 +171,7 @@ static void describe_sets(struct job *job, const json_t *workload)
 static void preview(struct job *job)
 {
     const struct spark_pod *first = job->incoming;
-    if (!asks_for_kueue(job))
+    if (!asks_for_kueue(job) || foresee_left_to_kueue(job, queues_asked(job, first)))
         return;
     job->decision.gatekeeper = job->scheduler;
     job->decision.gate_queue = queues_asked(job, first);
@@ -162,7 +183,7 @@ static void preview(struct job *job)
     /* The scheduler's own preview has already said whatever is wrong with the job's settings. */
     struct list said = job->decision.notices;
     job->decision.notices = (struct list){0};
-    json_t *workload = request_for_job(job, first, job->previewed->roles[first->role].placement);
+    json_t *workload = request_for_job(job, first, &job->previewed->roles[first->role]);
     list_each(const struct notice, notice, job->decision.notices) {
         bool is_new = true;
         list_each(const struct notice, earlier, said)
@@ -174,6 +195,7 @@ static void preview(struct job *job)
     job->decision.gate_written_name = "workload";
     job->decision.gate_written = json_at(workload, "spec");
     describe_sets(job, workload);
+    foresee_refusal(job, job->decision.gate_queue);
 }
 
 /* Nobody would be left to end a Workload, so it would hold its quota for ever. */
@@ -188,19 +210,17 @@ static void hand_back(struct job *job)
         list_each(const struct gated_pod, executor, run->executors)
             list_append(job->arena, &pods, executor);
         list_each(const struct gated_pod, cached, pods) {
-            const struct gated_pod *pod =
-                cached->is_gated ? job->view->own(job->view, &kueue_pods, OWN_BY_NAME,
-                                                  cached->namespace, cached->name, FRESH_IF_WRITING)
-                                 : NULL;
-            if (pods_is_live(pod) && pod->is_gated)
-                pods_let_go(job, pod, PLACE_NONE, NULL,
-                            "let go, since nobody else would lift its gate");
+            /* With its Workload gone, Kueue would not lift the gate for topology either. */
+            bool may_wait = cached->is_gated || (cached->domain && !cached->node);
+            const struct gated_pod *pod = may_wait ? pods_reread(job, cached) : NULL;
+            if (pods_is_live(pod) && (pod->is_gated || pod->has_topology_gate))
+                pods_let_go(job, pod, NULL, "let go, since nobody else would lift its gate");
         }
-        struct list workloads = run->surplus;
-        if (run->workload)
-            list_append(job->arena, &workloads, run->workload);
-        list_each(const struct workload, workload, workloads)
-            workload_discard(job, workload, "deleted, since nobody else would end it");
+        const char *why = "deleted, since nobody else would end it";
+        list_each(const struct allotment, batch, run->batches)
+            writes_discard(job, batch->workload, why);
+        if (run->own.workload)
+            writes_discard(job, run->own.workload, why);
     }
 }
 
@@ -212,23 +232,21 @@ static void check_driver(const struct pod_checkup *checkup)
         !pairs_get(pod->marks.labels, KUEUE_PREFIX "pod-group-name"))
         findings_add(
             checkup->cluster->findings, CHECK_BYPASSED, SEVERITY_WARNING, checkup->job,
-            "run spark-gang with kueue.enabled; it takes effect from the job's next run",
+            "unless its ClusterQueue is one that spark-gang leaves to Kueue, run spark-gang with "
+            "kueue.enabled; it takes effect from the job's next run",
             "Kueue counts pod %s by itself, so the job does not wait for its executors' quota",
             pod->name);
 }
 
-static const struct own_kind *const kinds[] = {&kueue_workloads,
-                                               &kueue_pods,
-                                               &kueue_local_queues,
-                                               &kueue_cluster_queues,
-                                               &kueue_flavors,
-                                               &kueue_priority_classes,
-                                               NULL};
+static const struct own_kind *const kinds[] = {&kueue_workloads,        &kueue_pods,
+                                               &kueue_local_queues,     &kueue_cluster_queues,
+                                               &kueue_flavors,          &kueue_priority_classes,
+                                               &kueue_admission_checks, NULL};
 
-static const struct gate_rules gate = {"kueue",     kinds,           choose,      hand_back,
-                                       lineup_fill, describe_queues, describe_job};
+static const struct gate_rules gate = {"kueue",   TOPOLOGY_PREFIX, kinds,           choose,
+                                       hand_back, lineup_fill,     describe_queues, describe_job};
 
-static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {0}};
+static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {PROVISIONING_PREFIX "*"}, {0}};
 
 const struct scheduler kueue_scheduler = {
     .title = "Kueue",

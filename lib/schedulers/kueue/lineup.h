@@ -1,8 +1,8 @@
 /*
  * Kueue's queues and our Workloads in the neutral terms of plan/line.h.
  *
- * Kueue decides who starts and who is preempted. The line only tells a job when to ask for less,
- * and it knows no flavors and no cohorts: there, Kueue's refusal shows that room is lacking.
+ * Kueue decides who starts and who is preempted. The line gives each job its place, and tells it
+ * when to ask for less or to give back what it does not use.
  */
 #pragma once
 

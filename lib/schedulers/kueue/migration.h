@@ -1,8 +1,8 @@
 /*
  * What release 0.2.0 stored under keys that are no longer written. 0.1.0 had no Kueue.
  *
- * Only `places` has to be read. The rest of those keys repeat what other objects show, and stay
- * unread until their pod or Workload is deleted.
+ * It gave each further executor a Workload of its own, which now reads as a batch with no members
+ * left. Its other old keys repeat what other objects show, and stay unread until their object goes.
  */
 #pragma once
 
@@ -10,5 +10,8 @@
 
 #include <stdint.h>
 
-/* How many places a driver with these annotations has, given its ADMITTED_NOTE. */
-int32_t migration_places(const json_t *annotations, int32_t admitted);
+/* The ADMITTED_NOTE among a driver's or a Workload's annotations, or INT32_MAX. */
+int32_t migration_places(const json_t *annotations);
+
+/* The name of the Workload that 0.2.0 made for the executor with this metadata alone, or NULL. */
+const char *migration_counted_in(struct arena *arena, const json_t *metadata);

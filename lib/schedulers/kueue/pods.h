@@ -2,60 +2,65 @@
 #pragma once
 
 #include "lib/plan/job.h"
+#include "lib/schedulers/kueue/marks.h"
 
-#define KUEUE_GATE "spark-gang/kueue"
-
-/* On an executor: its driver's UID, if that driver is gated too. */
-#define DRIVER_NOTE "spark-gang/gated-driver"
-
-/* On an executor that was let go: what counts it. */
-#define PLACE_NOTE "spark-gang/counted-in"
-
-/*
- * The state of its Workload that a pod was last checked against: the workload_admission under which
- * a driver was let go, or the version at which run_fence held a pod back.
- */
-#define ADMISSION_NOTE "spark-gang/admission"
-
-enum pod_place {
-    PLACE_NONE,
-    PLACE_RESERVED,  /* The job's Workload. */
-    PLACE_OWN,       /* A Workload of its own, until the job's has room. */
-    PLACE_OWN_FIXED, /* The same for good, since it runs in another flavor or resource profile. */
+/* What a pod set is made from, and what a pod is checked against one by. */
+struct pod_template {
+    struct spark_app_role role;
+    uint64_t where; /* See pods_hash_where. */
+    size_t claims;  /* See pods_count_claims. */
 };
 
 struct gated_pod {
     const char *namespace, *name, *uid, *version;
+    uint64_t revision;      /* `version` as a number, which grows with every change to any pod. */
     const char *job;        /* Its GATED_JOB_LABEL. */
     const char *driver_uid; /* A driver's own. NULL in client mode. */
+    const char *counted_in; /* The Workload that let it go. NULL stands for its job's. */
     struct resources requests;
-    time_t gone_by;
-    int32_t places; /* Its ADMITTED_NOTE, or INT32_MAX. */
-    enum pod_place place;
-    bool is_driver, is_gated, default_profile, started, finished, succeeded;
+    time_t created, gone_by;
+    bool is_driver, is_gated, default_profile, resized, started, finished, succeeded;
 
-    /* Of a driver: its application, if it has one. */
+    /* If Kueue assigns its nodes: its node selector as JSON text, and its node. */
+    const char *domain, *node;
+
+    /* Of a driver. */
     const struct launcher *launcher;
     const char *app;
-    const char *admission; /* Of a driver: its ADMISSION_NOTE. */
+    const char *admission; /* Its ADMISSION_NOTE. */
+    int32_t places;        /* Its ADMITTED_NOTE, or INT32_MAX. */
+    time_t started_at;
 
-    /* Only while it is gated. */
+    /* Only while it is gated, or if it was read for a write. */
     const struct spark_pod *whole;
-    const char *placement; /* See spark_pod_placement. */
-    struct list other_gates;
+    const struct pod_template *template;
+    struct list other_gates; /* Neither ours nor TOPOLOGY_GATE. */
+    bool has_topology_gate;
     const char *left_out; /* A field that was too large to keep; see keep.h. */
 };
 
 extern const struct own_kind kueue_pods;
 
-/* What an admitted pod set adds to its pods, as a pod's `metadata` and `spec`; see workload.h. */
-bool pods_can_take(struct arena *arena, const struct gated_pod *pod, const json_t *additions);
+/* The same pod as it is now, if the decision is to be written. NULL if it is gone. */
+const struct gated_pod *pods_reread(const struct job *job, const struct gated_pod *pod);
 
-/* These decide on a write. Those that depend on the pod's version say so. */
-struct write *pods_let_go(struct job *job, const struct gated_pod *pod, enum pod_place place,
-                          const json_t *additions, const char *why); /* Depends on it. */
+/* The resource claims that are made for each pod of this spec. */
+size_t pods_count_claims(const json_t *spec);
+
+/* Equal for two pod specs that ask for the same nodes. `level` is a required topology, or NULL. */
+uint64_t pods_hash_where(const json_t *spec, const char *level);
+
+/* Whether two pods that have their templates can be in one pod set. */
+bool pods_are_alike(const struct gated_pod *a, const struct gated_pod *b);
+
+/*
+ * These decide on a write. The first two depend on the pod's version. `additions` are a pod's
+ * `metadata` and `spec`; with none, both gates go and nothing is added.
+ */
+struct write *pods_let_go(struct job *job, const struct gated_pod *pod, const json_t *additions,
+                          const char *why);
 struct write *pods_note(struct job *job, const struct gated_pod *pod, const char *key,
-                        const char *value, const char *why); /* Depends on it. */
+                        const char *value, const char *why);
 struct write *pods_delete(struct job *job, const struct gated_pod *pod, const char *why);
 
 static inline bool pods_is_live(const struct gated_pod *pod)
@@ -65,6 +70,3 @@ static inline bool pods_is_live(const struct gated_pod *pod)
 
 /* Whether it still uses its room. One that is long overdue is on a node that no longer answers. */
 bool pods_takes_room(struct job *job, const struct gated_pod *pod);
-
-/* Whether `a` was last changed before `b`. */
-bool pods_changed_before(const struct gated_pod *a, const struct gated_pod *b);

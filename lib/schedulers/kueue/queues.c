@@ -2,15 +2,13 @@
 
 #include "lib/base/text.h"
 
-#define PRIORITY_LABEL "kueue.x-k8s.io/priority-class"
-
 static const struct notice_code unusable = {"QueueUnusable", SEVERITY_ERROR, CHECK_UNUSABLE_QUEUE};
 static const struct notice_code no_class = {"InvalidPriorityClass", SEVERITY_ERROR,
                                             CHECK_JOB_SETTINGS};
 
-static const struct shape identity[] = {{"namespace"}, {"name"}, {"resourceVersion"}, {0}};
+const struct shape queues_identity[] = {{"namespace"}, {"name"}, {"resourceVersion"}, {0}};
 
-static const void *named(struct own_reading reading, const void *record)
+const void *queues_keep_by_name(struct own_reading reading, const void *record)
 {
     const json_t *metadata = json_at(reading.object, "metadata");
     *reading.keys = (struct store_keys){json_keep(reading.arena, metadata, "namespace"),
@@ -42,13 +40,14 @@ static const void *read_local_queue(struct own_reading reading)
     const json_t *spec = json_at(reading.object, "spec");
     struct keeper keeper = keeper_open(reading.arena);
     struct resources reserved = read_reserved(scratch, json_at(reading.object, "status"));
-    return named(reading, ARENA_MAKE(reading.arena, struct local_queue,
-                                     json_keep(reading.arena, spec, "clusterQueue"),
-                                     text_starts(json_text(spec, "stopPolicy"), "Hold"),
-                                     keep_resources(&keeper, "status", reserved)));
+    return queues_keep_by_name(reading,
+                               ARENA_MAKE(reading.arena, struct local_queue,
+                                          json_keep(reading.arena, spec, "clusterQueue"),
+                                          text_starts(json_text(spec, "stopPolicy"), "Hold"),
+                                          keep_resources(&keeper, "status", reserved)));
 }
 
-static const struct shape local_queue_shape[] = {{"metadata", identity},
+static const struct shape local_queue_shape[] = {{"metadata", queues_identity},
                                                  {"spec", SHAPE({"clusterQueue"}, {"stopPolicy"})},
                                                  {"status", SHAPE({"flavorsReservation"})},
                                                  {0}};
@@ -83,6 +82,29 @@ static void read_quotas(struct arena *arena, const json_t *spec, struct cluster_
             }
 }
 
+static struct list read_groups(struct keeper *keeper, const json_t *spec)
+{
+    struct list groups = {0};
+    json_each(stored, json_at(spec, "resourceGroups")) {
+        if (!keeper_has_room(keeper, "resourceGroups", sizeof(struct resource_group)))
+            break;
+        struct resource_group *group = ARENA_NEW(keeper->arena, struct resource_group);
+        json_each(resource, json_at(stored, "coveredResources"))
+            keep_item(keeper, "resourceGroups", &group->resources, json_nonempty(resource));
+        json_each(flavor, json_at(stored, "flavors"))
+            keep_item(keeper, "resourceGroups", &group->flavors, json_text(flavor, "name"));
+        list_append(keeper->arena, &groups, group);
+    }
+    return keeper->left_out ? (struct list){0} : groups;
+}
+
+static bool preempts_by_priority(const json_t *preemption)
+{
+    return text_starts(json_text(preemption, "withinClusterQueue"), "Lower") ||
+           text_starts(json_text(preemption, "reclaimWithinCohort"), "Lower") ||
+           text_starts(json_text(preemption, "borrowWithinCohort", "policy"), "Lower");
+}
+
 static const void *read_cluster_queue(struct own_reading reading)
 {
     ARENA(scratch);
@@ -95,24 +117,34 @@ static const void *read_cluster_queue(struct own_reading reading)
     read_quotas(scratch, spec, &quotas);
     struct cluster_queue queue = {
         .name = json_keep(arena, reading.object, "metadata", "name"),
-        .most = keep_resources(&keeper, "quotas", quotas.most),
-        .is_idle = text_is(json_text(active, "status"), "True") &&
-                   !json_integer_value(json_at(status, "reservingWorkloads")),
-        .has_waiting = json_integer_value(json_at(status, "pendingWorkloads")) > 0,
         .cohort = json_keep(arena, spec, "cohortName"),
+        .most = keep_resources(&keeper, "quotas", quotas.most),
         .nominal = keep_resources(&keeper, "quotas", quotas.nominal),
         .limit = keep_resources(&keeper, "quotas", quotas.limit),
         .reserved = keep_resources(&keeper, "quotas", read_reserved(scratch, status)),
+        .is_on_hold = text_starts(json_text(spec, "stopPolicy"), "Hold"),
+        .is_strict = text_is(json_text(spec, "queueingStrategy"), "StrictFIFO"),
+        .has_waiting = json_integer_value(json_at(status, "pendingWorkloads")) > 0,
+        .preempts_by_priority = preempts_by_priority(json_at(spec, "preemption")),
+        .has_variants = json_at(spec, "concurrentAdmissionPolicy") != NULL,
     };
+    json_each(check, json_at(spec, "admissionChecksStrategy", "admissionChecks"))
+        keep_item(&keeper, "admissionChecks", &queue.checks, json_text(check, "name"));
+    json_auto_t *selector =
+        json_pack("{s:O*}", "namespaceSelector", json_at(spec, "namespaceSelector"));
+    queue.namespace_selector = keep_json(&keeper, "namespaceSelector", selector);
+    queue.groups = read_groups(&keeper, spec);
     if (text_is(json_text(active, "status"), "False"))
         queue.inactive = text_or(json_keep(arena, active, "message"), "it is not active");
-    return named(reading, ARENA_COPY(arena, queue));
+    return queues_keep_by_name(reading, ARENA_COPY(arena, queue));
 }
 
 static const struct shape cluster_queue_shape[] = {
-    {"metadata", identity},
-    {"spec", SHAPE({"resourceGroups"}, {"cohortName"})},
-    {"status", SHAPE({"reservingWorkloads"}, {"pendingWorkloads"}, {"flavorsReservation"},
+    {"metadata", queues_identity},
+    {"spec",
+     SHAPE({"resourceGroups"}, {"cohortName"}, {"stopPolicy"}, {"queueingStrategy"}, {"preemption"},
+           {"namespaceSelector"}, {"admissionChecksStrategy"}, {"concurrentAdmissionPolicy"})},
+    {"status", SHAPE({"pendingWorkloads"}, {"flavorsReservation"},
                      {"conditions", SHAPE({"type"}, {"status"}, {"message"})})},
     {0},
 };
@@ -122,32 +154,29 @@ const struct own_kind kueue_cluster_queues = {KUBE_KIND("kueue_clusterqueues", K
                                                         cluster_queue_shape, .cluster_wide = true),
                                               read_cluster_queue, .is_quiet = true};
 
-/* Its record is the JSON text of what it adds to a pod. With any other text it counts as missing.
- */
-static const void *read_flavor(struct own_reading reading)
+/* Its record is the name of its controller. */
+static const void *read_admission_check(struct own_reading reading)
 {
-    const json_t *spec = json_at(reading.object, "spec");
-    json_auto_t *additions = json_pack("{s:O*, s:O*}", "nodeSelector", json_at(spec, "nodeLabels"),
-                                       "tolerations", json_at(spec, "tolerations"));
-    struct keeper keeper = keeper_open(reading.arena);
-    return named(reading, text_or(keep_json(&keeper, "spec", additions), "too large"));
+    return queues_keep_by_name(
+        reading, text_or(json_keep(reading.arena, reading.object, "spec", "controllerName"), ""));
 }
 
-static const struct shape flavor_shape[] = {
-    {"metadata", identity}, {"spec", SHAPE({"nodeLabels"}, {"tolerations"})}, {0}};
+static const struct shape admission_check_shape[] = {
+    {"metadata", queues_identity}, {"spec", SHAPE({"controllerName"})}, {0}};
 
-const struct own_kind kueue_flavors = {KUBE_KIND("kueue_resourceflavors", KUEUE_API,
-                                                 "ResourceFlavor", "resourceflavors", flavor_shape,
-                                                 .cluster_wide = true),
-                                       read_flavor};
+const struct own_kind kueue_admission_checks = {
+    KUBE_KIND("kueue_admissionchecks", KUEUE_API, "AdmissionCheck", "admissionchecks",
+              admission_check_shape, .cluster_wide = true),
+    read_admission_check};
 
 static const void *read_priority_class(struct own_reading reading)
 {
-    return named(reading, ARENA_MAKE(reading.arena, json_int_t,
-                                     json_integer_value(json_at(reading.object, "value"))));
+    return queues_keep_by_name(reading,
+                               ARENA_MAKE(reading.arena, json_int_t,
+                                          json_integer_value(json_at(reading.object, "value"))));
 }
 
-static const struct shape priority_class_shape[] = {{"metadata", identity}, {"value"}, {0}};
+static const struct shape priority_class_shape[] = {{"metadata", queues_identity}, {"value"}, {0}};
 
 const struct own_kind kueue_priority_classes = {
     KUBE_KIND("kueue_workloadpriorityclasses", KUEUE_API, "WorkloadPriorityClass",
@@ -155,7 +184,7 @@ const struct own_kind kueue_priority_classes = {
     read_priority_class};
 
 /* The application's comes first: Kueue may have given the pod its namespace's default. */
-static const char *label_of(const struct job *job, const struct spark_pod *pod, const char *key)
+const char *queues_label(const struct job *job, const struct spark_pod *pod, const char *key)
 {
     return text_or(job->app ? pairs_get(job->app->labels, key) : NULL,
                    pairs_get(pod->marks.labels, key));
@@ -163,12 +192,18 @@ static const char *label_of(const struct job *job, const struct spark_pod *pod, 
 
 const char *queues_asked(const struct job *job, const struct spark_pod *pod)
 {
-    return label_of(job, pod, QUEUE_LABEL);
+    const char *queue = queues_label(job, pod, QUEUE_LABEL);
+    if (queue || !job->driver || job->driver->role == SPARK_DRIVER)
+        return queue;
+    /* Kueue takes a notebook's Workload to cover the pods that it owns, and gives them no queue. */
+    struct pairs owners = job->driver->marks.labels;
+    return text_or(pairs_get(owners, QUEUE_LABEL), pairs_get(owners, LOCAL_QUEUE_LABEL));
 }
 
-/* An object that the cache lacks may have been created a moment ago. */
-static const void *find(const struct job *job, const struct own_kind *kind, const char *name)
+const void *queues_find(const struct job *job, const struct own_kind *kind, const char *name)
 {
+    if (!name)
+        return NULL;
     const char *namespace = kind->kind.cluster_wide ? NULL : job->key.namespace;
     const void *cached = job->view->own(job->view, kind, OWN_BY_NAME, namespace, name, FROM_CACHE);
     return cached ? cached
@@ -177,42 +212,36 @@ static const void *find(const struct job *job, const struct own_kind *kind, cons
 
 static bool is_missing(const struct job *job, const struct own_kind *kind, const char *name)
 {
-    return name && job->view->knows(job->view, kind) == KIND_KNOWN && !find(job, kind, name);
+    return name && job->view->knows(job->view, kind) == KIND_KNOWN && !queues_find(job, kind, name);
 }
 
 const struct notice *queues_check(const struct job *job, const struct spark_pod *pod)
 {
     struct arena *arena = job->arena;
     const char *name = queues_asked(job, pod);
-    const char *class = label_of(job, pod, PRIORITY_LABEL);
+    const char *class = queues_label(job, pod, PRIORITY_LABEL);
     if (is_missing(job, &kueue_priority_classes, class))
         return ARENA_MAKE(arena, struct notice, &no_class,
                           arena_printf(arena, "WorkloadPriorityClass \"%s\" of %s does not exist",
                                        class, job_describe(job)),
                           "create it or change the label " PRIORITY_LABEL);
-    const struct local_queue *queue = find(job, &kueue_local_queues, name);
-    struct queue_problem problem = {0};
     if (is_missing(job, &kueue_local_queues, name))
-        problem = (struct queue_problem){"does not exist", "create it"};
-    else if (queue && queue->is_stopped)
-        problem = (struct queue_problem){"is stopped", "set its stopPolicy to None"};
-    if (!problem.cause)
-        return NULL;
-    return ARENA_MAKE(
-        arena, struct notice, &unusable,
-        arena_printf(arena, "LocalQueue \"%s\" of %s %s", name, job_describe(job), problem.cause),
-        arena_printf(arena, "%s or change the label " QUEUE_LABEL, problem.fix));
+        return ARENA_MAKE(
+            arena, struct notice, &unusable,
+            arena_printf(arena, "LocalQueue \"%s\" of %s does not exist", name, job_describe(job)),
+            "create it or change the label " QUEUE_LABEL);
+    return NULL;
 }
 
 const char *queues_cluster_queue_name(const struct job *job, const char *local_queue)
 {
-    const struct local_queue *queue = find(job, &kueue_local_queues, local_queue);
+    const struct local_queue *queue = queues_find(job, &kueue_local_queues, local_queue);
     return queue ? queue->cluster_queue : NULL;
 }
 
 const struct cluster_queue *queues_behind(const struct job *job, const char *local_queue)
 {
-    return find(job, &kueue_cluster_queues, queues_cluster_queue_name(job, local_queue));
+    return queues_find(job, &kueue_cluster_queues, queues_cluster_queue_name(job, local_queue));
 }
 
 struct resources queues_limit(struct arena *arena, const struct cluster_queue *queue)
@@ -226,8 +255,8 @@ struct resources queues_limit(struct arena *arena, const struct cluster_queue *q
 
 void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec)
 {
-    const char *class = label_of(job, pod, PRIORITY_LABEL);
-    const json_int_t *value = find(job, &kueue_priority_classes, class);
+    const char *class = queues_label(job, pod, PRIORITY_LABEL);
+    const json_int_t *value = queues_find(job, &kueue_priority_classes, class);
     json_put(spec, json_integer(value ? *value : pod->priority), "priority");
     if (value || pod->priority_class)
         json_put(spec,
@@ -238,7 +267,13 @@ void queues_spell_priority(const struct job *job, const struct spark_pod *pod, j
                  "priorityClassRef");
 }
 
-const json_t *queues_flavor(const struct job *job, const char *name)
+const char *queues_left_to_kueue(const struct job *job, const char *local_queue)
 {
-    return json_parse(job->arena, find(job, &kueue_flavors, name));
+    const struct cluster_queue *queue = queues_behind(job, local_queue);
+    if (!queue)
+        return NULL;
+    list_each(const char, check, queue->checks)
+        if (text_is(queues_find(job, &kueue_admission_checks, check), KUEUE_PREFIX "multikueue"))
+            return "sends its jobs to other clusters with MultiKueue";
+    return queue->has_variants ? "has a concurrentAdmissionPolicy" : NULL;
 }

@@ -1,77 +1,74 @@
 #include "lib/schedulers/kueue/request.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/demand.h"
 #include "lib/plan/reservation.h"
 #include "lib/plan/submitted.h"
-#include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/flavors.h"
+#include "lib/schedulers/kueue/names.h"
+#include "lib/schedulers/kueue/pod_sets.h"
+#include "lib/schedulers/kueue/topology.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* Users' priority classes end at a billion, so this puts a surplus executor below every driver. */
-#define SURPLUS_HANDICAP 1000000001
+/*
+ * Kueue's marks that do not go on to a Workload. They are about single pods, or are its own for
+ * kinds of Workload that ours are not, or would let whoever makes a pod raise its priority.
+ */
+static const char *const not_passed_on[] = {
+    "pod",       "role-hash",  "retriable-", "managed",     "job-",       "workload",
+    "is-group-", "component-", "elastic-",   "concurrent-", "multikueue", "priority-boost"};
 
-enum { LONGEST_STEM = 50 };
-
-/* A retry may reuse its driver's name, so the pod's UID is part of it. */
-static const char *name_for(struct arena *arena, const char *pod, const char *uid)
+static bool is_passed_on(const char *key)
 {
-    size_t length = strnlen(pod, LONGEST_STEM);
-    while (length && strchr(".-", pod[length - 1]))
-        length--;
-    return arena_printf(arena, "%.*s-%08" PRIx32, (int)length, pod,
-                        (uint32_t)text_hash(TEXT_HASH_SEED, uid));
+    if (!text_starts(key, KUEUE_PREFIX))
+        return text_starts(key, PROVISIONING_PREFIX);
+    for (size_t i = 0; i < COUNT(not_passed_on); i++)
+        if (text_starts(key + strlen(KUEUE_PREFIX), not_passed_on[i]))
+            return false;
+    return true;
+}
+
+static void pass_on(json_t *workload, const char *map, struct pairs marks)
+{
+    for (size_t i = 0; i < marks.count; i++)
+        if (is_passed_on(marks.items[i].key) && *marks.items[i].value)
+            json_put(workload, text_json(marks.items[i].value), "metadata", map,
+                     marks.items[i].key);
 }
 
 static json_t *new_workload(const struct job *job, const char *name, const char *queue,
-                            const char *driver_uid)
+                            struct spark_marks marks)
 {
-    return arena_json(job->arena,
-                      json_pack("{s:s, s:s, s:{s:o, s:o, s:{s:s, s:s*}, s:{s:s*}}, s:{s:o, s:[]}}",
-                                "apiVersion", KUEUE_API, "kind", "Workload", "metadata", "name",
-                                text_json(name), "namespace", text_json(job->key.namespace),
-                                "labels", "app.kubernetes.io/managed-by", MANAGER_NAME,
-                                GATED_JOB_LABEL, job->key.name, "annotations", DRIVER_NOTE,
-                                driver_uid, "spec", "queueName", text_json(queue), "podSets"));
-}
-
-/*
- * Kueue chooses a flavor that suits the pods' own selector, affinity and tolerations. Without
- * limits it would take a LimitRange's default ones, and refuse any request above them.
- */
-static void add_set(struct arena *arena, json_t *workload, enum spark_role role, int32_t count,
-                    struct resources requests, const char *placement)
-{
-    json_t *spec = json_pack("{s:[{s:s, s:{s:o, s:o}}]}", "containers", "name",
-                             spark_role_name(role), "resources", "requests",
-                             resources_json(requests), "limits", resources_json(requests));
-    json_object_update(spec, json_parse(arena, placement));
-    json_array_append_new(json_at(workload, "spec", "podSets"),
-                          json_pack("{s:s, s:i, s:{s:o}}", "name", spark_role_name(role), "count",
-                                    count, "template", "spec", spec));
+    json_t *workload = arena_json(
+        job->arena, json_pack("{s:s, s:s, s:{s:o, s:o, s:{s:s, s:s*}}, s:{s:o, s:[]}}",
+                              "apiVersion", KUEUE_API, "kind", "Workload", "metadata", "name",
+                              text_json(name), "namespace", text_json(job->key.namespace), "labels",
+                              "app.kubernetes.io/managed-by", MANAGER_NAME, GATED_JOB_LABEL,
+                              job->key.name, "spec", "queueName", text_json(queue), "podSets"));
+    if (job->driver && job->driver->role == SPARK_DRIVER)
+        pass_on(workload, "annotations", job->driver->marks.annotations);
+    pass_on(workload, "annotations", marks.annotations);
+    if (job->app)
+        pass_on(workload, "annotations", job->app->annotations);
+    return workload;
 }
 
 /* The executors to ask for. */
 struct executors {
     struct demand demand;
-    const char *placement;
     bool guessed;
 };
 
-static struct executors find_executors(struct job *job, const struct spark_pod *first,
-                                       const char *placement)
+static struct executors find_executors(struct job *job, const struct spark_pod *first)
 {
     struct executors found = {demand_find(job, NULL)};
     if (first->role == SPARK_EXECUTOR) {
         found.demand.executor = first->requests;
         found.demand.executors = found.demand.executors ? found.demand.executors : 1;
         found.demand.minimum = found.demand.minimum ? found.demand.minimum : 1;
-        found.placement = placement;
         return found;
     }
-    if (job_description(job))
-        found.placement = job_description(job)->roles[SPARK_EXECUTOR].placement;
     found.guessed = found.demand.executors && !found.demand.executor.count;
     if (found.guessed) {
         found.demand.executor = first->requests;
@@ -89,21 +86,27 @@ struct demand request_demand(const struct job *job, const struct spark_pod *firs
     struct job quiet = *job;
     quiet.decision.notices = (struct list){0};
     submitted_find(&quiet, NULL);
-    return find_executors(&quiet, first, NULL).demand;
+    return find_executors(&quiet, first).demand;
 }
 
-/* The driver may get another flavor. Then this is too few, and the rest come as surplus. */
+/* The driver may get another flavor. Then this is too few, and the rest come in a batch. */
+static int32_t count_fitting(const struct cluster_queue *queue, struct resources driver,
+                             struct resources executor, int32_t count, struct amount *limit)
+{
+    resources_each(most, queue->most) {
+        int32_t within = capacity_executors_within(*most, driver, executor, count);
+        *limit = within < count ? *most : *limit;
+        count = within;
+    }
+    return count;
+}
+
 static int32_t executors_that_fit(struct job *job, const struct cluster_queue *queue,
                                   struct resources driver, struct executors executors)
 {
     struct demand demand = executors.demand;
-    int32_t fitting = demand.executors;
     struct amount limit = {0};
-    resources_each(most, queue->most) {
-        int32_t within = capacity_executors_within(*most, driver, demand.executor, fitting);
-        limit = within < fitting ? *most : limit;
-        fitting = within;
-    }
+    int32_t fitting = count_fitting(queue, driver, demand.executor, demand.executors, &limit);
     if (fitting == demand.executors || executors.guessed)
         return fitting;
     const char *cause =
@@ -119,46 +122,122 @@ static int32_t executors_that_fit(struct job *job, const struct cluster_queue *q
     return fitting ? fitting : 1;
 }
 
-json_t *request_for_job(struct job *job, const struct spark_pod *first, const char *placement)
+/* Kueue counts claims that are made for each pod, and refuses a Workload with any other. */
+static void drop_shared_claims(json_t *spec)
+{
+    json_t *claims = json_at(spec, "resourceClaims");
+    for (size_t i = json_array_size(claims); i > 0; i--)
+        if (!json_text(json_array_get(claims, i - 1), "resourceClaimTemplateName"))
+            json_array_remove(claims, i - 1);
+}
+
+/* What is only a guess must not be what keeps the driver waiting. */
+static json_t *predict_executor(const struct job *job, const struct cluster_queue *queue,
+                                const struct spark_app_role *driver, struct executors executors)
+{
+    struct arena *arena = job->arena;
+    const struct spark_app *description = job_description(job);
+    struct spark_app_role role = {0};
+    if (description)
+        role = description->roles[SPARK_EXECUTOR];
+    role.requests = executors.demand.executor;
+    json_t *spec = pod_sets_spec(arena, SPARK_EXECUTOR, &role, driver);
+
+    bool is_whole_pod =
+        executors.guessed || (!job->app && job_annotation(job, SPARK_DRIVER, MEMORY_HINT));
+    json_t *injected = arena_json(arena, json_deep_copy(spec));
+    pod_sets_add_injected(arena, injected, driver,
+                          job->app ? &job->app->roles[SPARK_DRIVER] : NULL);
+    struct amount limit = {0};
+    if (!is_whole_pod && (!queue || count_fitting(queue, driver->requests,
+                                                  spark_pod_requests(arena, injected), 1, &limit)))
+        spec = injected;
+
+    /* Hints name no toleration, and a webhook may add one. Each real executor is checked. */
+    if (queue && flavors_misfit(job, queue, role.requests, spec).by_taints)
+        json_put(spec, json_pack("[{s:s}]", "operator", "Exists"), "tolerations");
+    return spec;
+}
+
+static void add_executors(struct job *job, json_t *workload, const struct spark_pod *first,
+                          const struct spark_app_role *template)
+{
+    struct arena *arena = job->arena;
+    const struct cluster_queue *queue = queues_behind(job, queues_asked(job, first));
+    struct executors executors = find_executors(job, first);
+    bool has_driver = first->role == SPARK_DRIVER;
+    json_t *spec = has_driver ? predict_executor(job, queue, template, executors)
+                              : pod_sets_spec(arena, SPARK_EXECUTOR, template, template);
+    drop_shared_claims(spec);
+    executors.demand.executor = spark_pod_requests(arena, spec);
+    struct resources driver = has_driver ? first->requests : (struct resources){0};
+    int32_t count =
+        queue ? executors_that_fit(job, queue, driver, executors) : executors.demand.executors;
+
+    struct pairs annotations = has_driver ? (struct pairs){0} : first->marks.annotations;
+    if (has_driver && job_description(job))
+        annotations = job_description(job)->roles[SPARK_EXECUTOR].marks.annotations;
+    if (count)
+        pod_sets_add(workload, SPARK_EXECUTOR, count, spec,
+                     topology_request(arena, annotations, true));
+}
+
+json_t *request_for_job(struct job *job, const struct spark_pod *first,
+                        const struct spark_app_role *template)
 {
     struct arena *arena = job->arena;
     bool has_driver = first->role == SPARK_DRIVER;
-    const char *queue = queues_asked(job, first);
-    json_t *workload = new_workload(job,
-                                    has_driver ? name_for(arena, first->name, first->uid)
-                                               : name_for(arena, "spark-executors", job->key.name),
-                                    queue, has_driver ? first->uid : NULL);
+    /* A retry may reuse its driver's name. */
+    const char *name = has_driver ? names_for_workload(arena, first->name, first->uid)
+                                  : names_for_workload(arena, "spark-executors", job->key.name);
+    json_t *workload = new_workload(job, name, queues_asked(job, first), first->marks);
+    pass_on(workload, "labels", first->marks.labels);
+    if (job->app)
+        pass_on(workload, "labels", job->app->labels);
     queues_spell_priority(job, first, json_at(workload, "spec"));
+    long seconds;
+    if (text_to_count(queues_label(job, first, TIME_LIMIT_LABEL), INT32_MAX, &seconds) && seconds)
+        json_put(workload, json_integer(seconds), "spec", "maximumExecutionTimeSeconds");
 
-    struct executors executors = find_executors(job, first, placement);
-    const struct cluster_queue *limits = queues_behind(job, queue);
-    struct resources driver = has_driver ? first->requests : (struct resources){0};
-    int32_t count =
-        limits ? executors_that_fit(job, limits, driver, executors) : executors.demand.executors;
+    if (has_driver && first->uid)
+        json_put(workload, text_json(first->uid), "metadata", "annotations", DRIVER_NOTE);
     if (has_driver)
-        add_set(arena, workload, SPARK_DRIVER, 1, driver, placement);
-    if (count)
-        add_set(arena, workload, SPARK_EXECUTOR, count, executors.demand.executor,
-                executors.placement);
-
+        pod_sets_add(workload, SPARK_DRIVER, 1,
+                     pod_sets_spec(arena, SPARK_DRIVER, template, template),
+                     topology_request(arena, first->marks.annotations, true));
+    add_executors(job, workload, first, template);
     json_put(workload,
              json_sprintf("%016" PRIx64, text_hash(TEXT_HASH_SEED, json_format(arena, workload))),
              "metadata", "annotations", SPEC_NOTE);
     return workload;
 }
 
-json_t *request_for_executor(struct job *job, const struct workload *jobs,
-                             const struct gated_pod *executor, bool is_vital)
+json_t *request_for_batch(struct job *job, const struct workload *jobs, struct list members,
+                          int32_t priority)
 {
-    json_t *workload = new_workload(job, name_for(job->arena, executor->name, executor->uid),
-                                    jobs->queue, executor->driver_uid);
-    int64_t priority = (int64_t)jobs->priority - (is_vital ? 0 : SURPLUS_HANDICAP);
-    json_put(workload, json_integer(priority > INT32_MIN ? priority : INT32_MIN), "spec",
-             "priority");
-    json_put(workload,
-             json_pack("[{s:s, s:s, s:s, s:s}]", "apiVersion", "v1", "kind", "Pod", "name",
-                       executor->name, "uid", executor->uid),
-             "metadata", "ownerReferences");
-    add_set(job->arena, workload, SPARK_EXECUTOR, 1, executor->requests, executor->placement);
+    struct arena *arena = job->arena;
+    const struct gated_pod *first = members.items[0];
+    const char *name = names_for_workload(arena, first->name,
+                                          arena_printf(arena, "%s/%s", first->uid, first->version));
+    json_t *workload = new_workload(job, name, jobs->queue, first->template->role.marks);
+    json_put(workload, json_integer(priority), "spec", "priority");
+    /* Whoever holds jobs back does so on the first pod, and would not come back for these. */
+    json_object_del(json_at(workload, "metadata", "annotations"), HELD_BY_NOTE);
+    const char *versions = NULL;
+    list_each(const struct gated_pod, member, members)
+        versions =
+            versions ? arena_printf(arena, "%s,%s", versions, member->version) : member->version;
+    json_put(workload, text_json(versions), "metadata", "annotations", MEMBERS_NOTE);
+
+    const struct spark_app_role *template = &first->template->role;
+    json_t *spec = pod_sets_spec(arena, SPARK_EXECUTOR, template, template);
+    drop_shared_claims(spec);
+    json_t *set = pod_sets_add(workload, SPARK_EXECUTOR, (int32_t)members.count, spec,
+                               topology_request(arena, template->marks.annotations, false));
+    if (members.count > 1)
+        json_put(set, json_integer(1), "minCount");
+    if (first->driver_uid)
+        json_put(set, text_json(first->driver_uid), "template", "metadata", "annotations",
+                 DRIVER_NOTE);
     return workload;
 }

@@ -1,20 +1,18 @@
 #include "lib/schedulers/kueue/run.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/reservation.h"
 
 #include <string.h>
 
-enum { BATCH = 200 };
-
-static const struct notice_code evicted = {"Evicted", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
+enum { WRITES_PER_PASS = 200 };
 
 static struct run *run_of(struct job *job, struct list *runs, const char *driver_uid)
 {
     list_each(const struct run, run, *runs)
         if (text_is(run->driver_uid, driver_uid))
             return (struct run *)run;
-    struct run *run = ARENA_MAKE(job->arena, struct run, job, driver_uid);
+    struct run *run = ARENA_MAKE(job->arena, struct run, job, driver_uid,
+                                 .served = arena_json(job->arena, json_object()));
     list_append(job->arena, runs, run);
     return run;
 }
@@ -23,14 +21,14 @@ static int by_last_change(const void *first, const void *second)
 {
     const struct gated_pod *a = *(const void *const *)first;
     const struct gated_pod *b = *(const void *const *)second;
-    return pods_changed_before(b, a) - pods_changed_before(a, b);
+    return (a->revision > b->revision) - (a->revision < b->revision);
 }
 
-int run_by_pod_uid(const void *first, const void *second)
+static int by_name(const void *first, const void *second)
 {
-    const struct workload *a = *(const void *const *)first;
-    const struct workload *b = *(const void *const *)second;
-    return strcmp(a->pod_uid, b->pod_uid);
+    const struct allotment *a = *(const void *const *)first;
+    const struct allotment *b = *(const void *const *)second;
+    return strcmp(a->workload->name, b->workload->name);
 }
 
 static void add_pod(struct run *run, const struct gated_pod *pod)
@@ -39,6 +37,44 @@ static void add_pod(struct run *run, const struct gated_pod *pod)
         run->driver = pod;
     else
         list_append(run->job->arena, &run->executors, pod);
+}
+
+static struct list *placed_with(struct run *run, const struct gated_pod *executor)
+{
+    const struct workload named = {.name = executor->counted_in};
+    if (!named.name || (run->own.workload && text_is(named.name, run->own.workload->name)))
+        return &run->own.placed;
+    struct allotment *batch =
+        (struct allotment *)list_find(run->batches, &(struct allotment){&named}, by_name);
+    return batch ? &batch->placed : &run->lost;
+}
+
+static void find_members(const struct run *run, struct allotment *batch)
+{
+    for (size_t i = 0; i < batch->workload->member_count; i++) {
+        const struct gated_pod *member =
+            list_find(run->executors, &(struct gated_pod){.revision = batch->workload->members[i]},
+                      by_last_change);
+        if (pods_is_live(member))
+            list_append(run->job->arena, &batch->members, member);
+    }
+}
+
+static void allot_executors(struct run *run)
+{
+    run->own = (struct allotment){run->own.workload};
+    run->lost = (struct list){0};
+    list_sort(run->batches, by_name);
+    list_each(const struct allotment, batch, run->batches) {
+        *(struct allotment *)batch = (struct allotment){batch->workload};
+        find_members(run, (struct allotment *)batch);
+    }
+    list_each(const struct gated_pod, executor, run->executors) {
+        if (pods_takes_room(run->job, executor))
+            list_append(run->job->arena, placed_with(run, executor), executor);
+        else if (pods_is_live(executor) && !executor->left_out)
+            list_append(run->job->arena, &run->own.members, executor);
+    }
 }
 
 static bool read_pods(struct job *job, enum freshness freshness, struct list *pods)
@@ -65,19 +101,20 @@ bool run_find_all(struct job *job, struct list *runs)
         if (!workload->job)
             continue;
         struct run *run = run_of(job, runs, workload->driver_uid);
-        if (workload->pod_uid)
-            list_append(job->arena, &run->surplus, workload);
+        if (workload_is_batch(workload))
+            list_append(job->arena, &run->batches,
+                        ARENA_MAKE(job->arena, struct allotment, workload));
         else
-            run->workload = workload;
+            run->own.workload = workload;
     }
     list_each(const struct run, run, *runs)
-        list_sort(run->surplus, run_by_pod_uid);
+        allot_executors((struct run *)run);
     return true;
 }
 
 struct run run_of_workload(struct job *job, const struct workload *workload)
 {
-    struct run run = {job, workload->driver_uid, .workload = workload};
+    struct run run = {job, workload->driver_uid, .own = {workload}};
     run_reread_pods(&run);
     return run;
 }
@@ -92,12 +129,21 @@ bool run_reread_pods(struct run *run)
     list_each(const struct gated_pod, pod, pods)
         if (text_is(pod->driver_uid, run->driver_uid))
             add_pod(run, pod);
+    allot_executors(run);
     return true;
 }
 
-bool run_has_full_batch(struct run *run)
+bool run_has_seen_members(const struct run *run, const struct workload *batch)
 {
-    if (run->job->decision.writes.count < BATCH)
+    uint64_t seen = run->driver ? run->driver->revision : 0;
+    list_each(const struct gated_pod, executor, run->executors)
+        seen = executor->revision > seen ? executor->revision : seen;
+    return batch->member_count && batch->members[batch->member_count - 1] <= seen;
+}
+
+bool run_has_enough_writes(struct run *run)
+{
+    if (run->job->decision.writes.count < WRITES_PER_PASS)
         return false;
     job_look_again(run->job, SECOND);
     return true;
@@ -155,28 +201,10 @@ void run_fence(struct run *run, const struct gated_pod *pod, const struct worklo
               "its Workload is about to give its quota back");
 }
 
-const struct notice *run_eviction_notice(const struct run *run, const struct workload *workload,
-                                         const char *what)
+int32_t run_count_let_go(struct list executors)
 {
-    struct job *job = run->job;
-    run_introduce(run);
-    return ARENA_MAKE(job->arena, struct notice, &evicted,
-                      arena_printf(job->arena, "Kueue evicted %s%s: %s", what, job_describe(job),
-                                   workload->eviction),
-                      .instance = workload->pod_uid != NULL);
-}
-
-const struct notice *run_shortfall_notice(const struct run *run, const struct workload *workload)
-{
-    struct job *job = run->job;
-    const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
-    if (!set || set->counted == set->count)
-        return NULL;
-    run_introduce(run);
-    return ARENA_MAKE(
-        job->arena, struct notice, &reservation_reduced,
-        arena_printf(job->arena,
-                     "Kueue admitted %s with %d of %d executors, because the whole job did not fit",
-                     job_describe(job), set->counted, set->count),
-        "more can start as its ClusterQueue has room", .instance = 1);
+    int32_t count = 0;
+    list_each(const struct gated_pod, executor, executors)
+        count += pods_is_live(executor) && !executor->is_gated;
+    return count;
 }

@@ -2,39 +2,53 @@
  * One run of a job behind our gate: a driver with its executors, or in client mode just those.
  *
  * The pods that we have let go never exceed what Kueue counts, however many replicas there are and
- * however stale their caches. That rests on three things:
+ * however stale their caches. That rests on four things:
  *
  * - One watch delivers all of a job's pods, so a cache that shows a pod shows every earlier change
- *   to the others. places.c lets an executor go from the cache alone on the strength of that.
- * - Any other pod is let go only after its Workload has been read again, and each such write is
- *   conditional on the version of the pod that was seen before that read.
- * - Quota is given back only after the Workload has stopped letting pods go, and every pod that
- *   another replica might still be letting go has been deleted or changed.
+ *   to the others. Each write to a pod is conditional on the version that was seen.
+ * - A batch lists its executors by version. So any change to one takes it out for good.
+ * - The job's own Workload takes any executor, up to a limit that is noted on the driver, where the
+ *   same watch shows it. With no driver, the Workload has the note and is read again each time.
+ * - Quota is given back only after every pod that another replica might still be letting go into it
+ *   has been changed, which run_fence does.
  */
 #pragma once
 
 #include "lib/schedulers/kueue/workload.h"
 
+/* One Workload and its executors. The quota for each executor is a place. */
+struct allotment {
+    const struct workload *workload;
+    struct list placed;  /* Those that it has let go, while they take room. */
+    struct list members; /* Those that it may let go: any that is gated, or those a batch lists. */
+};
+
+/* All lists of executors are in the order of their last change. */
 struct run {
     struct job *job;
-    const char *driver_uid;          /* NULL in client mode. */
-    const struct gated_pod *driver;  /* NULL there, and once it is gone. */
-    struct list executors;           /* In the order of their last change. */
-    const struct workload *workload; /* The job's. */
-    struct list surplus;             /* The Workloads of single executors, by their pod's UID. */
+    const char *driver_uid;         /* NULL in client mode. */
+    const struct gated_pod *driver; /* NULL there, and once it is gone. */
+    struct list executors;
+    struct allotment own; /* The job's. Its Workload may be NULL. */
+    struct list batches;  /* An allotment for each. */
+    struct list lost;     /* Running executors whose batch is not there. */
+    json_t *served;       /* The UIDs of the executors that this pass has found a place for. */
 };
 
 /* The job's runs. More than one only if a new driver has the same id as one that is ending. */
 bool run_find_all(struct job *job, struct list *runs);
 
-/* That of one Workload, without its `surplus`. It has no pods if they cannot be read. */
+/* That of one job's Workload, without its batches. It has no pods if they cannot be read. */
 struct run run_of_workload(struct job *job, const struct workload *workload);
 
 /* Reads its pods again, if the decision is to be written. */
 bool run_reread_pods(struct run *run);
 
+/* Whether the pods that were read are at least as new as those that a batch was made from. */
+bool run_has_seen_members(const struct run *run, const struct workload *batch);
+
 /* A write may cost a read, and a pass has a deadline. So a burst takes several passes. */
-bool run_has_full_batch(struct run *run);
+bool run_has_enough_writes(struct run *run);
 
 /* What the job is sized by: its driver, else its first gated executor of the usual kind. */
 const struct gated_pod *run_first_pod(const struct run *run);
@@ -45,14 +59,39 @@ void run_introduce(const struct run *run);
 /* The same, with all that is known of that pod. NULL if it is not live, or not known. */
 const struct spark_pod *run_introduce_whole(const struct run *run, const struct gated_pod *first);
 
-/* The steps of reconciling a run, in life.c, waiting.c, places.c and surplus.c. */
-void run_reconcile(struct run *run);
-void run_wait(struct run *run);
-void run_fill_places(struct run *run);
-void run_give_back_places(struct run *run);
-void run_tend_surplus(struct run *run);
+/* Stops letting `pod` go on the strength of an earlier read of it. */
+void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload);
 
-/* Whether an admitted job leaves places unused that it could give back. */
+/* How many of these executors are live and have been let go. */
+int32_t run_count_let_go(struct list executors);
+
+/* life.c: the steps of reconciling a run, which the other files take. */
+void run_reconcile(struct run *run);
+
+/* Whether its Workload waits for no more pods. A driver has a while to ask, unless `time_is_up`. */
+bool run_is_ready(struct run *run, bool time_is_up);
+
+/* waiting.c */
+void run_wait(struct run *run);
+
+/* places.c. The places that may be filled, and how many of them some executors take up. */
+int32_t run_places(const struct run *run, const struct workload *workload);
+int32_t run_places_for(const struct workload *workload, struct list executors);
+
+/* Whether an executor could ever have one of the job's own places. */
+bool run_suits_own(const struct run *run, const struct gated_pod *executor);
+
+/* Lets members go. Returns how many places are then in use. */
+int32_t run_fill_places(struct run *run, const struct allotment *allotment);
+
+/* batches.c */
+void run_ask_for_more(struct run *run);
+void run_tend_batches(struct run *run);
+
+/* Gives back a batch's places but for those of its `placed`, and of its members unless evicted. */
+struct write *run_shrink_batch(struct run *run, const struct allotment *batch);
+
+/* give_back.c. Whether an admitted job leaves places unused that it could give back. */
 struct spare {
     enum idleness { NONE_SPARE, DRIVER_STARTING, NO_EXECUTOR, FEW_EXECUTORS, SERVER_IDLE } idleness;
     millis patience; /* How long that may last. */
@@ -60,19 +99,11 @@ struct spare {
 };
 
 struct spare run_find_spare(const struct run *run);
+void run_give_back_places(struct run *run, int32_t in_use);
 
-int run_by_pod_uid(const void *first, const void *second); /* The order of `surplus`. */
+/* The two steps of giving back the job's own places. Each returns its write, or NULL. */
+struct write *run_limit_places(struct run *run, int32_t places, const char *why);
+struct write *run_return_quota(struct run *run);
 
-/* An executor's own Workload, or NULL; and what an executor with no place in the job's needs. */
-const struct workload *run_surplus_of(const struct run *run, const struct gated_pod *executor);
-void run_add_surplus(struct run *run, const struct gated_pod *executor, bool is_vital);
-
-/* Stops letting the gated or moving `pod` go on the strength of an earlier read of `workload`. */
-void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload);
-
-/* "Kueue evicted ...", for a write that carries that out. */
-const struct notice *run_eviction_notice(const struct run *run, const struct workload *workload,
-                                         const char *what);
-
-/* That the job was admitted with fewer executors than it asked for, or NULL. */
-const struct notice *run_shortfall_notice(const struct run *run, const struct workload *workload);
+/* eviction.c */
+void run_evict(struct run *run, struct allotment *allotment);

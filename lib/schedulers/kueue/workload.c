@@ -1,9 +1,14 @@
 #include "lib/schedulers/kueue/workload.h"
 
 #include "lib/base/text.h"
-#include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/migration.h"
+#include "lib/schedulers/kueue/refusal.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+/* Kueue gives a reason for each resource of each flavor. */
+enum { LONGEST_REFUSAL = 1500 };
 
 static int32_t count_at(const json_t *object, const char *name)
 {
@@ -30,59 +35,116 @@ static const char *read_updates(struct keeper *keeper, const json_t *status, con
     return json_array_size(json_at(all, "items")) ? keep_json(keeper, "podSetUpdates", all) : NULL;
 }
 
+/* Kueue adds a LimitRange's defaults and a RuntimeClass's overhead, as the API server does. */
+static struct resources counted_for_each(struct arena *arena, const json_t *assignment,
+                                         int32_t count)
+{
+    struct resources each = {0};
+    struct resources all = resources_read(arena, json_at(assignment, "resourceUsage"));
+    resources_each(amount, all)
+        each = resources_with(arena, each, amount->name, count > 0 ? amount->value / count : 0);
+    return each;
+}
+
 static struct pod_set *read_set(struct keeper *keeper, const json_t *object, const char *name)
 {
     const json_t *asked = json_find(json_at(object, "spec", "podSets"), "name", name);
     if (!asked)
         return NULL;
+    ARENA(scratch);
+    const json_t *spec = json_at(asked, "template", "spec");
     const json_t *status = json_at(object, "status");
     const json_t *assignment =
         json_find(json_at(status, "admission", "podSetAssignments"), "name", name);
-    int32_t count = count_at(asked, "count");
-    int32_t admitted = json_at(assignment, "count") ? count_at(assignment, "count") : count;
+    struct pod_set set = {
+        .requests = keep_resources(keeper, "resources", spark_pod_requests(scratch, spec)),
+        .count = count_at(asked, "count"),
+        .min_count = count_at(asked, "minCount"),
+        .flavors = read_flavors(keeper, assignment),
+        .updates = read_updates(keeper, status, name),
+        .where = pods_hash_where(spec, json_text(asked, "topologyRequest", "required")),
+        .claims = pods_count_claims(spec),
+        .has_topology = json_at(assignment, "topologyAssignment") != NULL,
+    };
+    set.admitted = json_at(assignment, "count") ? count_at(assignment, "count") : set.count;
     int32_t kept =
-        count - count_at(json_find(json_at(status, "reclaimablePods"), "name", name), "count");
-    ARENA(scratch);
-    struct resources requests = spark_pod_requests(scratch, json_at(asked, "template", "spec"));
-    return ARENA_MAKE(keeper->arena, struct pod_set, keep_resources(keeper, "resources", requests),
-                      count, count_at(asked, "minCount"), admitted,
-                      assignment ? (admitted < kept ? admitted : kept) : 0,
-                      read_flavors(keeper, assignment), read_updates(keeper, status, name));
+        set.count - count_at(json_find(json_at(status, "reclaimablePods"), "name", name), "count");
+    set.counted = assignment ? gang_lesser(set.admitted, kept) : 0;
+    struct resources place =
+        resources_max(scratch, set.requests, counted_for_each(scratch, assignment, set.admitted));
+    set.place = resources_equal(place, set.requests) ? set.requests
+                                                     : keep_resources(keeper, "resources", place);
+    return ARENA_COPY(keeper->arena, set);
 }
 
-static bool has_condition(const json_t *conditions, const char *type, const char *status)
+static const json_t *condition_if(const json_t *status, const char *type, const char *value)
 {
-    return text_is(json_text(json_find(conditions, "type", type), "status"), status);
+    const json_t *condition = json_find(json_at(status, "conditions"), "type", type);
+    return text_is(json_text(condition, "status"), value) ? condition : NULL;
 }
 
-static void read_conditions(struct own_reading reading, struct workload *workload)
+static void read_refusal(struct arena *arena, const json_t *status, struct workload *workload)
 {
-    const json_t *conditions = json_at(reading.object, "status", "conditions");
-    workload->is_refused = has_condition(conditions, "QuotaReserved", "False");
-    if (workload->is_refused && !workload->pod_uid)
+    const json_t *refused = condition_if(status, "QuotaReserved", "False");
+    const char *reason = json_text(refused, "reason");
+    workload->is_inadmissible = text_is(reason, "Inadmissible") || text_is(reason, "Misconfigured");
+    if (refused)
         workload->refusal =
-            json_keep(reading.arena, json_find(conditions, "type", "QuotaReserved"), "message");
-    workload->has_quota = has_condition(conditions, "QuotaReserved", "True");
-    workload->is_admitted = workload->has_quota && has_condition(conditions, "Admitted", "True");
-    workload->pods_are_ready = has_condition(conditions, "PodsReady", "True");
-    workload->is_finished = has_condition(conditions, "Finished", "True");
-    if (workload->has_quota && has_condition(conditions, "Evicted", "True")) {
-        const json_t *evicted = json_find(conditions, "type", "Evicted");
+            arena_strndup(arena, text_or(json_text(refused, "message"), ""), LONGEST_REFUSAL);
+    const json_t *check = json_find(json_at(status, "admissionChecks"), "state", "Pending");
+    if (!refused && json_text(check, "name"))
+        workload->refusal =
+            arena_printf(arena, "\"%.*s\"%s%.*s", LONGEST_KEPT_TEXT, json_text(check, "name"),
+                         json_text(check, "message") ? ": " : "", LONGEST_KEPT_TEXT,
+                         text_or(json_text(check, "message"), ""));
+}
+
+static void read_status(struct own_reading reading, struct keeper keeper, struct workload *workload)
+{
+    const json_t *status = json_at(reading.object, "status");
+    workload->cluster_queue = json_keep(reading.arena, status, "admission", "clusterQueue");
+    workload->has_quota = condition_if(status, "QuotaReserved", "True");
+    /* Without all of its record, its pods could not be given their placement. */
+    workload->is_admitted =
+        workload->has_quota && condition_if(status, "Admitted", "True") && !keeper.left_out;
+    workload->pods_are_ready = condition_if(status, "PodsReady", "True");
+    workload->is_finished = condition_if(status, "Finished", "True");
+    const json_t *evicted = workload->has_quota ? condition_if(status, "Evicted", "True") : NULL;
+    if (evicted) {
         workload->eviction_reason = text_or(json_keep(reading.arena, evicted, "reason"), "Evicted");
         workload->eviction =
             text_or(json_keep(reading.arena, evicted, "message"), workload->eviction_reason);
+        workload->evicted_at = clock_parse_time(json_text(evicted, "lastTransitionTime"));
+    }
+    if (!workload->is_admitted)
+        read_refusal(reading.arena, status, workload);
+    if (workload->is_admitted && !workload->pods_are_ready) {
+        json_auto_t *kept = json_pack("{s:O*}", "conditions", json_at(status, "conditions"));
+        workload->conditions = keep_json(&keeper, "conditions", kept);
     }
     if (reading.is_for_write)
-        workload->conditions = arena_json(reading.arena, json_deep_copy(conditions));
+        workload->status = arena_json(reading.arena, json_deep_copy(status));
 }
 
-/* Of someone else's, it only matters that it is a Spark application's. */
+static void read_members(struct arena *arena, const char *text, struct workload *workload)
+{
+    ARENA(scratch);
+    struct list versions = text_split(scratch, text_or(text, ""), ",");
+    workload->member_count = versions.count < MOST_MEMBERS ? versions.count : MOST_MEMBERS;
+    uint64_t *members = arena_alloc(arena, workload->member_count, sizeof *members);
+    for (size_t i = 0; i < workload->member_count; i++)
+        members[i] = strtoull(versions.items[i], NULL, 10);
+    workload->members = members;
+}
+
+/* Of someone else's, it only matters that it is a Spark application's, or that it preempts. */
 static void read_others(struct own_reading reading, struct workload *workload)
 {
     const json_t *owners = json_at(reading.object, "metadata", "ownerReferences");
     const char *app =
         json_keep(reading.arena, json_find(owners, "kind", "SparkApplication"), "uid");
-    if (app)
+    read_refusal(reading.arena, json_at(reading.object, "status"), workload);
+    if (app || refusal_is_preempting(workload))
         *reading.keys =
             (struct store_keys){workload->namespace, workload->uid, {workload->name, app}};
 }
@@ -92,8 +154,8 @@ static const void *read_workload(struct own_reading reading)
     struct arena *arena = reading.arena;
     const json_t *metadata = json_at(reading.object, "metadata");
     const json_t *notes = json_at(metadata, "annotations");
-    const json_t *owner = json_find(json_at(metadata, "ownerReferences"), "kind", "Pod");
-    struct keeper keeper = keeper_open(arena);
+    const json_t *spec = json_at(reading.object, "spec");
+    const json_t *template = json_at(json_array_get(json_at(spec, "podSets"), 0), "template");
     struct workload *workload = ARENA_NEW(arena, struct workload);
     *workload = (struct workload){
         .namespace = json_keep(arena, metadata, "namespace"),
@@ -101,30 +163,28 @@ static const void *read_workload(struct own_reading reading)
         .uid = json_keep(arena, metadata, "uid"),
         .version = json_keep(arena, metadata, "resourceVersion"),
         .job = json_keep(arena, metadata, "labels", GATED_JOB_LABEL),
-        .driver_uid = json_keep(arena, notes, DRIVER_NOTE),
-        .pod_uid = json_keep(arena, owner, "uid"),
-        .pod_name = json_keep(arena, owner, "name"),
-        .queue = json_keep(arena, reading.object, "spec", "queueName"),
+        .driver_uid = text_or(json_keep(arena, notes, DRIVER_NOTE),
+                              json_keep(arena, template, "metadata", "annotations", DRIVER_NOTE)),
+        .queue = json_keep(arena, spec, "queueName"),
         .digest = json_keep(arena, notes, SPEC_NOTE),
-        .priority = count_at(json_at(reading.object, "spec"), "priority"),
+        .priority = count_at(spec, "priority"),
+        .places = migration_places(notes),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
-        .is_inactive = json_is_false(json_at(reading.object, "spec", "active")),
-        .is_closing = json_text(notes, CLOSING_NOTE) || json_text(metadata, "deletionTimestamp"),
+        .is_inactive = json_is_false(json_at(spec, "active")),
+        .is_held = json_text(notes, HELD_BY_NOTE) != NULL,
         .is_deleted = json_text(metadata, "deletionTimestamp") != NULL,
     };
     if (!workload->job) {
         read_others(reading, workload);
         return workload;
     }
+    struct keeper keeper = keeper_open(arena);
+    read_members(arena, json_text(notes, MEMBERS_NOTE), workload);
     for (enum spark_role role = 0; role < SPARK_ROLES; role++)
         workload->sets[role] = read_set(&keeper, reading.object, spark_role_name(role));
-    /* A pod that is deleted with --cascade=orphan takes the owner reference with it. */
-    if (!workload->pod_uid && !workload->digest && !workload->sets[SPARK_DRIVER])
-        workload->pod_uid = "";
-    read_conditions(reading, workload);
-    workload->is_admitted &= !keeper.left_out; /* Its pods could not be given their placement. */
-    *reading.keys =
-        (struct store_keys){workload->namespace, workload->uid, {workload->name, workload->job}};
+    read_status(reading, keeper, workload);
+    *reading.keys = (struct store_keys){
+        workload->namespace, workload->uid, {workload->name, workload->job}, .keeps_version = true};
     return workload;
 }
 
@@ -134,19 +194,26 @@ static struct own_place place_of(const void *record)
     return (struct own_place){workload->namespace, workload->job};
 }
 
+static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
+
+static const struct shape template_shape[] = {
+    {"metadata", SHAPE({"annotations", SHAPE({DRIVER_NOTE})})},
+    {"spec", SHAPE({"containers", container_shape}, {"initContainers", container_shape},
+                   {"resources"}, {"overhead"}, {"resourceClaims"}, {"nodeSelector"},
+                   {"affinity", SHAPE({"nodeAffinity"})})},
+    {0},
+};
+
 static const struct shape shape[] = {
-    {"metadata",
-     SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
-           {"deletionTimestamp"}, {"ownerReferences", SHAPE({"kind"}, {"name"}, {"uid"})},
-           {"labels", SHAPE({GATED_JOB_LABEL})}, {"annotations", SHAPE({"spark-gang/*"})})},
-    {"spec",
-     SHAPE({"queueName"}, {"priority"}, {"active"},
-           {"podSets",
-            SHAPE({"name"}, {"count"}, {"minCount"},
-                  {"template", SHAPE({"spec", SHAPE({"containers", SHAPE({"resources"})})})})})},
-    {"status",
-     SHAPE({"conditions"}, {"reclaimablePods"}, {"admissionChecks", SHAPE({"podSetUpdates"})},
-           {"admission", SHAPE({"podSetAssignments", SHAPE({"name"}, {"count"}, {"flavors"})})})},
+    {"metadata", SHAPE({"namespace"}, {"name"}, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
+                       {"deletionTimestamp"}, {"ownerReferences", SHAPE({"kind"}, {"uid"})},
+                       {"labels", SHAPE({GATED_JOB_LABEL})},
+                       {"annotations", SHAPE({"spark-gang/*"}, {HELD_BY_NOTE})})},
+    {"spec", SHAPE({"queueName"}, {"priority"}, {"active"},
+                   {"podSets", SHAPE({"name"}, {"count"}, {"minCount"},
+                                     {"topologyRequest", SHAPE({"required"})},
+                                     {"template", template_shape})})},
+    {"status", SHAPE({"conditions"}, {"reclaimablePods"}, {"admissionChecks"}, {"admission"})},
     {0},
 };
 
@@ -172,6 +239,11 @@ struct resources workload_total(struct arena *arena, const struct workload *work
     return total;
 }
 
+int32_t workload_executors(const struct workload *workload)
+{
+    return workload && workload->sets[SPARK_EXECUTOR] ? workload->sets[SPARK_EXECUTOR]->counted : 0;
+}
+
 uint64_t workload_stamp(const struct workload *workload)
 {
     return text_hash(text_hash(TEXT_HASH_SEED, workload->uid), workload->digest) +
@@ -183,43 +255,11 @@ const struct verdict *workload_verdict(const struct line *line, const struct wor
     return line_verdict(line, workload->namespace, workload->name, workload_stamp(workload));
 }
 
-const struct workload *workload_reread(const struct job *job, const struct workload *workload)
+const struct workload *workload_read(const struct job *job, const char *name)
 {
-    const struct workload *now =
-        workload ? job->view->own(job->view, &kueue_workloads, OWN_BY_NAME, job->key.namespace,
-                                  workload->name, FRESH_IF_WRITING)
-                 : NULL;
+    const struct workload *now = job->view->own(job->view, &kueue_workloads, OWN_BY_NAME,
+                                                job->key.namespace, name, FRESH_IF_WRITING);
     return now && text_is(now->job, job->key.name) ? now : NULL;
-}
-
-static void add_to_pod(json_t *pod, const json_t *source)
-{
-    static const char *const maps[][2] = {
-        {"metadata", "labels"}, {"metadata", "annotations"}, {"spec", "nodeSelector"}};
-    for (size_t i = 0; i < COUNT(maps); i++)
-        json_each_field(key, value, json_at(source, maps[i][1]))
-            json_put(pod, json_incref(value), maps[i][0], maps[i][1], key);
-    json_each(toleration, json_at(source, "tolerations")) {
-        if (!json_at(pod, "spec", "tolerations"))
-            json_put(pod, json_array(), "spec", "tolerations");
-        json_array_append(json_at(pod, "spec", "tolerations"), toleration);
-    }
-}
-
-json_t *workload_additions(const struct job *job, const struct pod_set *set)
-{
-    json_t *pod = arena_json(job->arena, json_object());
-    struct list flavors = text_split(job->arena, set->flavors, ",");
-    list_each(const char, name, flavors) {
-        const json_t *flavor = queues_flavor(job, name);
-        if (!flavor)
-            return NULL;
-        add_to_pod(pod, flavor);
-    }
-    const json_t *updates = json_at(json_parse(job->arena, set->updates), "items");
-    json_each(update, updates)
-        add_to_pod(pod, update);
-    return pod;
 }
 
 const char *workload_admission(struct arena *arena, const struct workload *workload)
@@ -229,115 +269,4 @@ const char *workload_admission(struct arena *arena, const struct workload *workl
     if (set)
         hash = text_hash(text_hash(hash, set->flavors), text_or(set->updates, ""));
     return arena_printf(arena, "%d-%016" PRIx64, set ? set->admitted : 0, hash);
-}
-
-struct write *workload_create(struct job *job, json_t *object, const char *why)
-{
-    return job_write(job, (struct write){"create", "POST", &kueue_workloads.kind,
-                                         .name = json_text(object, "metadata", "name"),
-                                         .body = object, .why = why});
-}
-
-struct write *workload_patch(struct job *job, const struct workload *workload, json_t *body,
-                             const char *why)
-{
-    json_put(body, json_string_or_null(workload->version), "metadata", "resourceVersion");
-    return job_write(job, (struct write){"update", "PATCH", &kueue_workloads.kind,
-                                         .name = workload->name, .body = body, .why = why});
-}
-
-struct write *workload_note(struct job *job, const struct workload *workload, const char *key,
-                            const char *value, const char *why)
-{
-    json_t *body = arena_json(job->arena, json_object());
-    json_put(body, json_string_or_null(value), "metadata", "annotations", key);
-    return workload_patch(job, workload, body, why);
-}
-
-struct write *workload_delete(struct job *job, const struct workload *workload, const char *why)
-{
-    const json_t *body =
-        arena_json(job->arena, json_pack("{s:{s:s*, s:s*}}", "preconditions", "uid", workload->uid,
-                                         "resourceVersion", workload->version));
-    return job_write(job, (struct write){"delete", "DELETE", &kueue_workloads.kind,
-                                         .name = workload->name, .body = body, .why = why});
-}
-
-struct write *workload_discard(struct job *job, const struct workload *workload, const char *why)
-{
-    struct workload any_version = *workload;
-    any_version.version = NULL;
-    return workload_delete(job, &any_version, why);
-}
-
-/* A merge patch replaces the list of conditions, so it starts from all of them. */
-static json_t *status_of(struct job *job, const struct workload *workload)
-{
-    json_t *conditions = workload->conditions ? json_deep_copy(workload->conditions) : json_array();
-    return arena_json(job->arena, json_pack("{s:o}", "conditions", conditions));
-}
-
-static void set_condition(const struct job *job, json_t *status, const char *type, bool holds,
-                          const char *reason, const char *message)
-{
-    json_t *conditions = json_at(status, "conditions");
-    json_t *condition = json_find(conditions, "type", type);
-    if (!condition)
-        json_array_append_new(conditions, condition = json_object());
-    json_object_update_new(condition,
-                           json_pack("{s:s, s:s, s:s, s:s, s:s}", "type", type, "status",
-                                     holds ? "True" : "False", "reason", reason, "message", message,
-                                     "lastTransitionTime", clock_format_time(job->view->now).text));
-}
-
-static struct write *patch_status(struct job *job, const struct workload *workload, json_t *status,
-                                  const char *action, const char *why)
-{
-    struct write *write = workload_patch(
-        job, workload, arena_json(job->arena, json_pack("{s:O}", "status", status)), why);
-    write->action = action;
-    write->is_of_status = true;
-    return write;
-}
-
-void workload_report_ready(struct job *job, const struct workload *workload)
-{
-    const char *why = "its first pod runs";
-    json_t *status = status_of(job, workload);
-    set_condition(job, status, "PodsReady", true, "Started", why);
-    patch_status(job, workload, status, "ready", why);
-}
-
-struct write *workload_finish(struct job *job, const struct workload *workload, bool succeeded)
-{
-    const char *why = "its driver has finished";
-    json_t *status = status_of(job, workload);
-    set_condition(job, status, "Finished", true, succeeded ? "Succeeded" : "Failed", why);
-    return patch_status(job, workload, status, "finish", why);
-}
-
-struct write *workload_count_fewer(struct job *job, const struct workload *workload,
-                                   int32_t executors)
-{
-    json_auto_t *status =
-        json_pack("{s:[{s:s, s:i}]}", "reclaimablePods", "name", spark_role_name(SPARK_EXECUTOR),
-                  "count", workload->sets[SPARK_EXECUTOR]->count - executors);
-    return patch_status(job, workload, status, "update",
-                        "it gives back the room of some executors");
-}
-
-struct write *workload_requeue(struct job *job, const struct workload *workload)
-{
-    const char *reason = workload->eviction_reason;
-    json_t *status = status_of(job, workload);
-    json_put(status, json_null(), "admission");
-    set_condition(job, status, "QuotaReserved", false, "Pending", workload->eviction);
-    set_condition(job, status, "Admitted", false, "NoReservation",
-                  "The workload has no reservation");
-    set_condition(job, status, "PodsReady", false, "WaitForStart", "its pods are gone");
-    /* After any other eviction, Kueue itself says when it is due again. */
-    set_condition(job, status, "Requeued",
-                  text_is(reason, "Preempted") || text_is(reason, "NodeFailures"), reason,
-                  workload->eviction);
-    return patch_status(job, workload, status, "requeue", "it was evicted, and its pods are gone");
 }

@@ -1,0 +1,225 @@
+/*
+ * Executors that their job's Workload has no place for. Those that wait together share a Workload,
+ * of which Kueue admits as many as fit. It then only shrinks, as its executors end.
+ */
+#include "lib/schedulers/kueue/run.h"
+
+#include "lib/base/text.h"
+#include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/request.h"
+#include "lib/schedulers/kueue/writes.h"
+
+/* Users' priority classes end at a billion, so this puts a surplus executor below every driver. */
+#define SURPLUS_HANDICAP 1000000001
+
+static int32_t surplus_priority(const struct workload *jobs)
+{
+    int64_t priority = (int64_t)jobs->priority - SURPLUS_HANDICAP;
+    return priority > INT32_MIN ? (int32_t)priority : INT32_MIN;
+}
+
+/*
+ * Executors that a job was to start with go ahead of waiting jobs, whose drivers would otherwise
+ * take the last room. That takes a higher priority, so it is not for where that would preempt.
+ */
+static int32_t initial_priority(const struct run *run)
+{
+    const struct workload *jobs = run->own.workload;
+    const struct cluster_queue *queue = queues_behind(run->job, jobs->queue);
+    return jobs->priority + (queue && !queue->preempts_by_priority && jobs->priority < INT32_MAX);
+}
+
+/* How many of its initial executors the job lacks, and has no place for. */
+static int32_t count_owed(const struct run *run)
+{
+    const struct pod_set *set = run->own.workload->sets[SPARK_EXECUTOR];
+    int32_t owed = (set ? set->count : 1) - run_count_let_go(run->executors) -
+                   (int32_t)json_object_size(run->served);
+    return owed > 0 ? owed : 0;
+}
+
+/* The pod whose domain later executors must share, if they require one. A bound one is best. */
+static const struct gated_pod *find_anchor(const struct run *run, struct pairs asked)
+{
+    if (!pairs_get(asked, REQUIRED_TOPOLOGY))
+        return NULL;
+    const struct gated_pod *anchor = NULL;
+    if (pairs_get(asked, TOPOLOGY_GROUP) && run->driver && run->driver->domain)
+        anchor = run->driver;
+    list_each(const struct gated_pod, executor, run->executors)
+        if (pods_is_live(executor) && executor->domain && !(anchor && anchor->node))
+            anchor = executor;
+    return anchor;
+}
+
+static void create(struct run *run, struct list members, int32_t priority)
+{
+    struct job *job = run->job;
+    const struct gated_pod *first = members.items[0];
+    struct pairs asked = first->template->role.marks.annotations;
+    const struct gated_pod *anchor = first->is_gated ? find_anchor(run, asked) : NULL;
+    if (anchor && !anchor->node)
+        return;
+    if (run->driver)
+        run_introduce_whole(run, run->driver);
+    json_t *request = request_for_batch(job, run->own.workload, members, priority);
+    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
+    const char *domain = anchor ? job->view->node_label(job->view, anchor->node, level) : NULL;
+    if (domain)
+        json_put(json_array_get(json_at(request, "spec", "podSets"), 0), text_json(domain),
+                 "template", "spec", "nodeSelector", level);
+    writes_create(job, request, "its executors have no place in their job's Workload")
+        ->cache_suffices = first->is_gated && !anchor;
+}
+
+/* The batch with no quota that has `executor`, or another gated one of its kind. May be NULL. */
+static const struct workload *waiting_batch_for(const struct run *run,
+                                                const struct gated_pod *executor)
+{
+    list_each(const struct allotment, batch, run->batches) {
+        if (batch->workload->has_quota || !batch->members.count)
+            continue;
+        const struct gated_pod *member = batch->members.items[0];
+        if (text_is(member->uid, executor->uid) ||
+            (member->is_gated && executor->is_gated && pods_are_alike(member, executor)))
+            return batch->workload;
+    }
+    return NULL;
+}
+
+/* One batch of each kind waits at a time, so the faster executors come, the larger batches get. */
+static void ask_for_kind(struct run *run, struct list alike)
+{
+    const struct workload *jobs = run->own.workload;
+    const struct workload *waiting = waiting_batch_for(run, alike.items[0]);
+    int32_t owed = count_owed(run);
+    if (waiting && owed && waiting->priority < jobs->priority)
+        writes_delete(run->job, waiting,
+                      "its job lacks executors, so they are to queue at its priority")
+            ->cache_suffices = true;
+    if (waiting)
+        return;
+    size_t most = owed && owed < MOST_MEMBERS ? (size_t)owed : MOST_MEMBERS;
+    alike.count = alike.count < most ? alike.count : most;
+    create(run, alike, owed ? initial_priority(run) : surplus_priority(jobs));
+}
+
+static void ask_for_gated(struct run *run)
+{
+    struct list rest = {0};
+    list_each(const struct gated_pod, executor, run->own.members)
+        if (!json_object_get(run->served, executor->uid))
+            list_append(run->job->arena, &rest, executor);
+    while (rest.count && !run_has_enough_writes(run)) {
+        struct list alike = {0}, others = {0};
+        list_each(const struct gated_pod, executor, rest)
+            list_append(run->job->arena, pods_are_alike(rest.items[0], executor) ? &alike : &others,
+                        executor);
+        ask_for_kind(run, alike);
+        rest = others;
+    }
+}
+
+/* A running executor moves to a batch of its own once that is admitted. */
+static void count_again(struct run *run, const struct gated_pod *cached)
+{
+    struct arena *arena = run->job->arena;
+    if (!pods_is_live(cached) || json_object_get(run->served, cached->uid) ||
+        waiting_batch_for(run, cached) || run_has_enough_writes(run))
+        return;
+    const struct gated_pod *now = pods_reread(run->job, cached);
+    if (!now || now->revision != cached->revision)
+        return;
+    /* The cache keeps no template of a running pod, but its decision is not the one written. */
+    struct gated_pod executor = *now;
+    if (!executor.template)
+        executor.template = ARENA_MAKE(arena, struct pod_template, {executor.requests});
+    create(run, (struct list){(const void *[]){&executor}, 1}, run->own.workload->priority);
+}
+
+static void count_resized_again(struct run *run, const struct allotment *allotment)
+{
+    const struct workload *workload = allotment->workload;
+    if (run_places_for(workload, allotment->placed) <= workload_executors(workload))
+        return;
+    list_each(const struct gated_pod, executor, allotment->placed)
+        if (executor->resized)
+            count_again(run, executor);
+}
+
+void run_ask_for_more(struct run *run)
+{
+    ask_for_gated(run);
+    count_resized_again(run, &run->own);
+    list_each(const struct allotment, batch, run->batches)
+        count_resized_again(run, batch);
+    list_each(const struct gated_pod, executor, run->lost)
+        if (!run_has_enough_writes(run) && !workload_read(run->job, executor->counted_in))
+            count_again(run, executor);
+}
+
+static int32_t places_needed(const struct allotment *batch)
+{
+    const struct workload *workload = batch->workload;
+    int64_t needed = run_places_for(workload, batch->placed);
+    needed += workload->eviction ? 0 : (int64_t)batch->members.count;
+    return needed < INT32_MAX ? (int32_t)needed : INT32_MAX;
+}
+
+static bool has_spare_place(const struct allotment *batch)
+{
+    const struct workload *workload = batch->workload;
+    return !places_needed(batch) || workload->eviction ||
+           (workload->is_admitted && places_needed(batch) < workload_executors(workload));
+}
+
+struct write *run_shrink_batch(struct run *run, const struct allotment *batch)
+{
+    struct job *job = run->job;
+    const struct workload *workload = batch->workload;
+    /* A cache that has the Workload may not have its executors yet. */
+    bool is_seen = run_has_seen_members(run, workload);
+    if (!has_spare_place(batch) || (!is_seen && (!run_reread_pods(run) || !has_spare_place(batch))))
+        return NULL;
+    if (workload->eviction)
+        list_each(const struct gated_pod, member, batch->members)
+            run_fence(run, member, workload);
+    int32_t needed = places_needed(batch);
+    bool needs_status =
+        needed && workload->sets[SPARK_EXECUTOR]->has_topology && !workload->eviction;
+    if (needs_status && !workload_lets_pods_go(workload = workload_read(job, workload->name)))
+        return NULL;
+    struct write *write = needed ? writes_count_fewer(job, workload, needed, batch->placed)
+                                 : writes_discard(job, workload, "its executors have gone");
+    write->needs_earlier = workload->eviction != NULL;
+    write->cache_suffices = is_seen && !needs_status && !workload->eviction;
+    return write;
+}
+
+/* Each step is a write at the batch's version, so there is one in a pass. */
+static void tend(struct run *run, struct allotment *batch)
+{
+    struct job *job = run->job;
+    const struct workload *workload = batch->workload;
+    const struct workload *jobs = run->own.workload;
+    bool runs = workload_lets_pods_go(workload) && places_needed(batch);
+    if (workload->eviction)
+        run_evict(run, batch);
+    else if (runs && !workload->pods_are_ready)
+        writes_report_ready(job, workload); /* No executor of a batch needs another to start. */
+    else if (runs && jobs && workload->priority > jobs->priority)
+        writes_patch(
+            job, workload,
+            arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
+            "it is to be preempted before its driver")
+            ->cache_suffices = true;
+    else
+        run_shrink_batch(run, batch);
+}
+
+void run_tend_batches(struct run *run)
+{
+    list_each(const struct allotment, batch, run->batches)
+        if (!run_has_enough_writes(run))
+            tend(run, (struct allotment *)batch);
+}
