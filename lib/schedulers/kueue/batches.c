@@ -197,15 +197,13 @@ struct write *run_shrink_batch(struct run *run, const struct allotment *batch)
 }
 
 /* Each step is a write at the batch's version, so there is one in a pass. */
-static void tend(struct run *run, struct allotment *batch)
+void run_tend_batch(struct run *run, const struct allotment *batch)
 {
     struct job *job = run->job;
     const struct workload *workload = batch->workload;
     const struct workload *jobs = run->own.workload;
     bool runs = workload_lets_pods_go(workload) && places_needed(batch);
-    if (workload->eviction)
-        run_evict(run, batch);
-    else if (runs && !workload->pods_are_ready)
+    if (runs && !workload->pods_are_ready)
         writes_report_ready(job, workload); /* No executor of a batch needs another to start. */
     else if (runs && jobs && workload->priority > jobs->priority)
         writes_patch(
@@ -215,11 +213,4 @@ static void tend(struct run *run, struct allotment *batch)
             ->cache_suffices = true;
     else
         run_shrink_batch(run, batch);
-}
-
-void run_tend_batches(struct run *run)
-{
-    list_each(const struct allotment, batch, run->batches)
-        if (!run_has_enough_writes(run))
-            tend(run, (struct allotment *)batch);
 }

@@ -1,9 +1,8 @@
-/* A run's Workload from its admission on: letting the driver go, being ready, and the end. */
+/* A run's Workload from its admission on: letting the driver go, running, and the end. */
 #include "lib/schedulers/kueue/run.h"
 
 #include "lib/base/text.h"
 #include "lib/plan/reservation.h"
-#include "lib/plan/submitted.h"
 #include "lib/schedulers/kueue/flavors.h"
 #include "lib/schedulers/kueue/writes.h"
 
@@ -83,38 +82,6 @@ static void let_driver_go(struct run *run)
         shortfall_notice(run, workload->sets[SPARK_EXECUTOR]);
 }
 
-/* A server, or dynamic allocation from zero, asks for executors only once it has work. */
-static bool starts_with_executors(const struct run *run)
-{
-    struct job job = *run->job;
-    const struct run quiet = {&job, .driver = run->driver};
-    job.decision.notices = (struct list){0};
-    if (run->driver->launcher && run->driver->launcher->server_role)
-        return false;
-    run_introduce_whole(&quiet, run->driver);
-    submitted_find(&job, NULL);
-    const struct spark_app *description = job_description(&job);
-    return !description || !description->dynamic || description->initial_executors;
-}
-
-/* One running executor shows that the job will get on, which is what Kueue waits to know. */
-bool run_is_ready(struct run *run, bool time_is_up)
-{
-    if (run->driver && !run->driver->started)
-        return false;
-    bool has_asked = false;
-    list_each(const struct gated_pod, executor, run->executors) {
-        if (executor->started)
-            return true;
-        has_asked |= pods_is_live(executor);
-    }
-    if (!run_places(run, run->own.workload))
-        return true;
-    return run->driver && !has_asked &&
-           (time_is_up || !starts_with_executors(run) ||
-            job_has_lasted(run->job, run->driver->started_at, LAUNCHING_TIME));
-}
-
 static void fill_batches(struct run *run)
 {
     list_each(const struct allotment, batch, run->batches)
@@ -151,5 +118,12 @@ void run_reconcile(struct run *run)
     } else if (workload_lets_pods_go(workload)) {
         keep_running(run);
     }
-    run_tend_batches(run);
+    list_each(const struct allotment, batch, run->batches) {
+        if (run_has_enough_writes(run))
+            return;
+        if (batch->workload->eviction)
+            run_evict(run, (struct allotment *)batch);
+        else
+            run_tend_batch(run, batch);
+    }
 }

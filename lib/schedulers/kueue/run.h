@@ -68,7 +68,7 @@ int32_t run_count_let_go(struct list executors);
 /* life.c: the steps of reconciling a run, which the other files take. */
 void run_reconcile(struct run *run);
 
-/* Whether its Workload waits for no more pods. A driver has a while to ask, unless `time_is_up`. */
+/* ready.c. A running driver has a while to ask for executors, unless `time_is_up`. */
 bool run_is_ready(struct run *run, bool time_is_up);
 
 /* waiting.c */
@@ -86,7 +86,7 @@ int32_t run_fill_places(struct run *run, const struct allotment *allotment);
 
 /* batches.c */
 void run_ask_for_more(struct run *run);
-void run_tend_batches(struct run *run);
+void run_tend_batch(struct run *run, const struct allotment *batch); /* One that is not evicted. */
 
 /* Gives back a batch's places but for those of its `placed`, and of its members unless evicted. */
 struct write *run_shrink_batch(struct run *run, const struct allotment *batch);
