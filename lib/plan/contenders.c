@@ -2,6 +2,7 @@
 
 #include "lib/plan/nodes.h"
 #include "lib/plan/planner.h"
+#include "lib/plan/quota.h"
 #include "lib/plan/reservation.h"
 #include "lib/plan/submitted.h"
 
@@ -111,6 +112,16 @@ static void describe_started(struct contender *contender, const struct job *job,
     find_progress(contender, job, pods, asked);
 }
 
+/* A scheduler may count a stored driver against a quota twice: as used, and as reserved. */
+static bool exceeds_empty_quota(const struct job *job, const struct group *group,
+                                struct resources driver)
+{
+    struct quota_shortage shortage =
+        quota_shortage(job->view->quotas(job->view, group->namespace), 0, group->min_resources);
+    return shortage.quota && shortage.need + resources_get(driver, shortage.key) >
+                                 resources_get(shortage.quota->hard, shortage.key);
+}
+
 /* A job's one clock runs from when its first pod was stored. */
 static void describe_waiting(struct contender *contender, const struct job *job,
                              const struct group *group, const struct asked *asked)
@@ -124,8 +135,14 @@ static void describe_waiting(struct contender *contender, const struct job *job,
     /* A scheduler that only checks for room puts its refusal on the pod. */
     bool is_refused =
         job->scheduler->groups->reserves ? group->refused : has_pod && first->unschedulable;
-    if (has_pod && is_refused && group->hold == HOLD_NONE)
-        may_stall(contender, REFUSED, REFUSAL_TIME, (struct resources){0});
+    if (!has_pod || !is_refused || group->hold != HOLD_NONE)
+        return;
+    may_stall(contender, REFUSED, REFUSAL_TIME, (struct resources){0});
+    /* No job's end would help it, so it has nothing to wait for. */
+    if (exceeds_empty_quota(job, group, first->requests)) {
+        contender->overdue_at = group->created;
+        contender->insists = false;
+    }
 }
 
 /* Returns false if the job is over, or cannot be seen from here. */

@@ -24,7 +24,7 @@ def settings_reviews(webhook):
 def reaches(site, webhook):
     """Whether the API server sends it a driver's settings."""
     owner = build.owner(build.merge(build.pod("probe"), {"metadata": {"uid": "probe"}}))
-    data = {"spark.properties": ""}
+    data = {"spark.properties": "spark.kubernetes.scheduler.name=volcano"}
     probe = build.resource(CONFIG_MAP, "spark-drv-probe-conf-map", owners=[owner], data=data)
     before = settings_reviews(webhook)
     site.ns.create(probe, dryRun="All")
