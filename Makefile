@@ -187,6 +187,10 @@ bench-gains: $(BINARY) ## time a backlog under the real schedulers in PEERS=DIR;
 	SPARK_GANG=$(abspath $(BINARY)) PEERS=$(abspath $(PEERS)) \
 	    $(PYTHON) test/bench/gains/run.py $(BUILD)/gains --seed $(or $(SEED),1) $(GAINS_ARGS)
 
+bench-growth: $(BINARY) ## time a job that grows large under the real Kueue in PEERS=DIR
+	$(NEED_PEERS)
+	SPARK_GANG=$(abspath $(BINARY)) PEERS=$(abspath $(PEERS)) $(PYTHON) test/bench/growth.py
+
 lint: ## set up, then run every linter
 	@scripts/setup.sh lint
 	+@$(SUBMAKE) -k -O lint-format lint-chart lint-scripts lint-layers lint-jansson \
@@ -260,6 +264,6 @@ help:
 
 .PHONY: all release clean fuzzers benches demo run test test-unit test-sim test-e2e test-model test-spark \
         test-scenarios fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
-        lint-jansson bench-gains install uninstall image push dist chart help FORCE
+        lint-jansson bench-gains bench-growth install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

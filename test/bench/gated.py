@@ -60,7 +60,7 @@ class GatedJob(Job):
         workload = build.resource(WORKLOAD, name, labels, notes, spec=self.workload["spec"])
         workload["metadata"]["namespace"] = "default"
         kueue.admit(admin, admin.create(workload))
-        marks["metadata"]["annotations"] = of_driver | {kueue.COUNTED_IN: "job"}
+        marks["metadata"]["annotations"] = of_driver | {"kueue.x-k8s.io/workload": name}
         for number in range(1, executors + 1):
             self.api.create(build.merge(job.pod("executor", number), marks))
 
