@@ -50,7 +50,11 @@ static bool is_enqueued(const struct sim_job *job)
     return job->group.exists && job->group.phase >= PHASE_INQUEUE;
 }
 
-/* Between queues, the one with less of its share goes first. Within one, priority and then age. */
+/*
+ * Between queues, the one with less of its share goes first. Within one it is priority, then who
+ * uses less (`gang` and `drf`), then age. So a waiting driver goes before a running job's
+ * executors.
+ */
 static bool goes_before(const struct cycle *cycle, const struct sim_job *a, const struct sim_job *b)
 {
     int first = a->spec->queue;
@@ -62,6 +66,8 @@ static bool goes_before(const struct cycle *cycle, const struct sim_job *a, cons
     }
     if (a->spec->priority != b->spec->priority)
         return a->spec->priority > b->spec->priority;
+    if (job_used(a) != job_used(b))
+        return job_used(a) < job_used(b);
     return a->spec->arrives < b->spec->arrives;
 }
 
@@ -176,22 +182,33 @@ static bool fits_on(const struct cycle *cycle, const struct sim_job *job, int cp
     return world_node_free(cycle->world, node) >= cpu && queue_allows(cycle, job->spec->queue, cpu);
 }
 
-/* Evicts from one node, a job's executors before its driver, until `cpu` fits. It may never. */
+/* A job loses its executors on a node before its driver. */
+static struct pod *pod_to_evict(struct sim_job *job, int node)
+{
+    for (int i = MAX_PODS - 1; i >= (job->driver_is_protected ? 1 : 0); i--)
+        if (job->pods[i].state == POD_RUNNING && job->pods[i].node == node)
+            return &job->pods[i];
+    return NULL;
+}
+
+/* Evicts from one node, from the job that is last in order, until `cpu` fits. It may never. */
 static bool clear_node(struct cycle *cycle, const struct sim_job *job, int cpu, int node)
 {
-    each_job(victim, cycle->world)
-        for (int i = MAX_PODS - 1; i >= (victim->driver_is_protected ? 1 : 0); i--) {
-            struct pod *pod = &victim->pods[i];
-            if (pod->state != POD_RUNNING || pod->node != node || fits_on(cycle, job, cpu, node) ||
-                !may_evict(cycle, job, victim, cpu))
-                continue;
-            pod->state = POD_ABSENT;
-            world_change(cycle->world, "job %d evicts a pod of job %d", job->number,
-                         victim->number);
-            if (i == DRIVER)
-                world_end_job(cycle->world, victim, OUTCOME_EVICTED);
-        }
-    return fits_on(cycle, job, cpu, node);
+    while (!fits_on(cycle, job, cpu, node)) {
+        struct sim_job *victim = NULL;
+        each_job(other, cycle->world)
+            if (pod_to_evict(other, node) && may_evict(cycle, job, other, cpu) &&
+                (!victim || goes_before(cycle, victim, other)))
+                victim = other;
+        if (!victim)
+            return false;
+        struct pod *pod = pod_to_evict(victim, node);
+        pod->state = POD_ABSENT;
+        world_change(cycle->world, "job %d evicts a pod of job %d", job->number, victim->number);
+        if (!pod->number)
+            world_end_job(cycle->world, victim, OUTCOME_EVICTED);
+    }
+    return true;
 }
 
 /* Both evict only if that makes room for the pod, so each node is first tried on a copy. */
