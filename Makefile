@@ -167,9 +167,9 @@ test-spark: ## set up, then submit jobs with the real spark-submit
 
 NEED_PEERS = $(if $(PEERS),,$(error name the directory of the schedulers' binaries: make $@ PEERS=DIR))
 
-test-scenarios: $(BINARY) ## run jobs under the real schedulers, whose binaries are in PEERS=DIR
+test-scenarios: $(BINARY) $(SIM) ## run jobs under the real schedulers, whose binaries are in PEERS=DIR
 	$(NEED_PEERS)
-	PEERS=$(abspath $(PEERS)) $(PYTEST) test/scenarios $(PYTEST_ARGS)
+	SIM=$(abspath $(SIM)) PEERS=$(abspath $(PEERS)) $(PYTEST) test/scenarios $(PYTEST_ARGS)
 
 fuzz: ## set up, then run each fuzzer for FUZZ_SECONDS
 	@scripts/setup.sh fuzz

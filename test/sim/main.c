@@ -2,6 +2,7 @@
  * The simulator: random clusters and backlogs, each run without spark-gang and with it.
  *
  *     sim FIRST_SEED COUNT
+ *     sim --json SEED
  *
  * Start with world.h, which has the state of a run, and rules.c, which has what must hold.
  */
@@ -95,9 +96,13 @@ int main(int argc, char **argv)
 {
     long first;
     long count;
+    if (argc == 3 && text_is(argv[1], "--json") && text_to_count(argv[2], LONG_MAX, &first)) {
+        struct sim_case spec = case_generate((uint64_t)first);
+        return export_case(&spec) ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
     if (argc != 3 || !text_to_count(argv[1], LONG_MAX / 2, &first) ||
         !text_to_count(argv[2], INT_MAX, &count) || !count) {
-        fprintf(stderr, "usage: %s FIRST_SEED COUNT\n", argv[0]);
+        fprintf(stderr, "usage: %s FIRST_SEED COUNT | --json SEED\n", argv[0]);
         return EXIT_FAILURE;
     }
     ARENA(arena);

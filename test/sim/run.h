@@ -12,3 +12,6 @@ struct result run_case(const struct sim_case *spec, bool is_traced);
 
 /* A simpler case that breaks the same rule; see shrink.c. */
 struct sim_case shrink_case(struct sim_case spec, const char *rule);
+
+/* Prints the case and its results as JSON, or says why it cannot; see export.c. */
+bool export_case(const struct sim_case *spec);

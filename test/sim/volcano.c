@@ -1,6 +1,11 @@
 /*
  * One cycle of Volcano's scheduler, after its source at 1.15. Only enqueue looks at reservations:
  * allocate, preempt and reclaim go pod by pod. An evicted pod is gone at once.
+ * test/scenarios/test_volcano_model.py compares it with the real one. Two things are kinder here:
+ *
+ * - The real reclaim may take an unprotected driver before its executors.
+ * - Under `capacity`, 1.15 lets a queue reclaim while any one resource is within its share. So two
+ *   queues that are over their shares of cpu, but not of memory, evict each other's pods.
  */
 #include "test/sim/world.h"
 
@@ -205,7 +210,9 @@ static bool clear_node(struct cycle *cycle, const struct sim_job *job, int cpu, 
         struct pod *pod = pod_to_evict(victim, node);
         pod->state = POD_ABSENT;
         world_change(cycle->world, "job %d evicts a pod of job %d", job->number, victim->number);
-        if (!pod->number)
+        if (pod->number)
+            victim->has_evicted_executors = true;
+        else
             world_end_job(cycle->world, victim, OUTCOME_EVICTED);
     }
     return true;

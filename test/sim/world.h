@@ -36,6 +36,7 @@ struct sim_job {
     struct pod pods[MAX_PODS];
     struct pod_group group;
     bool driver_is_protected;
+    bool has_evicted_executors;
 
     int executors_made, work_done;
     int first_executor_at;    /* When one first had a node, or NEVER. */

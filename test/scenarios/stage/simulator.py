@@ -73,6 +73,8 @@ class Simulator:
         self.ns, self.api = ns, ns.api
         self.pulling_images = False  # while true, bound pods do not start
         self.without_image = set()  # the jobs whose bound pods never start
+        self.start_seconds = 0  # from a driver's binding until it runs
+        self.termination_seconds = TERMINATION_SECONDS
         self.evictions = []
         self.history = {}  # UID: the last state of every pod there has been
         self.most_executors = {}  # job: the most that were ever bound at once
@@ -82,7 +84,7 @@ class Simulator:
         self.on_eviction = []  # what to call with each Eviction, before any later change is seen
         self.on_tick = []  # what else to call at each turn of the simulator's thread
         self._pods, self._drivers, self._doomed = {}, {}, {}
-        self._started = set()
+        self._starts_at, self._started = {}, set()
         self._events, self._lock = queue.SimpleQueue(), threading.RLock()
         self._stopping, self._error = False, None
         self._thread = threading.Thread(target=self._run)
@@ -206,22 +208,24 @@ class Simulator:
             driver.work_left -= elapsed * len(driver.executors & self._started)
         for uid, pod in self._pods.items():
             if "deletionTimestamp" in pod["metadata"]:
-                if self._doomed.setdefault(uid, now + TERMINATION_SECONDS) < now:
+                if self._doomed.setdefault(uid, now + self.termination_seconds) < now:
                     self._doomed[uid] = float("inf")
                     unless_gone(self.api.delete, pod)
             elif live(pod) and bound(pod) and uid not in self._started and not self.pulling_images:
-                self._start(uid, pod)
+                self._start(uid, pod, now)
         for uid, driver in list(self._drivers.items()):
             self._drive(uid, driver, now)
         for call in self.on_tick:
             call()
 
-    def _start(self, uid, pod):
+    def _start(self, uid, pod, now):
         if job_of(pod) in self.without_image:
             if "containerStatuses" not in pod["status"]:
                 self._set_status(pod, "Pending", {"waiting": {"reason": "ImagePullBackOff"}})
             return
         if role(pod) == "driver":
+            if now < self._starts_at.setdefault(uid, now + self.start_seconds):
+                return
             # spark-submit creates the ConfigMaps after the pod, which cannot start without them.
             sources = [v["configMap"] for v in pod["spec"].get("volumes", []) if "configMap" in v]
             mounted = [self.ns.get(CONFIG_MAP, source["name"]) for source in sources]
