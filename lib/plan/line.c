@@ -14,6 +14,7 @@ struct pass {
     time_t now;
     struct holders holders;
     struct resources drivers;        /* Of the Spark jobs that have started, or are about to. */
+    struct resources spoken_for;     /* By those jobs; see may_start_ahead_of_nodes. */
     struct resources least_executor; /* The smallest of theirs that is on a node. */
     int jobs_with_room;
     int jobs_awaiting_executor;
@@ -78,6 +79,12 @@ static void follow_progress(const struct pass *pass, struct contender *job,
         job->progress && has_come(pass, job->verdict->progress_since + job->patience / SECOND);
 }
 
+static void speak_for(struct pass *pass, int32_t times, struct resources size)
+{
+    pass->spoken_for =
+        resources_tally(pass->scratch, pass->spoken_for, times, size, pass->ledger->resources);
+}
+
 /* Enters a job that has started, or is about to. */
 static void give_room(struct pass *pass, const struct contender *job)
 {
@@ -95,6 +102,10 @@ static void give_room(struct pass *pass, const struct contender *job)
                                     !resources_fit(job->held, job->gang.driver);
     pass->drivers =
         resources_tally(pass->scratch, pass->drivers, 1, job->gang.driver, pass->ledger->resources);
+    if (job->has_executor)
+        speak_for(pass, 1, job->used);
+    else
+        speak_for(pass, 2, job->gang.driver);
 }
 
 static struct room room_for(const struct pass *pass, const struct contender *job,
@@ -162,19 +173,19 @@ static void enter_all_started(struct pass *pass, struct list started)
 
 /*
  * Whether a job may start although the present nodes cannot take it, so that an autoscaler sees its
- * pods. Drivers never get more than half of the nodes that way, in case no node comes.
+ * pods. No node may come, and a job that runs may never end. So of what those leave, one executor's
+ * room is set aside, and drivers that have no executor get half of the rest: each counts twice.
  */
 static bool may_start_ahead_of_nodes(const struct pass *pass, const struct contender *job)
 {
     struct arena *arena = pass->scratch;
     struct room nodes = {ROOM_WITHOUT_SPARK, true, pass->ledger, pass->ledger->nodes};
-    struct resources drivers = resources_add(arena, pass->drivers, 1, job->gang.driver);
-    struct resources rest = drivers;
+    struct resources needed = resources_add(arena, pass->spoken_for, 2, job->gang.driver);
     if (!job->executor_has_no_node)
-        rest = resources_max(arena, rest, job->gang.executor);
-    bool leaves_room = pass->ledger->capacity->nodes.count &&
-                       !ledger_shortage(nodes, resources_add(arena, drivers, 1, rest)).need;
+        needed = resources_add(arena, needed, 1, job->gang.executor);
+    bool leaves_room = pass->ledger->capacity->nodes.count && !ledger_shortage(nodes, needed).need;
     /* Beyond that they go one at a time, and never so as to evict the last executor. */
+    struct resources drivers = resources_add(arena, pass->drivers, 1, job->gang.driver);
     struct resources least = resources_add(arena, drivers, 1, pass->least_executor);
     bool spares_one = !pass->least_executor.count || !ledger_shortage(nodes, least).need;
     return leaves_room || (!pass->jobs_awaiting_executor && spares_one);
@@ -302,6 +313,10 @@ static void judge(struct pass *pass, struct contender *job)
     }
     rule(pass, job, RULING_WAIT, CAUSE_FULL, gang_shortage(gang, room, part));
     hold_up_others(pass, job);
+    /* Jobs go ahead of the nodes in turn, or small drivers would keep a large one waiting. */
+    if (pass->ledger->capacity->grows && job->is_ours &&
+        gang_fit(gang, room_for(pass, job, ROOM_FREE, false)) >= enough)
+        speak_for(pass, 2, gang->driver);
 }
 
 static bool starts_within_share(const struct pass *pass, const struct contender *job)
