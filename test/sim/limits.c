@@ -13,19 +13,32 @@ static bool has_node_for_executor(const struct world *world, const struct sim_jo
     return false;
 }
 
-/* spark-gang sums the nodes. It sees neither how their room is split, nor foreign pods. */
-static bool fits_only_by_sums(const struct world *world, const struct sim_job *job)
+/* spark-gang does not see other schedulers' pods, which are on the first node. */
+static bool foreign_pods_have_its_room(const struct world *world, const struct sim_job *job)
 {
-    return job->spec->executor_cpu <= world_total_cpu(world) - world_used(world, ALL_QUEUES);
+    return job->spec->executor_cpu <= world_node_free(world, 0) + world->spec->foreign_cpu;
 }
 
-/* With an autoscaler drivers may have half of the nodes, on the guess that executors will end. */
-static bool went_ahead_beside_endless_job(const struct world *world)
+/* The cpu of the executors that endless jobs have been given since `time`, and still have. */
+static int taken_for_ever(const struct world *world, int time)
 {
-    bool any_is_endless = false;
+    int cpu = 0;
     each_job(job, world)
-        any_is_endless |= job->spec->is_endless && job_count_pods(job, POD_RUNNING) > 1;
-    return world->spec->autoscaler && any_is_endless;
+        each_pod(pod, job)
+            if (job->spec->is_endless && pod->number && pod_has_node(pod) && pod->bound >= time)
+                cpu += pod_cpu(job, pod);
+    return cpu;
+}
+
+/*
+ * spark-gang sums the nodes, so it does not see an endless job leave gaps that are all too small.
+ * And drivers that go ahead of the nodes allow for the executors that run, but not for later ones.
+ */
+static bool endless_job_has_its_room(const struct world *world, const struct sim_job *job)
+{
+    int free = world_total_cpu(world) - world->spec->foreign_cpu - world_used(world, ALL_QUEUES);
+    int since = world->spec->autoscaler ? taken_for_ever(world, job->spec->arrives) : 0;
+    return taken_for_ever(world, 0) && job->spec->executor_cpu <= free + since;
 }
 
 /*
@@ -57,7 +70,7 @@ bool limits_explain_deadlock(const struct world *world)
             continue;
         if (has_node_for_executor(world, job)
                 ? share_has_shrunk(world, job)
-                : fits_only_by_sums(world, job) || went_ahead_beside_endless_job(world))
+                : foreign_pods_have_its_room(world, job) || endless_job_has_its_room(world, job))
             return true;
     }
     return false;
