@@ -8,6 +8,7 @@ static inline const struct settings *test_settings(struct arena *arena)
 {
     struct settings settings = {.reservation = MODE_FULL,
                                 .protect_drivers = true,
+                                .suspends = true,
                                 .reads_settings = true,
                                 .orphan_age = 10 * MINUTE,
                                 .max_wait = 30 * SECOND};

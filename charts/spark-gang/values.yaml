@@ -28,6 +28,9 @@ autoscaling: auto
 readSettings: true
 # Mark Volcano drivers as not preemptable, unless they say otherwise.
 protectDrivers: true
+# Suspend a Kubeflow SparkApplication while a ResourceQuota has no room for it. That takes the right
+# to patch applications.
+suspend: true
 # The values of spec.schedulerName that each scheduler answers to.
 schedulerNames:
   volcano: [volcano]

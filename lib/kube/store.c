@@ -384,6 +384,18 @@ bool store_select(struct store *store, struct arena *arena, int index, const cha
     return true;
 }
 
+void store_select_namespace(struct store *store, struct arena *arena, const char *namespace,
+                            struct list *records)
+{
+    LOCK(&store->lock);
+    const struct index *all = &store->indexes[0];
+    for (size_t at = place_of(all, &(struct store_keys){namespace, .keys = {""}}, 0);
+         at < all->count && text_is(all->entries[at]->keys.namespace, namespace); at++) {
+        arena_hold(arena, all->entries[at]->arena);
+        list_append(arena, records, all->entries[at]->record);
+    }
+}
+
 struct list store_all(struct store *store, struct arena *arena)
 {
     LOCK(&store->lock);
@@ -394,6 +406,11 @@ struct list store_all(struct store *store, struct arena *arena)
         list_append(arena, &records, all->entries[i]->record);
     }
     return records;
+}
+
+void store_count_in(struct store *store, const struct store_keys *keys)
+{
+    count(store, &(struct entry){.keys = *keys}, true);
 }
 
 struct census_counts store_census(struct store *store, uint64_t set)

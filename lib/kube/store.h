@@ -77,8 +77,15 @@ const void *store_get(struct store *store, struct arena *arena, int index, const
 bool store_select(struct store *store, struct arena *arena, int index, const char *namespace,
                   const char *key, struct list *records);
 
+/* Appends every record of one namespace. */
+void store_select_namespace(struct store *store, struct arena *arena, const char *namespace,
+                            struct list *records);
+
 /* Every record, sorted with strcmp by namespace and then by keys[0]. No namespace comes first. */
 struct list store_all(struct store *store, struct arena *arena);
+
+/* Counts an object, of which only its keys are given, without keeping a record of it. */
+void store_count_in(struct store *store, const struct store_keys *keys);
 struct census_counts store_census(struct store *store, uint64_t set);
 
 /* A number that grows with each change to a record or a count. */

@@ -8,7 +8,8 @@ static const struct shape shape[] = {
     {"metadata", spark_app_metadata_shape},
     {"spec",
      SHAPE({"sparkConf"}, {"suspend"}, {"deploymentMode"}, {"runtimeVersions"}, {"jars"},
-           {"pyFiles"}, {"sparkRFiles"}, {"driverSpec", role_shape}, {"executorSpec", role_shape})},
+           {"pyFiles"}, {"sparkRFiles"}, {"driverSpec", role_shape}, {"executorSpec", role_shape},
+           {"applicationTolerations", SHAPE({"applicationTimeoutConfig"})})},
     {"status", SHAPE({"currentState", SHAPE({"currentStateSummary"})})},
     {0},
 };
@@ -46,6 +47,9 @@ static void read_app(struct keeper *keeper, struct spark_app *app, const json_t 
 {
     (void)submission;
     app->state = json_keep(keeper->arena, object, "status", "currentState", "currentStateSummary");
+    const json_t *limit = json_at(object, "spec", "applicationTolerations",
+                                  "applicationTimeoutConfig", "driverStartTimeoutMillis");
+    app->start_limit = limit ? json_integer_value(limit) : 5 * MINUTE;
 }
 
 static const char idle_states[] =
@@ -60,6 +64,8 @@ const struct launcher apache_launcher = {
                [APP_SUBMIT_FAILED] =
                    "ScheduledToRestart", /* The next driver appears in this state. */
                [APP_IDLE] = idle_states},
+    .start_limit_field =
+        "spec.applicationTolerations.applicationTimeoutConfig.driverStartTimeoutMillis",
     .read_submission = read_submission,
     .read_app = read_app,
 };

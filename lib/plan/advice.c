@@ -1,7 +1,7 @@
 #include "lib/plan/advice.h"
 
 #include "lib/base/text.h"
-#include "lib/plan/job.h"
+#include "lib/plan/cost.h"
 #include "lib/plan/nodes.h"
 #include "lib/plan/reservation.h"
 
@@ -16,6 +16,9 @@ static const struct notice_code no_scheduler = {"NoBatchScheduler", SEVERITY_WAR
 static const struct notice_code misspelt = {"SchedulerMisspelt", SEVERITY_WARNING,
                                             CHECK_JOB_SETTINGS};
 static const struct notice_code no_node = {"NoSuitableNode", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
+
+static const struct notice_code refused = {"PodsRefused", SEVERITY_WARNING, CHECK_JOB_SETTINGS};
+static const struct notice_code start_limit = {"StartTimeLimited", SEVERITY_INFO};
 
 /* The sizes, in MiB, that someone who left out the unit may have had in mind. */
 enum { LEAST_LIKELY_MIB = 256, MOST_LIKELY_MIB = 256 * 1024 };
@@ -220,6 +223,33 @@ void advice_on_nodes(struct plan_view *view, const struct spark_app *app, struct
             arena, "%s %s", role == SPARK_DRIVER ? "the driver" : "each executor", problem.cause);
         add(arena, &preview->notices, (struct notice){&no_node, cause, problem.fix});
     }
+}
+
+/* Only warnings, since another webhook may yet give the pods what they lack. */
+void advice_on_namespace(struct plan_view *view, const struct spark_app *app,
+                         struct decision *preview)
+{
+    struct arena *arena = view->arena;
+    if (app->error)
+        return;
+    struct job job = {
+        arena, view, {.namespace = text_or(app->namespace, "default")}, .previewed = app};
+    struct cost driver = cost_of(&job, SPARK_DRIVER);
+    struct cost cost = driver.refusal ? driver : cost_refusal_of_executors(&job);
+    if (cost.refusal)
+        add(arena, &preview->notices,
+            (struct notice){&refused,
+                            arena_printf(arena, "%s cannot be created: %s",
+                                         driver.refusal ? "the driver" : "the executors",
+                                         cost.refusal),
+                            cost.fix});
+    if (app->start_limit > 0 && (preview->scheduler || preview->gatekeeper))
+        add(arena, &preview->notices,
+            (struct notice){&start_limit,
+                            arena_printf(arena,
+                                         "its operator fails it if its driver waits in line for %s",
+                                         clock_format_age(app->start_limit / SECOND).text),
+                            arena_printf(arena, "set %s to 0", app->launcher->start_limit_field)});
 }
 
 bool advice_needs_default(const struct plan_view *view, const struct spark_app *app)

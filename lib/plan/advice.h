@@ -15,6 +15,11 @@ void advice_on_settings(struct plan_view *view, const struct spark_app *app, str
  */
 void advice_on_nodes(struct plan_view *view, const struct spark_app *app, struct decision *preview);
 
+/* The same for pods that the API server would refuse, and for a limit on how long the job may wait.
+ */
+void advice_on_namespace(struct plan_view *view, const struct spark_app *app,
+                         struct decision *preview);
+
 /* The known name that `name` differs from only in case, or NULL. */
 const char *advice_respell_scheduler(const struct settings *settings, const char *name);
 

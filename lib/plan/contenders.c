@@ -1,6 +1,7 @@
 #include "lib/plan/contenders.h"
 
 #include "lib/plan/nodes.h"
+#include "lib/plan/obstacle.h"
 #include "lib/plan/planner.h"
 #include "lib/plan/quota.h"
 #include "lib/plan/reservation.h"
@@ -72,8 +73,6 @@ static void find_progress(struct contender *contender, const struct job *job,
     } else if (!pods->bound) {
         may_stall(contender, UNBOUND, placing,
                   gang_size(job->arena, gang, driver ? gang->fewest : 1));
-    } else if (driver && spark_pod_cannot_start(driver)) {
-        may_stall(contender, BROKEN, 0, contender->used);
     } else if (driver && !driver->started) {
         may_stall(contender, STARTING, DELIVERY_TIME, contender->used);
     } else if (!pods->bound_executors && !pods->unbound) {
@@ -99,21 +98,26 @@ static void describe_started(struct contender *contender, const struct job *job,
     contender->held =
         resources_max(job->arena, contender->used, gave_up ? contender->reserved : gang->whole);
     /* Whatever it gave up, a job with pods that wait needs an executor, or it never ends. */
-    if (pods->unbound && !contender->driver_has_no_node && !contender->executor_has_no_node)
+    struct obstacle obstacle = obstacle_of_job(job);
+    if (pods->unbound && !contender->driver_has_no_node && !contender->executor_has_no_node &&
+        !obstacle.code)
         contender->held =
             resources_max(job->arena, contender->held, gang_size(job->arena, gang, gang->fewest));
     /* A group that we have not sized, as when we are not installed, gives nothing up. */
     if (asked->mode != MODE_FULL && pods->group->sizing.mode != MODE_UNSET)
         contender->keeps = gang_size(job->arena, gang, gang->minimum);
-    find_progress(contender, job, pods, asked);
+    if (obstacle.code)
+        may_stall(contender, BROKEN, obstacle.patience, contender->used);
+    else
+        find_progress(contender, job, pods, asked);
 }
 
 /* A scheduler may count a stored driver against a quota twice: as used, and as reserved. */
 static bool exceeds_empty_quota(const struct job *job, const struct group *group,
                                 struct resources driver)
 {
-    struct quota_shortage shortage =
-        quota_shortage(job->view->quotas(job->view, group->namespace), 0, group->min_resources);
+    struct quota_shortage shortage = quota_shortage_of_group(
+        job->view->all_in(job->view, ALL_QUOTAS, group->namespace), group->min_resources);
     return shortage.quota && shortage.need + resources_get(driver, shortage.key) >
                                  resources_get(shortage.quota->hard, shortage.key);
 }
@@ -150,6 +154,7 @@ static bool describe_job(struct contender *contender, struct plan_view *view,
     const struct spark_pod *first = job_pod(&job, job_first_role(&job));
     bool is_over = job.app ? job.app->phase == APP_IDLE || (job.driver && job.driver->finished)
                            : !spark_pod_is_live(job.driver) && !job.executor;
+    is_over |= job.driver && job.driver->exited;
     /* Its group is about to go. Counting it would start the next job with less than it can have. */
     if (is_over && (job.app || job.driver) && group->sizing.mode != MODE_UNSET) {
         contender->gang = (struct gang){0};

@@ -12,6 +12,7 @@ struct job_key {
     enum job_scope {
         SCOPE_RUN,         /* One run's. `name` is Spark's application id. */
         SCOPE_APPLICATION, /* That of all runs of `launcher`'s application called `name`. */
+        SCOPE_QUOTAS,      /* No one job's: it stands for the line at its namespace's quotas. */
     } scope;
     const char *namespace, *name;
     const struct launcher *launcher;

@@ -18,6 +18,8 @@ struct launcher {
 
     /* The states of its status that mean each phase, with spaces between. Any other is active. */
     const char *states[APP_PHASES];
+    /* The same for those that spec.suspend leads to. NULL if the operator has no such field. */
+    const char *suspended_states;
 
     /*
      * An application can ask for a batch scheduler itself, and its runs then share one group that
@@ -31,6 +33,7 @@ struct launcher {
 
     /* For messages: the fields that hold these, and what decides when nothing sets a count. */
     const char *scheduler_field, *queue_field, *resources_field, *default_executors;
+    const char *start_limit_field;
 
     /* Fills in what Spark will be given. It may borrow from `object`. */
     void (*read_submission)(struct spark_submission *submission, const json_t *object,

@@ -397,6 +397,7 @@ struct decision planner_preview(struct plan_view *view, const struct spark_app *
         job.decision = (struct decision){.notices = job.decision.notices};
     advice_on_settings(view, app, &job.decision.notices);
     advice_on_nodes(view, app, &job.decision);
+    advice_on_namespace(view, app, &job.decision);
     return job.decision;
 }
 

@@ -1,6 +1,7 @@
 #include "lib/plan/reservation.h"
 
 #include "lib/plan/demand.h"
+#include "lib/plan/obstacle.h"
 #include "lib/plan/shortfall.h"
 
 const struct notice_code reservation_guessed = {"ExecutorsUnknown", SEVERITY_INFO};
@@ -54,6 +55,8 @@ static struct resources executor_size(const struct job *job, struct demand deman
         return sample->requests;
     if (executors_run_elsewhere(job))
         return (struct resources){0};
+    if (job->settings_map && demand.executor.count)
+        return demand.executor; /* They have come late, and what is reserved was a guess. */
     struct resources reserved = executor_as_reserved(job, driver, previous);
     return reserved.count ? reserved : demand.executor;
 }
@@ -225,8 +228,10 @@ static void follow_line(struct job *job, struct group *wanted, const struct aske
     int32_t stored = reservation_part(asked, previous);
     bool is_held = previous->hold == HOLD_IN_LINE;
     bool gives_up = verdict->ruling == RULING_GIVE_UP;
-    bool must_wait = verdict->ruling == RULING_WAIT ||
-                     (gives_up && verdict->part == GANG_NOTHING) ||
+    /* A driver that lacks a volume stays with its scheduler, which alone sees that volume come. */
+    bool has_nothing = gives_up && verdict->part == GANG_NOTHING &&
+                       !(job->driver && obstacle_of_pod(job, job->driver).code);
+    bool must_wait = verdict->ruling == RULING_WAIT || has_nothing ||
                      (is_held && verdict->ruling != RULING_START);
     bool has_ruled = gives_up || verdict->ruling == RULING_START;
     int32_t part = has_ruled ? gang_lesser(stored, verdict->part) : stored;

@@ -60,8 +60,8 @@ void shortfall_report_limit(struct job *job, const struct gang *gang, struct roo
 
 static const char *why_refused(const struct job *job, const struct group *stored)
 {
-    struct quota_shortage shortage =
-        quota_shortage(job->view->quotas(job->view, stored->namespace), 0, stored->min_resources);
+    struct quota_shortage shortage = quota_shortage_of_group(
+        job->view->all_in(job->view, ALL_QUOTAS, stored->namespace), stored->min_resources);
     if (shortage.quota)
         return arena_printf(job->arena,
                             "was refused by its scheduler, which counts its driver twice against "

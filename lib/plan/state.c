@@ -73,7 +73,7 @@ static bool is_under_way(const struct job *job)
 {
     if (!has_pods(job))
         return false;
-    bool is_driven = job->driver ? spark_pod_is_live(job->driver) : !job->executor->owner;
+    bool is_driven = job->driver ? spark_pod_drives(job->driver) : !job->executor->owner;
     return is_driven && !has_been_stopped(job);
 }
 
@@ -157,6 +157,9 @@ static struct standing between_pods(struct job *job, const struct group *group)
     }
     if (group && group->held_since)
         return while_holding(job, group);
+    if (spark_pod_is_live(job->driver) && job->driver->exited &&
+        !(job_spans_runs(job) && state_attempt(job)))
+        return (struct standing){JOB_ENDED, "Spark has exited, and only a sidecar runs on"};
     if (job_spans_runs(job))
         return by_application(job, group);
 

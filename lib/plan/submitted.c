@@ -6,7 +6,8 @@
 #include "lib/spark/predict.h"
 #include "lib/spark/properties.h"
 
-/* They follow the driver within a second, unless the hook is out of reach. */
+/* They mostly follow the driver within a second. Later ones resize the job, since it cannot start.
+ */
 #define SETTINGS_TIME (5 * SECOND)
 
 /* Real jobs are far below these. Parsed settings take many times the memory of their text. */
@@ -138,14 +139,17 @@ static json_t *describe_executors(const struct job *job, const char *properties,
     const struct spark_predicted_pod *pod = &prediction.pods[SPARK_EXECUTOR];
     const char *parts =
         spark_pod_is_plain(pod->spec) ? NULL : spark_pod_keep_parts(keeper_open(arena), pod->spec);
-    return json_pack("{s:O*, s:i, s:i, s:o, s:o, s:s, s:O*, s:O*}", "dynamic",
-                     prediction.executors.dynamic ? json_true() : NULL, "initial",
-                     prediction.executors.initial, "minimum", prediction.executors.minimum,
-                     "requests", resources_json(pod->requests), "annotations",
-                     asking_annotations(job, pod->metadata), "schedulerName",
-                     text_or(json_text(pod->spec, "schedulerName"), DEFAULT_SCHEDULER), "placement",
-                     json_parse(arena, spark_pod_placement(arena, pod->spec)), "parts",
-                     json_parse(arena, parts));
+    struct pod_terms terms = spark_pod_terms(arena, pod->spec);
+    return json_pack(
+        "{s:o, s:O*, s:s*, s:O*, s:i, s:i, s:o, s:o, s:s, s:O*, s:O*}", "limits",
+        resources_json(terms.limits), "deadline", terms.has_deadline ? json_true() : NULL,
+        "priorityClass", json_text(pod->spec, "priorityClassName"), "dynamic",
+        prediction.executors.dynamic ? json_true() : NULL, "initial", prediction.executors.initial,
+        "minimum", prediction.executors.minimum, "requests", resources_json(pod->requests),
+        "annotations", asking_annotations(job, pod->metadata), "schedulerName",
+        text_or(json_text(pod->spec, "schedulerName"), DEFAULT_SCHEDULER), "placement",
+        json_parse(arena, spark_pod_placement(arena, pod->spec)), "parts",
+        json_parse(arena, parts));
 }
 
 /* The note after job->settings_map has been taken into `before`. */
@@ -191,7 +195,15 @@ static const struct spark_app *read_executors(struct arena *arena, const json_t 
         .scheduler_name = json_text(executors, "schedulerName"),
         .placement = spark_pod_placement(arena, placement),
         .parts = keep_json(&keeper, "parts", json_at(executors, "parts")),
+        .priority_class = json_text(executors, "priorityClass"),
     };
+    struct pod_terms terms = spark_pod_terms(arena, placement);
+    terms.has_deadline = json_is_true(json_at(executors, "deadline"));
+    /* A note with no limits says nothing of them, so it must not look as if the pods had none. */
+    terms.limits = json_at(executors, "limits")
+                       ? resources_read(arena, json_at(executors, "limits"))
+                       : app->roles[SPARK_EXECUTOR].requests;
+    app->roles[SPARK_EXECUTOR].terms = ARENA_COPY(arena, terms);
     return app;
 }
 
@@ -208,8 +220,8 @@ void submitted_find(struct job *job, const char *stored)
 
     /* Spark stores each only once, so the first stands. */
     const struct settings_map *map = job->settings_map;
-    bool takes_map = map && submitted_is_genuine(map, job->driver) &&
-                     job->decision.state != JOB_RUNNING && !json_at(note, "executors") &&
+    bool takes_map = map && submitted_is_genuine(map, job->driver) && !job->driver->started &&
+                     !json_at(note, "executors") &&
                      !(note && text_is(map->name, job->driver->template_map));
     if (takes_map) {
         job->submitted_note = next_note(job, note);

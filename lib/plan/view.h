@@ -19,6 +19,7 @@ struct settings {
     } schedulers[MAX_SCHEDULERS + 1];
     enum reservation_mode reservation;
     bool protect_drivers;
+    bool suspends;       /* Applications, while a ResourceQuota has no room for them. */
     bool reads_settings; /* spark-submit's ConfigMaps are sent to us. */
     millis orphan_age;
     millis max_wait; /* 0 for ever. */
@@ -64,6 +65,9 @@ enum freshness { FROM_CACHE, FRESH_IF_WRITING };
 /* Whether an object that the view lacks really does not exist, or the whole kind does not. */
 enum knowledge { KIND_UNKNOWN, KIND_KNOWN, KIND_NOT_INSTALLED };
 
+/* Of struct quota, limit_range, mount_failure, spark_app and spark_pod. */
+enum listed { ALL_QUOTAS, ALL_LIMIT_RANGES, ALL_MOUNT_FAILURES, ALL_APPS, ALL_DRIVERS };
+
 /* Each function answers NULL for an object that does not exist. */
 struct plan_view {
     struct arena *arena; /* Owns the answers and the decision. */
@@ -85,7 +89,9 @@ struct plan_view {
                                                  enum freshness);
     /* The cache keeps no label's text, so this is known only if the decision is to be written. */
     const char *(*node_label)(struct plan_view *, const char *node, const char *key);
-    struct list (*quotas)(struct plan_view *, const char *namespace); /* From the cache. */
+    /* These two answer from the cache. The second counts the live executors of a driver's job. */
+    struct list (*all_in)(struct plan_view *, enum listed, const char *namespace);
+    int32_t (*executors)(struct plan_view *, const struct spark_pod *driver);
     const struct capacity *(*capacity)(struct plan_view *, const struct scheduler *);
     /* The latest, or NULL where none is kept; see line.h. */
     const struct line *(*line)(struct plan_view *, const struct scheduler *);

@@ -35,8 +35,9 @@ struct spark_marks records_read_marks(struct keeper *keeper, const json_t *metad
 
 static const struct shape container_shape[] = {{"resources"}, {"restartPolicy"}, {0}};
 static const struct shape stored_container_shape[] = {
-    {"resources"}, {"restartPolicy"}, {"name"}, {"image"}, {0}};
-static const struct shape container_status_shape[] = {{"state", SHAPE({"waiting"})}, {0}};
+    {"resources"}, {"restartPolicy"}, {"name"}, {"image"}, {"ports", SHAPE({"name"})}, {0}};
+static const struct shape container_status_shape[] = {
+    {"name"}, {"state", SHAPE({"waiting"}, {"terminated", SHAPE({"exitCode"})})}, {0}};
 static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
 
 /* The fields of a pod that matter both before and after it is stored. */
@@ -47,8 +48,9 @@ static const struct shape owner_shape[] = {{"kind"}, {"name"}, {"uid"}, {0}};
     }
 #define POD_SPEC(containers)                                                                       \
     {"containers", containers}, {"initContainers", containers}, {"resources"}, {"overhead"},       \
-        {"schedulerName"}, {"priorityClassName"}, {"priority"}, {"nodeName"}, {"nodeSelector"},    \
-        {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"},                              \
+        {"activeDeadlineSeconds"}, {"schedulerName"}, {"priorityClassName"}, {"priority"},         \
+        {"nodeName"}, {"nodeSelector"}, {"tolerations"}, {"affinity"},                             \
+        {"topologySpreadConstraints"},                                                             \
     {                                                                                              \
         "schedulingGates"                                                                          \
     }
@@ -61,7 +63,7 @@ const struct shape records_pod_shape[] = {
     {"metadata", SHAPE(POD_METADATA, {"uid"}, {"resourceVersion"}, {"creationTimestamp"},
                        {"deletionTimestamp"}, {"managedFields", SHAPE({"subresource"})})},
     {"spec", SHAPE(POD_SPEC(stored_container_shape), {"runtimeClassName"}, {"resourceClaims"},
-                   {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
+                   {"restartPolicy"}, {"volumes", SHAPE({"configMap", SHAPE({"name"})})})},
     {"status",
      SHAPE({"phase"}, {"reason"}, {"message"},
            {"conditions", SHAPE({"type"}, {"reason"}, {"message"}, {"lastTransitionTime"})},
@@ -168,6 +170,33 @@ static const struct pod_wait *read_wait(struct keeper keeper, const json_t *obje
                                                                           : NULL;
 }
 
+/* A template may give Spark's container any name, but Spark gives it this port. */
+static bool is_sparks(const json_t *container)
+{
+    return text_is(json_text(container, "name"), "spark-kubernetes-driver") ||
+           json_find(json_at(container, "ports"), "name", "driver-rpc-port");
+}
+
+static bool spark_has_exited(const json_t *spec, const json_t *status)
+{
+    json_each(container, json_at(spec, "containers"))
+        if (is_sparks(container) && text_is(json_text(spec, "restartPolicy"), "Never"))
+            return json_at(json_find(json_at(status, "containerStatuses"), "name",
+                                     json_text(container, "name")),
+                           "state", "terminated") != NULL;
+    return false;
+}
+
+static void read_started_driver(const json_t *spec, const json_t *status, struct spark_pod *pod)
+{
+    pod->exited = spark_has_exited(spec, status);
+    pod->started_at = pod->created;
+    json_each(condition, json_at(status, "conditions")) {
+        time_t changed = clock_parse_time(json_text(condition, "lastTransitionTime"));
+        pod->started_at = changed > pod->started_at ? changed : pod->started_at;
+    }
+}
+
 struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
 {
     const json_t *metadata = json_at(object, "metadata");
@@ -213,7 +242,11 @@ struct spark_pod *records_read_pod(struct arena *arena, const json_t *object)
         pod->failure_reason = json_keep(arena, status, "reason");
         pod->failure_message = json_keep(arena, status, "message");
     }
-    if (pod->role == SPARK_DRIVER && !pod->bound) {
+    if (pod->role == SPARK_DRIVER || pod->uid)
+        pod->terms = spark_pod_keep_terms(arena, spec, pod->requests);
+    if (pod->role == SPARK_DRIVER && pod->started)
+        read_started_driver(spec, status, pod);
+    if (pod->role == SPARK_DRIVER && !pod->started && !pod->finished) {
         read_settings_maps(arena, spec, pod);
         pod->spark_3 = spark_is_3(json_text(labels, "spark-version"));
     }
@@ -326,9 +359,16 @@ role_of(struct keeper *keeper, const struct spark_prediction *prediction, enum s
     };
     kept.marks = records_read_marks(keeper, pod->metadata);
     kept.requests = keep_resources(keeper, "resources", pod->requests);
+    kept.terms = pod->sized ? spark_pod_keep_terms(keeper->arena, pod->spec, pod->requests) : NULL;
     kept.placement = spark_pod_keep_placement(keeper, pod->spec);
     kept.labels = keep_json(keeper, "labels", may_select_pods(prediction) ? labels : NULL);
     return kept;
+}
+
+static bool is_in_state(const struct spark_app *app, const char *states)
+{
+    ARENA(arena);
+    return app->state && states && text_among(app->state, text_split(arena, states, " "));
 }
 
 static enum spark_app_phase phase_of(const struct spark_app *app, const json_t *metadata)
@@ -337,12 +377,35 @@ static enum spark_app_phase phase_of(const struct spark_app *app, const json_t *
         return APP_IDLE;
     if (!app->state)
         return APP_STARTING;
-    ARENA(arena);
     for (enum spark_app_phase phase = 0; phase < APP_PHASES; phase++)
-        if (text_among(app->state,
-                       text_split(arena, text_or(app->launcher->states[phase], ""), " ")))
+        if (is_in_state(app, app->launcher->states[phase]))
             return phase;
     return APP_ACTIVE;
+}
+
+/* Such a manager would put `suspend` back as its manifest has it, or would conflict with us. */
+static bool suspend_is_declared(const json_t *metadata)
+{
+    json_each(entry, json_at(metadata, "managedFields")) {
+        const char *manager = json_text(entry, "manager");
+        if (json_at(entry, "fieldsV1", "f:spec", "f:suspend") &&
+            (text_is(json_text(entry, "operation"), "Apply") || text_starts(manager, "argocd") ||
+             text_is(manager, "helm-controller")))
+            return true;
+    }
+    const char *applied =
+        json_text(metadata, "annotations", "kubectl.kubernetes.io/last-applied-configuration");
+    return applied && strstr(applied, "\"suspend\":true");
+}
+
+/* Our note on an application that is not suspended shows that someone has overruled us. */
+static enum app_hold hold_of(const struct spark_app *app, const json_t *metadata)
+{
+    bool has_note = json_text(metadata, "annotations", SUSPENDED_NOTE) != NULL;
+    if (!app->launcher->suspended_states || app->client_mode || has_note != app->suspended ||
+        suspend_is_declared(metadata) || json_at(metadata, "deletionTimestamp"))
+        return APP_HOLD_BARRED;
+    return has_note ? APP_HOLD_OURS : APP_HOLD_NONE;
 }
 
 struct spark_app *records_app_of(struct arena *arena, const struct launcher *launcher,
@@ -361,6 +424,7 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
         .namespace = json_keep(arena, metadata, "namespace"),
         .name = read_name(arena, metadata),
         .uid = json_keep(arena, metadata, "uid"),
+        .version = json_keep(arena, metadata, "resourceVersion"),
         .created = clock_parse_time(json_text(metadata, "creationTimestamp")),
         .labels = marks.labels,
         .annotations = marks.annotations,
@@ -384,6 +448,8 @@ struct spark_app *records_app_of(struct arena *arena, const struct launcher *lau
             app->roles[role].parts = spark_pod_keep_parts(keeper, prediction->pods[role].spec);
     app->left_out = keeper.left_out;
     app->phase = phase_of(app, metadata);
+    app->hold = hold_of(app, metadata);
+    app->is_resuming = !app->suspended && is_in_state(app, launcher->suspended_states);
     if (conf->errors.count)
         app->error =
             json_keep_text(arena, ((const struct spark_remark *)conf->errors.items[0])->message);

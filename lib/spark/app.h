@@ -1,7 +1,11 @@
 /* An application of any launcher, reduced to what scheduling needs. */
 #pragma once
 
+#include "lib/base/clock.h"
 #include "lib/spark/pod.h"
+
+/* On an application that we have suspended. */
+#define SUSPENDED_NOTE "spark-gang/suspended"
 
 enum spark_app_phase {
     APP_STARTING,      /* New or resuming: a driver is about to be submitted. */
@@ -18,8 +22,9 @@ struct spark_app_role {
     struct spark_marks marks;
     const char *scheduler_name; /* NULL if the application sets none, batchScheduler aside. */
     const char *priority_class;
-    const char *placement; /* JSON text with spark_placement_fields, or NULL for none. */
-    const char *parts;     /* See spark_pod_keep_parts. NULL for a plain pod. */
+    const char *placement;         /* JSON text with spark_placement_fields, or NULL for none. */
+    const char *parts;             /* See spark_pod_keep_parts. NULL for a plain pod. */
+    const struct pod_terms *terms; /* See spark_pod_keep_terms. */
     const char *labels; /* All of them as JSON text, but only if the job may select pods by them. */
 };
 
@@ -27,7 +32,7 @@ struct group;
 
 struct spark_app {
     const struct launcher *launcher;
-    const char *namespace, *name, *uid;
+    const char *namespace, *name, *uid, *version;
     time_t created;
     struct pairs labels, annotations; /* Its own, filtered like a pod's. */
     const char *schedule;             /* The name of the schedule that it is a run of, or NULL. */
@@ -46,6 +51,13 @@ struct spark_app {
     const char *left_out; /* A field that was too large to keep; see keep.h. */
 
     enum spark_app_phase phase;
-    bool suspended;              /* By its spec, whatever the status says yet. */
+    bool suspended;   /* By its spec, whatever the status says yet. */
+    bool is_resuming; /* Its spec no longer is, but its status does not say so yet. */
+    enum app_hold {
+        APP_HOLD_NONE,
+        APP_HOLD_OURS,   /* We have suspended it, and are to resume it. */
+        APP_HOLD_BARRED, /* Someone else decides whether it is suspended. */
+    } hold;
+    millis start_limit;          /* How long its operator lets a driver wait, or 0 for ever. */
     const char *state, *attempt; /* As the status spells them. */
 };

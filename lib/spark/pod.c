@@ -48,6 +48,11 @@ static struct resources container_requests(struct arena *arena, const json_t *co
     return resources_read(arena, requests);
 }
 
+static struct resources container_limits(struct arena *arena, const json_t *container)
+{
+    return resources_read(arena, json_at(container, "resources", "limits"));
+}
+
 static const char *const container_lists[] = {"containers", "initContainers"};
 static const char *const other_parts[] = {"resources", "overhead", "runtimeClassName",
                                           "resourceClaims"};
@@ -60,10 +65,12 @@ const char *spark_pod_keep_parts(struct keeper keeper, const json_t *spec)
         json_auto_t *kept = json_array();
         json_each(container, json_at(spec, container_lists[i]))
             json_array_append_new(
-                kept, json_pack("{s:s*, s:s*, s:s*, s:{s:o}}", "name", json_text(container, "name"),
-                                "image", json_text(container, "image"), "restartPolicy",
-                                json_text(container, "restartPolicy"), "resources", "requests",
-                                resources_json(container_requests(scratch, container))));
+                kept,
+                json_pack("{s:s*, s:s*, s:s*, s:{s:o, s:o}}", "name", json_text(container, "name"),
+                          "image", json_text(container, "image"), "restartPolicy",
+                          json_text(container, "restartPolicy"), "resources", "requests",
+                          resources_json(container_requests(scratch, container)), "limits",
+                          resources_json(container_limits(scratch, container))));
         if (json_array_size(kept))
             json_object_set(parts, container_lists[i], kept);
     }
@@ -88,10 +95,9 @@ struct claim {
     bool keeps_running;
 };
 
-static void add_claims(struct arena *arena, struct list *claims, const json_t *container,
+static void add_claims(struct arena *arena, struct list *claims, struct resources requests,
                        bool keeps_running)
 {
-    struct resources requests = container_requests(arena, container);
     resources_each(request, requests) {
         struct claim claim = {*request, claims->count, keeps_running};
         list_append(arena, claims, ARENA_COPY(arena, claim));
@@ -126,22 +132,65 @@ static struct resources peak_of(struct arena *arena, struct list claims)
     return (struct resources){peaks, count};
 }
 
+/* `field` is "requests" or "limits", and `of_container` reads it. */
+static struct resources total_of(struct arena *arena, const json_t *spec, const char *field,
+                                 struct resources (*of_container)(struct arena *, const json_t *))
+{
+    struct list claims = {0};
+    json_each(container, json_at(spec, "initContainers"))
+        add_claims(arena, &claims, of_container(arena, container),
+                   text_is(json_text(container, "restartPolicy"), "Always"));
+    json_each(container, json_at(spec, "containers"))
+        add_claims(arena, &claims, of_container(arena, container), true);
+    struct resources total = peak_of(arena, claims);
+    json_t *pod_level = json_at(spec, "resources", field);
+    return pod_level ? overridden(arena, total, pod_level) : total;
+}
+
 struct resources spark_pod_requests(struct arena *arena, const json_t *spec)
 {
     ARENA(scratch);
-    struct list claims = {0};
-    json_each(container, json_at(spec, "initContainers"))
-        add_claims(scratch, &claims, container,
-                   text_is(json_text(container, "restartPolicy"), "Always"));
-    json_each(container, json_at(spec, "containers"))
-        add_claims(scratch, &claims, container, true);
-
-    struct resources total = peak_of(scratch, claims);
-    json_t *pod_level = json_at(spec, "resources", "requests");
-    if (pod_level)
-        total = overridden(scratch, total, pod_level);
+    struct resources total = total_of(scratch, spec, "requests", container_requests);
     struct resources overhead = resources_read(scratch, json_at(spec, "overhead"));
     return resources_copy(arena, resources_add(scratch, total, 1, overhead));
+}
+
+static bool spans_namespaces(const json_t *affinity)
+{
+    bool spans =
+        json_array_size(json_at(affinity, "namespaces")) || json_at(affinity, "namespaceSelector");
+    json_each_field(key, value, affinity)
+        spans |= spans_namespaces(value);
+    json_each(item, affinity)
+        spans |= spans_namespaces(item);
+    return spans;
+}
+
+struct pod_terms spark_pod_terms(struct arena *arena, const json_t *spec)
+{
+    static const char *const limited[] = {"cpu", "memory", "ephemeral-storage"};
+    struct pod_terms terms = {.has_deadline = json_at(spec, "activeDeadlineSeconds") != NULL,
+                              .spans_namespaces = spans_namespaces(json_at(spec, "affinity"))};
+    struct resources all = total_of(arena, spec, "limits", container_limits);
+    struct resources overhead = resources_read(arena, json_at(spec, "overhead"));
+    for (size_t i = 0; i < COUNT(limited); i++)
+        if (resources_get(all, limited[i]))
+            terms.limits = resources_with(arena, terms.limits, limited[i],
+                                          resources_get(all, limited[i]) +
+                                              resources_get(overhead, limited[i]));
+    return terms;
+}
+
+const struct pod_terms *spark_pod_keep_terms(struct arena *arena, const json_t *spec,
+                                             struct resources requests)
+{
+    ARENA(scratch);
+    struct pod_terms terms = spark_pod_terms(scratch, spec);
+    if (!terms.has_deadline && !terms.spans_namespaces && terms.limits.count == 1 &&
+        resources_get(terms.limits, "memory") == resources_get(requests, "memory"))
+        return NULL;
+    terms.limits = resources_copy(arena, terms.limits);
+    return ARENA_COPY(arena, terms);
 }
 
 bool spark_pod_cannot_start(const struct spark_pod *pod)

@@ -29,6 +29,19 @@ struct spark_marks {
  */
 struct resources spark_pod_requests(struct arena *arena, const json_t *spec);
 
+/* What a ResourceQuota looks at in a pod, beside its requests and its priority class. */
+struct pod_terms {
+    struct resources limits; /* Summed as requests are. Only of cpu, memory and storage. */
+    bool has_deadline;       /* activeDeadlineSeconds */
+    bool spans_namespaces;   /* It has an affinity to pods of other namespaces. */
+};
+
+struct pod_terms spark_pod_terms(struct arena *arena, const json_t *spec);
+
+/* NULL for the usual ones, by which a pod is limited to the memory that it requests. */
+const struct pod_terms *spark_pod_keep_terms(struct arena *arena, const json_t *spec,
+                                             struct resources requests);
+
 /* The fields of a pod spec that say where it may run. Ends with NULL. */
 extern const char *const spark_placement_fields[];
 
@@ -38,7 +51,7 @@ const char *spark_pod_keep_placement(struct keeper *keeper, const json_t *spec);
 
 /*
  * The parts that a pod's size is made of, as the JSON text of a pod spec: its containers with their
- * requests, its overhead and its claims. NULL if there is no room, and the sum then has to do.
+ * resources, its overhead and its claims. NULL if there is no room, and the sum then has to do.
  */
 const char *spark_pod_keep_parts(struct keeper keeper, const json_t *spec);
 
@@ -60,7 +73,8 @@ struct spark_pod {
     const char *gate; /* A scheduling gate that keeps it from its scheduler. */
     struct spark_marks marks;
     struct resources requests;
-    const char *left_out; /* A field that was too large to keep; see keep.h. */
+    const struct pod_terms *terms; /* See spark_pod_keep_terms. Not read of a new executor. */
+    const char *left_out;          /* A field that was too large to keep; see keep.h. */
     const char *failure_reason, *failure_message; /* Kept only if it was never bound. */
 
     /* Kept until it has started: where it may run, and what its scheduler or kubelet last said. May
@@ -71,10 +85,10 @@ struct spark_pod {
         time_t bound_at;
     } * wait;
 
-    /* The ConfigMaps in which spark-submit stores a driver's settings. Kept until it is bound. */
+    /* The ConfigMaps in which spark-submit stores a driver's settings. Kept until it starts. */
     const char *properties_map, *template_map;
 
-    time_t created;
+    time_t created, started_at;
     time_t gone_by;       /* The end of its grace period if it is terminating, otherwise 0. */
     bool default_profile; /* Not an executor of a custom resource profile. */
     bool opens_run;       /* A driver, or executor number 1. */
@@ -82,11 +96,18 @@ struct spark_pod {
     bool spark_3;         /* Built by a release before 4.0. */
     bool bound, unschedulable;
     bool started, finished;
+    bool exited; /* A driver's Spark container has, though a sidecar keeps the pod running. */
 };
 
 static inline bool spark_pod_is_live(const struct spark_pod *pod)
 {
     return pod && !pod->finished && !pod->gone_by;
+}
+
+/* Whether Spark runs in it, or is yet to. */
+static inline bool spark_pod_drives(const struct spark_pod *pod)
+{
+    return spark_pod_is_live(pod) && !pod->exited;
 }
 
 /* Whether its kubelet has given a reason other than that it is still being set up. */

@@ -91,16 +91,19 @@ static void apply_size(const struct draft *draft, const struct spark_size *size)
     json_t *limits = json_at(draft->resources, "limits");
     struct spark_setting limit = {.source = json_at(limits, "cpu"), .field = draft->given->field};
     quantity most;
-    if (!role_setting(draft, "limit.cores", NULL) && quantity_from_json(limit.source, &most) &&
-        most < size->cpu)
+    const char *cores = role_setting(draft, "limit.cores", NULL);
+    if (!cores && quantity_from_json(limit.source, &most) && most < size->cpu)
         spark_conf_refuse(draft->conf, &limit,
                           "the template's cpu limit is below the request of %s (%s); raise it",
                           quantity_format(arena, size->cpu, false), size->cpu_rule);
     json_t *requests = json_at(draft->resources, "requests");
     json_object_del(requests, "cpu");
-    json_object_del(limits, "cpu");
-    json_object_del(limits, "memory");
     json_object_update_new(requests, resources_json(size->requests));
+    json_object_set(limits, "memory", json_at(requests, "memory"));
+    if (cores)
+        json_put(limits, text_json(cores), "cpu");
+    if (!quantity_from_json(json_at(limits, "cpu"), &most))
+        json_object_del(limits, "cpu");
 }
 
 static void apply_selectors(const struct draft *draft)

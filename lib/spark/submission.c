@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static const struct shape manager_shape[] = {
+    {"manager"}, {"operation"}, {"fieldsV1", SHAPE({"f:spec", SHAPE({"f:suspend"})})}, {0}};
+
 const struct shape spark_app_metadata_shape[] = {{"namespace"},
                                                  {"name"},
                                                  {"uid"},
@@ -15,6 +18,7 @@ const struct shape spark_app_metadata_shape[] = {{"namespace"},
                                                  {"deletionTimestamp"},
                                                  {"creationTimestamp"},
                                                  {"generateName"},
+                                                 {"managedFields", manager_shape},
                                                  {0}};
 
 const struct shape spark_container_shape[] = {{"name"}, {"resources"}, {"restartPolicy"}, {0}};
@@ -23,8 +27,8 @@ const struct shape spark_template_shape[] = {
     {"metadata", SHAPE({"labels"}, {"annotations"})},
     {"spec", SHAPE({"containers", spark_container_shape}, {"initContainers", spark_container_shape},
                    {"resources"}, {"overhead"}, {"runtimeClassName"}, {"resourceClaims"},
-                   {"schedulerName"}, {"priorityClassName"}, {"nodeSelector"}, {"tolerations"},
-                   {"affinity"}, {"topologySpreadConstraints"})},
+                   {"activeDeadlineSeconds"}, {"schedulerName"}, {"priorityClassName"},
+                   {"nodeSelector"}, {"tolerations"}, {"affinity"}, {"topologySpreadConstraints"})},
     {0},
 };
 

@@ -1,7 +1,9 @@
 #include "webhook/cluster/kinds.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/limit_range.h"
 #include "lib/plan/nodes.h"
+#include "lib/plan/obstacle.h"
 #include "lib/plan/quota.h"
 #include "lib/registry/records.h"
 
@@ -20,6 +22,10 @@ static const struct kube_kind executors = {
     "executor_samples", "v1", "Pod", {"/api/v1", "pods"}, records_pod_shape};
 static const struct kube_kind quotas = {
     "resourcequotas", "v1", "ResourceQuota", {"/api/v1", "resourcequotas"}, quota_shape};
+static const struct kube_kind limit_ranges = {
+    "limitranges", "v1", "LimitRange", {"/api/v1", "limitranges"}, limit_range_shape};
+static const struct kube_kind mount_failures = {
+    "mount_failures", "v1", "Event", {"/api/v1", "events"}, obstacle_event_shape};
 static const struct kube_kind nodes = {"nodes",     "v1", "Node", {"/api/v1", "nodes"},
                                        nodes_shape, true};
 static const struct kube_kind namespaces = {
@@ -51,12 +57,18 @@ uint64_t kinds_census_set(const char *namespace, const char *group)
     return text_hash(text_hash(TEXT_HASH_SEED, namespace), group);
 }
 
-static void count_executor(const struct spark_pod *pod, struct store_keys *keys)
+uint64_t kinds_census_set_of(const struct spark_pod *pod)
 {
     registry_each_scheduler(scheduler)
         if (scheduler_group_of(scheduler, pod->marks))
-            keys->census_set =
-                kinds_census_set(pod->namespace, scheduler_group_of(scheduler, pod->marks));
+            return kinds_census_set(pod->namespace, scheduler_group_of(scheduler, pod->marks));
+    bool has_server = pod->launcher && pod->launcher->server_role;
+    return kinds_census_set(pod->namespace, has_server ? pod->app : pod->run);
+}
+
+void kinds_count_executor(const struct spark_pod *pod, struct store_keys *keys)
+{
+    keys->census_set = kinds_census_set_of(pod);
     keys->census_state = pod->bound ? EXECUTOR_BOUND : EXECUTOR_UNBOUND;
     if (!spark_pod_is_live(pod))
         keys->census_state = -1;
@@ -73,7 +85,7 @@ static const void *read_pod(const struct kind *kind, struct arena *arena, const 
         return pod;
     if (kind->type == RECORD_EXECUTOR) {
         keys->keys[BY_NAME] = pod->run;
-        count_executor(pod, keys);
+        kinds_count_executor(pod, keys);
     }
     keys->keys[BY_RUN] = pod->run;
     keys->keys[BY_APP] = pod->app ? kinds_app_selector(arena, pod->launcher, pod->app) : NULL;
@@ -126,7 +138,8 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         const struct spark_app *app = kind->type == RECORD_APP
                                           ? records_read_app(arena, kind->source, object)
                                           : records_read_schedule(arena, kind->source, object);
-        *keys = (struct store_keys){app->namespace, app->uid, {app->name}};
+        *keys = (struct store_keys){
+            app->namespace, app->uid, {app->name}, .keeps_version = app->hold != APP_HOLD_BARRED};
         return app;
     }
     if (kind->type == RECORD_AUTOSCALER)
@@ -145,8 +158,14 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
         return ARENA_COPY(arena, marks);
     }
     keys->namespace = json_keep(arena, metadata, "namespace");
-    keys->keys[BY_NAMESPACE] = "";
-    return quota_read(arena, object);
+    if (kind->type == RECORD_QUOTA)
+        return quota_read(arena, object);
+    if (kind->type == RECORD_LIMIT_RANGE)
+        return limit_range_read(arena, object);
+    const struct mount_failure *failure = obstacle_read_event(arena, object);
+    if (!failure->message)
+        keys->keys[BY_NAME] = NULL;
+    return failure;
 }
 
 static bool better_pod(const void *a, const void *b)
@@ -216,11 +235,13 @@ __attribute__((constructor)) static void list_kinds(void)
     samples->query.fields = "status.phase!=Succeeded,status.phase!=Failed";
     samples->is_sample = true;
     registry_each_launcher(launcher) {
-        add(RECORD_APP, launcher, &launcher->kind);
+        add(RECORD_APP, launcher, &launcher->kind)->quiet_field = "resourceVersion";
         if (launcher->schedules)
             add(RECORD_SCHEDULE, launcher, launcher->schedules);
     }
     add(RECORD_QUOTA, NULL, &quotas);
+    add(RECORD_LIMIT_RANGE, NULL, &limit_ranges);
+    add(RECORD_MOUNT_FAILURE, NULL, &mount_failures)->query.fields = "reason=FailedMount";
     add(RECORD_NODE, NULL, &nodes);
     add(RECORD_PRIORITY, NULL, &priorities);
     add(RECORD_NAMESPACE, NULL, &namespaces);

@@ -255,13 +255,27 @@ static const char *find_node_label(struct plan_view *plan, const char *node, con
     return json_text(object, "metadata", "labels", key);
 }
 
-static struct list find_quotas(struct plan_view *plan, const char *namespace)
+static struct list find_all_in(struct plan_view *plan, enum listed listed, const char *namespace)
 {
+    static const enum record_type types[] = {[ALL_QUOTAS] = RECORD_QUOTA,
+                                             [ALL_LIMIT_RANGES] = RECORD_LIMIT_RANGE,
+                                             [ALL_MOUNT_FAILURES] = RECORD_MOUNT_FAILURE,
+                                             [ALL_APPS] = RECORD_APP,
+                                             [ALL_DRIVERS] = RECORD_DRIVER};
     const struct cluster *cluster = ((struct view *)plan)->cluster; /* No read could improve it. */
-    struct list quotas = {0};
-    store_select(cluster_store(cluster, kinds_find(RECORD_QUOTA, NULL)), plan->arena, BY_NAMESPACE,
-                 namespace, "", &quotas);
-    return quotas;
+    struct list records = {0};
+    list_each(const struct kind, kind, kinds_all())
+        if (kind->type == types[listed])
+            store_select_namespace(cluster_store(cluster, kind), plan->arena, namespace, &records);
+    return records;
+}
+
+static int32_t count_executors(struct plan_view *plan, const struct spark_pod *driver)
+{
+    struct store *store =
+        cluster_store(((struct view *)plan)->cluster, kinds_of_pods(SPARK_EXECUTOR));
+    struct census_counts counts = store_census(store, kinds_census_set_of(driver));
+    return counts.in_state[EXECUTOR_UNBOUND] + counts.in_state[EXECUTOR_BOUND];
 }
 
 static const struct capacity *find_capacity(struct plan_view *plan,
@@ -355,8 +369,8 @@ void view_open(struct view *view, struct cluster *cluster, struct arena *arena, 
     *view = (struct view){
         .plan = {arena, cluster->settings, time(NULL), find_app, find_schedule_annotations,
                  find_owner, find_pod, find_group, find_namespace_marks, find_node_label,
-                 find_quotas, find_capacity, find_line, find_priority, find_own, find_own_of_job,
-                 find_own_all, find_knowledge},
+                 find_all_in, count_executors, find_capacity, find_line, find_priority, find_own,
+                 find_own_of_job, find_own_all, find_knowledge},
         .cluster = cluster,
         .mode = mode,
         .deadline = deadline,

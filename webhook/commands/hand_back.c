@@ -1,6 +1,7 @@
 /* `spark-gang hand-back`: leaves every job able to finish without the webhook. */
 #include "lib/base/log.h"
 #include "lib/base/terminal.h"
+#include "lib/plan/suspend.h"
 #include "webhook/commands/commands.h"
 #include "webhook/controller/writer.h"
 
@@ -15,12 +16,14 @@ struct hand_back {
     int changed, failed;
 };
 
-/* One thing to decide about: a group, or else a scheduler and a pod, or a gatekeeper and a job. */
+/* One thing to decide about: a group, a scheduler and a pod, a gatekeeper and a job, or an `app`.
+ */
 struct subject {
     const struct group *group;
     const struct scheduler *scheduler;
     const struct spark_pod *pod;
     struct job_key job;
+    const struct spark_app *app;
 };
 
 struct step {
@@ -38,7 +41,7 @@ static bool list_jobs(const struct cluster *cluster, const char *namespace, stru
 {
     list_each(const struct kind, kind, kinds_all()) {
         if ((kind->type == RECORD_OWN && !kinds_is_of_gated_jobs(kind)) ||
-            kind->kube->cluster_wide || kind->type == RECORD_QUOTA || kind->type == RECORD_SCHEDULE)
+            kind->kube->cluster_wide || kinds_is_optional(kind) || kind->type == RECORD_SCHEDULE)
             continue;
         struct kube_query query = kind->store.query;
         query.namespace = namespace;
@@ -62,6 +65,8 @@ static bool decide(void *context, enum view_mode mode)
     step->has_missed = false;
     if (subject.group)
         step->decision = planner_release_group(view, subject.group);
+    else if (subject.app)
+        step->decision = suspend_hand_back(view, subject.app);
     else if (subject.pod)
         step->decision = planner_restore_group(view, subject.scheduler, subject.pod);
     else
@@ -100,7 +105,8 @@ static void hand_back_one(struct hand_back *self, struct subject subject)
     struct step step = {self, subject, arena, done};
     /* As in admission, the lists say whether a group needs a write, and live reads say what it is.
      */
-    if (!subject.job.name && decide(&step, VIEW_CACHED) && step.decision.action == ACTION_NONE)
+    if (!subject.job.name && decide(&step, VIEW_CACHED) && step.decision.action == ACTION_NONE &&
+        !step.decision.writes.count)
         return;
     struct writer writer = {&step, &step.view, &step.decision, decide, make, WRITE_ATTEMPTS};
     struct error error = {0};
@@ -148,6 +154,9 @@ static int run(struct hand_back *self)
     list_each(const struct kind, kind, kinds_all())
         if (kinds_is_of_gated_jobs(kind))
             open_gates(self, kind, seen);
+    struct list apps = cluster_all(self->cluster, arena, RECORD_APP);
+    list_each(const struct spark_app, app, apps)
+        hand_back_one(self, (struct subject){.app = app});
     if (!self->changed && !self->failed)
         puts("There is nothing to hand back.");
     return self->failed ? EXIT_FINDINGS : EXIT_FINE;
@@ -172,7 +181,9 @@ int command_hand_back(int argc, char **argv)
             "Leaves every job able to finish without spark-gang. Run it once the webhook is gone\n"
             "or in audit mode; helm uninstall does. Running it again changes nothing.\n"
             "It creates the groups that later executors will name, removes the reservations that\n"
-            "could keep them waiting, and lets pods start whose group was not yet sized.\n"
+            "could keep them waiting, lets pods start whose group was not yet sized, and resumes "
+            "the\n"
+            "applications that spark-gang has suspended.\n"
             "Exit status: 0 done, 1 a group could not be written, 2 the cluster could not be read.",
         .examples = "  spark-gang hand-back --dry-run\n"
                     "  kubectl spark-gang hand-back --namespaces data,reports",

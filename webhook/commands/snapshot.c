@@ -93,6 +93,11 @@ static void keep_pod(struct snapshot *snapshot, const json_t *object)
         pod->role == SPARK_EXECUTOR ? kinds_get_pod(store, scratch, planner_run_key(pod)) : NULL;
     if (!sample || spark_pod_better(pod, sample))
         store_put(store, object);
+    if (pod->role == SPARK_EXECUTOR) {
+        struct store_keys keys = {pod->namespace, pod->uid};
+        kinds_count_executor(pod, &keys);
+        store_count_in(store, &keys);
+    }
 }
 
 static void show_progress(const struct reading *reading)

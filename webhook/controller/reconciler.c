@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
 #include "lib/base/thread.h"
+#include "lib/plan/quota.h"
 #include "lib/registry/registry.h"
 #include "webhook/cluster/lines.h"
 #include "webhook/controller/reporter.h"
@@ -43,8 +44,25 @@ static bool is_batch_pod(const struct reconciler *reconciler, const struct spark
     return registry_is_in_group(pod) || (named && !named->groups);
 }
 
+/* Every pod that comes or goes changes a quota, so those changes are taken together. */
+static void queue_quotas(struct reconciler *reconciler, const char *namespace)
+{
+    workqueue_add(reconciler->tasks.jobs, (struct job_key){SCOPE_QUOTAS, namespace, "*"}, 2 * TICK);
+}
+
+static bool has_quota(const struct reconciler *reconciler, const char *namespace)
+{
+    ARENA(arena);
+    struct list quotas = {0};
+    store_select_namespace(cluster_store(reconciler->cluster, kinds_find(RECORD_QUOTA, NULL)),
+                           arena, namespace, &quotas);
+    return quotas.count;
+}
+
 static void on_pod(struct reconciler *reconciler, const struct spark_pod *pod)
 {
+    if (pod && pod->role == SPARK_DRIVER && has_quota(reconciler, pod->namespace))
+        queue_quotas(reconciler, pod->namespace);
     /* A driver on any scheduler decides how long the group of its executors lasts. */
     if (!pod || (pod->role != SPARK_DRIVER && !is_batch_pod(reconciler, pod)))
         return;
@@ -70,6 +88,8 @@ static void on_app(struct reconciler *reconciler, const struct spark_app *app)
     on_pod(reconciler, cached_driver(reconciler, arena, key));
     if (app->launcher->chooses_scheduler)
         workqueue_add(reconciler->tasks.jobs, key, 0);
+    if (app->hold == APP_HOLD_OURS || has_quota(reconciler, app->namespace))
+        queue_quotas(reconciler, app->namespace);
 }
 
 static void on_group(struct reconciler *reconciler, const struct group *group)
@@ -119,27 +139,36 @@ static void on_record(void *context, const struct kind *kind, const void *record
         on_app(reconciler, record);
     else if (kind->type == RECORD_OWN)
         on_own(reconciler, kind, record);
-    else if (kind->type != RECORD_QUOTA)
+    else if (kind->type == RECORD_QUOTA)
+        queue_quotas(reconciler, ((const struct quota *)record)->namespace);
+    else if (kind->type != RECORD_LIMIT_RANGE && kind->type != RECORD_MOUNT_FAILURE)
         reconciler->resync_due = true;
+}
+
+static enum write_result logged(const struct work *work, enum write_result outcome,
+                                const struct error *error)
+{
+    if (outcome == WRITE_FAILED && !threads_stopping())
+        log_warn("cannot reconcile; will try again", "namespace", work->key.namespace,
+                 work->key.scope == SCOPE_RUN ? "run" : "application", work->key.name, "error",
+                 error->message);
+    return outcome;
 }
 
 static bool reconcile(struct reconciler *reconciler, const struct work *work, bool may_delete)
 {
-    bool finished = true;
-    bool failed = false;
-    registry_each_scheduler(scheduler) {
-        struct error error;
-        enum write_result outcome =
-            task_run(&reconciler->tasks, work, scheduler, may_delete, &error);
-        finished &= outcome == WRITE_DONE;
-        failed |= outcome == WRITE_FAILED;
-        if (outcome == WRITE_FAILED && !threads_stopping())
-            log_warn("cannot reconcile; will try again", "namespace", work->key.namespace,
-                     work->key.scope == SCOPE_RUN ? "run" : "application", work->key.name, "error",
-                     error.message);
-    }
-    metric_add(&reconciles, failed ? "error" : "ok", NULL, 1);
-    return finished;
+    enum write_result worst = WRITE_DONE;
+    struct error error;
+    if (work->key.scope == SCOPE_QUOTAS)
+        worst = logged(work, task_run_for_quotas(&reconciler->tasks, work, &error), &error);
+    else
+        registry_each_scheduler(scheduler)
+            worst = write_worst(
+                worst,
+                logged(work, task_run(&reconciler->tasks, work, scheduler, may_delete, &error),
+                       &error));
+    metric_add(&reconciles, worst == WRITE_FAILED ? "error" : "ok", NULL, 1);
+    return worst == WRITE_DONE;
 }
 
 static void *work_on_jobs(void *context)
@@ -161,9 +190,15 @@ static void *work_on_deletions(void *context)
 /* Queues every job that has a group or a pod. Looking at one that is right costs no API call. */
 static void resync(struct reconciler *reconciler)
 {
+    ARENA(scratch);
+    struct list apps = cluster_all(reconciler->cluster, scratch, RECORD_APP);
+    list_each(const struct spark_app, app, apps)
+        if (app->hold == APP_HOLD_OURS)
+            queue_quotas(reconciler, app->namespace);
     list_each(const struct kind, kind, kinds_all()) {
-        bool is_of_jobs = kind->type == RECORD_GROUP || kind->type == RECORD_DRIVER ||
-                          kind->type == RECORD_EXECUTOR || kinds_is_of_gated_jobs(kind);
+        bool is_of_jobs = kind->type == RECORD_QUOTA || kind->type == RECORD_GROUP ||
+                          kind->type == RECORD_DRIVER || kind->type == RECORD_EXECUTOR ||
+                          kinds_is_of_gated_jobs(kind);
         if (!is_of_jobs)
             continue;
         ARENA(arena);

@@ -3,6 +3,7 @@
 #include "lib/base/log.h"
 #include "lib/base/thread.h"
 #include "lib/plan/state.h"
+#include "lib/plan/suspend.h"
 #include "webhook/cluster/shortcut.h"
 #include "webhook/controller/events.h"
 
@@ -387,6 +388,21 @@ static void log_decision(const struct task *task)
            "queue", group ? group->queue : NULL, "reserves",
            group ? resources_describe(task->arena, group->min_resources) : NULL, "writes",
            group ? NULL : arena_printf(task->arena, "%zu", decision->writes.count));
+}
+
+enum write_result task_run_for_quotas(struct tasks *shared, const struct work *work,
+                                      struct error *error)
+{
+    ARENA(arena);
+    struct task task = {shared, shared->cluster, work, .arena = arena};
+    view_open(&task.view, task.cluster, arena, VIEW_CACHED, 0);
+    task.decision = suspend_reconcile(&task.view.plan, work->key.namespace);
+    enum write_result result = WRITE_DONE;
+    list_each(const struct write, write, task.decision.writes)
+        result = write_worst(result, make_for_gate(&task, write, error));
+    if (task.cluster->settings->audit)
+        return WRITE_DONE;
+    return result != WRITE_FAILED && follow_up(&task, error) ? result : WRITE_FAILED;
 }
 
 enum write_result task_run(struct tasks *shared, const struct work *work,

@@ -19,6 +19,10 @@ struct tasks {
     struct memo *times; /* When writes are due, and since when a group could be deleted. */
 };
 
-/* One scheduler's part of one key. Only work from `deletions` may delete. */
+/* For a key of SCOPE_QUOTAS. */
+enum write_result task_run_for_quotas(struct tasks *shared, const struct work *work,
+                                      struct error *error);
+
+/* One scheduler's part of any other key. Only work from `deletions` may delete. */
 enum write_result task_run(struct tasks *shared, const struct work *work,
                            const struct scheduler *scheduler, bool may_delete, struct error *error);

@@ -109,7 +109,9 @@ void workqueue_add(struct workqueue *queue, struct job_key key, millis delay)
     if (!key.name || !key.namespace)
         return;
     millis now = clock_now();
-    const char *kind = key.scope == SCOPE_RUN ? "" : key.launcher->kind.name;
+    const char *kind = key.scope == SCOPE_APPLICATION ? key.launcher->kind.name
+                       : key.scope == SCOPE_RUN       ? ""
+                                                      : "quotas";
     size_t size = strlen(kind) + 1 + strlen(key.namespace) + 1 + strlen(key.name) + 1;
     struct work_item *fresh = must(malloc(sizeof *fresh + size));
     *fresh = (struct work_item){.due = now + delay, .key = key};

@@ -8,8 +8,8 @@ METRIC(group_writes, METRIC_COUNTER, "spark_gang_group_writes_total", "Writes to
        {"action", "result"},
        {METRIC_VALUES("create", "update", "delete"), METRIC_VALUES(WRITE_RESULTS)});
 METRIC(gate_writes, METRIC_COUNTER, "spark_gang_gate_writes_total",
-       "Writes to gated pods and to the objects that stand for them.", {"action", "result"},
-       {METRIC_VALUES(WRITE_ACTIONS), METRIC_VALUES(WRITE_RESULTS)});
+       "Writes to gated pods, to the objects that stand for them, and to applications.",
+       {"action", "result"}, {METRIC_VALUES(WRITE_ACTIONS), METRIC_VALUES(WRITE_RESULTS)});
 METRIC(audited, METRIC_COUNTER, "spark_gang_audit_total", "What audit mode would have done.",
        {"action"}, {METRIC_VALUES("patch", "deny", WRITE_ACTIONS)});
 

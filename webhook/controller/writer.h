@@ -8,7 +8,8 @@
 
 /* The values of the labels that count writes. A `struct write` has one of these actions. */
 #define WRITE_ACTIONS                                                                              \
-    "create", "update", "delete", "note", "let_go", "move", "evict", "ready", "finish", "requeue"
+    "create", "update", "delete", "note", "let_go", "move", "evict", "ready", "finish", "requeue", \
+        "suspend", "resume"
 #define WRITE_RESULTS "ok", "conflict", "error"
 
 /* Anyone can cause a holding group with a forged review, so there is a limit to how many. */

@@ -3,6 +3,7 @@
 #include "lib/base/patch.h"
 #include "lib/base/text.h"
 #include "lib/plan/advice.h"
+#include "lib/plan/suspend.h"
 #include "lib/registry/registry.h"
 #include "webhook/cluster/shortcut.h"
 #include "webhook/controller/writer.h"
@@ -29,7 +30,7 @@ void admission_init(struct admission *admission, struct cluster *cluster)
         admission->per_job[i] = (struct budget){3, 6, PTHREAD_MUTEX_INITIALIZER};
 }
 
-/* An application is never changed or denied. What would deny its driver becomes a warning. */
+/* An application is never denied. What would deny its driver becomes a warning. */
 static void decide_on_application(struct pending *pending)
 {
     struct arena *arena = pending->request->arena;
@@ -44,7 +45,23 @@ static void decide_on_application(struct pending *pending)
         pending->warning = arena_printf(arena, "Spark will refuse this: %s", app->error);
     if (preview.denial)
         list_append(arena, &preview.notices, preview.denial);
-    pending->decision = (struct decision){.notices = preview.notices};
+    preview.patch = NULL;
+    if (!pending->review.is_update)
+        suspend_admit(view, app, &preview);
+    else if (pending->review.repeats_suspend)
+        suspend_leave_to_owner(view, &preview);
+    pending->decision = (struct decision){.notices = preview.notices, .patch = preview.patch};
+}
+
+static void decide_on_pod(struct pending *pending)
+{
+    const struct review *review = &pending->review;
+    pending->decision = planner_admit_pod(&pending->view.plan, review->pod, review->object);
+    if (review->hook != HOOK_DRIVER)
+        return;
+    struct view cached;
+    view_open(&cached, pending->admission->cluster, pending->request->arena, VIEW_CACHED, 0);
+    suspend_check_driver(&cached.plan, review->pod, &pending->decision);
 }
 
 static void decide(struct pending *pending, enum view_mode mode, millis deadline)
@@ -57,7 +74,7 @@ static void decide(struct pending *pending, enum view_mode mode, millis deadline
         (namespaces.count && !text_among(review->namespace, namespaces)))
         return;
     if (review->pod)
-        pending->decision = planner_admit_pod(&pending->view.plan, review->pod, review->object);
+        decide_on_pod(pending);
     else if (review->group)
         pending->decision = planner_admit_group(&pending->view.plan, review->group);
     else if (review->hook == HOOK_SETTINGS)

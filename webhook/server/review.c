@@ -66,7 +66,7 @@ static struct subject subject_of(struct arena *arena, const json_t *request)
     if (creates && kind && kind->type == RECORD_DRIVER)
         return (struct subject){HOOK_DRIVER};
     if (kind && kind->type == RECORD_APP)
-        return (struct subject){HOOK_APPLICATION, kind->kube->shape, kind->source};
+        return (struct subject){HOOK_APPLICATION, kind->kube->shape, kind->source, updates};
     if (kind && kind->type == RECORD_GROUP)
         return (struct subject){HOOK_PODGROUP, kind->kube->shape, kind->source, updates};
     return (struct subject){HOOK_OTHER};
@@ -90,6 +90,24 @@ static enum hook read_object(struct arena *arena, struct subject subject, struct
             return review->pod->role == SPARK_EXECUTOR ? HOOK_EXECUTOR : HOOK_OTHER;
     }
     return subject.hook;
+}
+
+/*
+ * An owner who suspends what is already suspended changes nothing, and that is all that shows.
+ * Tools that apply manifests also make empty updates, but they name themselves.
+ */
+static bool is_empty_patch(struct arena *arena, const char *body, size_t length)
+{
+    const struct shape *object =
+        SHAPE({"spec"}, {"metadata",
+                         SHAPE({"labels"}, {"annotations"}, {"finalizers"}, {"ownerReferences"})});
+    const struct shape *shape =
+        SHAPE({"request", SHAPE({"options"}, {"object", object}, {"oldObject", object})});
+    const json_t *request =
+        json_at(arena_json(arena, pick(body, length, shape, &(struct error){0})), "request");
+    return text_is(text_or(json_text(request, "options", "fieldManager"), "kubectl-patch"),
+                   "kubectl-patch") &&
+           json_equal(json_at(request, "object"), json_at(request, "oldObject"));
 }
 
 bool review_read(struct arena *arena, const char *body, size_t length, struct review *review,
@@ -120,6 +138,9 @@ bool review_read(struct arena *arena, const char *body, size_t length, struct re
     review->name = json_text(metadata, "name");
     review->object = object;
     review->hook = read_object(arena, subject, review);
+    review->is_update = subject.is_update;
+    review->repeats_suspend = review->app && review->app->hold == APP_HOLD_OURS &&
+                              subject.is_update && is_empty_patch(arena, body, length);
     return true;
 }
 

@@ -19,6 +19,8 @@ const char *review_hook_name(enum hook hook);
 struct review {
     const char *uid, *namespace, *name;
     bool dry_run;
+    bool is_update;
+    bool repeats_suspend; /* Its owner has set spec.suspend on an application that we hold. */
     enum hook hook;
     const json_t *object; /* Only the fields that we read. */
 

@@ -105,6 +105,7 @@ spec:
             - --autoscaling={{ .Values.autoscaling }}
             - --read-settings={{ include "spark-gang.readsSettings" . }}
             - --protect-drivers={{ .Values.protectDrivers }}
+            - --suspend={{ .Values.suspend }}
             {{- range $scheduler, $names := .Values.schedulerNames }}
             - --{{ $scheduler }}-names={{ join "," $names }}
             {{- end }}

@@ -10,6 +10,9 @@ rights and NetworkPolicy are gone by then, so it has its own, which last only as
 - apiGroups: [sparkoperator.k8s.io]
   resources: [sparkconnects]
   verbs: [get, list]
+- apiGroups: [sparkoperator.k8s.io]
+  resources: [sparkapplications]
+  verbs: [patch]
 {{- /* It deletes none, but OpenShift lets only those who may do so give a group an owner. */}}
 - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
   resources: [podgroups]

@@ -3,8 +3,13 @@
   resources: [pods]
   verbs: [get, list, watch]
 - apiGroups: [""]
-  resources: [resourcequotas]
+  resources: [resourcequotas, limitranges, events]
   verbs: [list, watch]
+{{- if and .Values.suspend (not .Values.audit) }}
+- apiGroups: [sparkoperator.k8s.io]
+  resources: [sparkapplications]
+  verbs: [patch]
+{{- end }}
 - apiGroups: [sparkoperator.k8s.io, spark.apache.org]
   resources: [sparkapplications]
   verbs: [get, list, watch]
@@ -104,8 +109,28 @@ validations:
     message: spark-gang may change or delete only the pods that it gated
 {{- end }}
 
-{{- /* Confines an account's writes to pods. Takes root, account, and optionally annotations. */}}
+{{- /* Whoever may change an application's spec may run any code as its service account. */}}
+{{- define "spark-gang.suspendOnlyPolicy" -}}
+matchConstraints:
+  resourceRules:
+    - {apiGroups: [sparkoperator.k8s.io], apiVersions: ["*"], resources: [sparkapplications], operations: [UPDATE]}
+matchConditions:
+  - name: is-our-account
+    expression: request.userInfo.username == "system:serviceaccount:{{ .root.Release.Namespace }}:{{ .account }}"
+validations:
+  - expression: >-
+      oldObject.spec.all(key, key == "suspend" || key in object.spec && object.spec[key] == oldObject.spec[key])
+      && object.spec.all(key, key == "suspend" || key in oldObject.spec)
+      && object.metadata.?labels == oldObject.metadata.?labels
+    reason: Forbidden
+    message: spark-gang may only suspend and resume an application
+{{- end }}
+
+{{- /* Confines an account's writes to pods and applications. Takes root, account, and optionally annotations. */}}
 {{- define "spark-gang.confine" }}
+{{- if eq (include "spark-gang.hasPolicies" .root) "true" }}
+{{- include "spark-gang.policy" (merge (dict "name" (print .account "-suspend-only") "spec" (include "spark-gang.suspendOnlyPolicy" .)) .) }}
+{{- end }}
 {{- if and .root.Values.kueue.enabled (eq (include "spark-gang.hasPolicies" .root) "true") }}
 {{- include "spark-gang.policy" (merge (dict "name" (print .account "-gated-only") "spec" (include "spark-gang.gatedOnlyPolicy" .)) .) }}
 {{- end }}

@@ -161,7 +161,7 @@ webhooks:
         expression: >-
           !has(object.data) || !("podspec-configmap-key" in object.data)
           || object.data["podspec-configmap-key"].matches(
-          "requests|limits|overhead|schedulerName|nodeSelector|tolerations|affinity|topologySpreadConstraints|runtimeClassName|resourceClaims|queue|kueue|spark-gang")
+          "requests|limits|overhead|schedulerName|nodeSelector|tolerations|affinity|topologySpreadConstraints|runtimeClassName|resourceClaims|activeDeadlineSeconds|priorityClassName|queue|kueue|spark-gang")
       {{- if not (has "*" $unseen) }}
       - name: settings-may-ask-for-a-scheduler
         expression: >-

@@ -143,6 +143,7 @@ const struct launcher kubeflow_launcher = {
                [APP_RERUNNING] = "PENDING_RERUN INVALIDATING",
                [APP_SUBMIT_FAILED] = "SUBMISSION_FAILED",
                [APP_IDLE] = "SUCCEEDING COMPLETED FAILING FAILED SUSPENDING SUSPENDED"},
+    .suspended_states = "SUSPENDING SUSPENDED",
     .chooses_scheduler = true,
     .scheduler_field = "batchScheduler",
     .queue_field = "spec.batchSchedulerOptions.queue",

@@ -1,7 +1,9 @@
 /* Why a job does not run whole. What waiting cannot mend is looked for first. */
 #include "lib/plan/status/causes.h"
 
+#include "lib/plan/cost.h"
 #include "lib/plan/nodes.h"
+#include "lib/plan/obstacle.h"
 #include "lib/plan/planner.h"
 
 static bool has_waited(const struct subject *subject, time_t since, millis patience)
@@ -67,7 +69,7 @@ static bool explain_no_pod(const struct subject *subject)
                        "its operator calls it %s, but it has no driver pod", app->state);
     job->waiting_since = app->created;
     if (explain_refusal(subject, planner_preview(subject->job->view, app)) ||
-        room_explain_quota(subject, "its driver", 1, job->driver_size))
+        quotas_explain_pod(subject, "its driver", cost_of(subject->job, SPARK_DRIVER).pod))
         return true;
     if (app->phase == APP_SUBMIT_FAILED)
         return EXPLAIN(subject, (struct diagnosis){"submission-failed", true, .fix = read_status},
@@ -136,7 +138,7 @@ static bool explain_pending_group(const struct subject *subject, const struct sp
     if (!group->refused)
         return false;
     bool is_busy = known->holders[ledger_index(ledger, ledger->nodes)].one_has_executor;
-    if (room_explain_quota(subject, "its reservation", 0, group->min_resources))
+    if (quotas_explain_group(subject, group))
         return true;
     if (!sees_queue)
         return EXPLAIN(subject, (struct diagnosis){"not-enqueued", .is_vague = true},
@@ -197,6 +199,17 @@ static const struct spark_pod *unbound_placeholder(const struct subject *subject
     return NULL;
 }
 
+static bool explain_obstacle(const struct subject *subject, const struct spark_pod *pod)
+{
+    struct obstacle obstacle = obstacle_of_pod(subject->job, pod);
+    return obstacle.code &&
+           EXPLAIN(subject,
+                   (struct diagnosis){obstacle.code,
+                                      has_waited(subject, pod->created, obstacle.patience),
+                                      .fix = obstacle.fix},
+                   "%s %s", pod_name(pod), obstacle.cause);
+}
+
 static bool explain_unbound(const struct subject *subject, const struct spark_pod *pod)
 {
     const struct job_status *job = subject->described;
@@ -205,7 +218,7 @@ static bool explain_unbound(const struct subject *subject, const struct spark_po
     if (pod->gate)
         return EXPLAIN(subject, (struct diagnosis){"gated", .fix = "whoever set it must lift it"},
                        "%s is behind scheduling gate %s", pod_name(pod), pod->gate);
-    if (explain_nodes(subject, pod) && job->diagnosis.is_fault)
+    if (explain_obstacle(subject, pod) || (explain_nodes(subject, pod) && job->diagnosis.is_fault))
         return true;
     bool has_groups = job->scheduler && job->scheduler->groups &&
                       job_scheduler_is(subject->job, pod->scheduler_name);
@@ -222,30 +235,38 @@ static bool explain_unbound(const struct subject *subject, const struct spark_po
 
 static bool explain_bound(const struct subject *subject, const struct spark_pod *pod)
 {
-    const char *reason = pod->wait ? pod->wait->reason : NULL;
     bool is_late = pod->wait && pod->wait->bound_at &&
                    has_waited(subject, pod->wait->bound_at, STATUS_LONG_PATIENCE);
-    struct diagnosis diagnosis = {"starting", is_late,
-                                  .fix = "the pod's Events say what its node is doing"};
-    if (!reason || !spark_pod_cannot_start(pod))
-        return EXPLAIN(subject, diagnosis, "%s has a node, and is starting there", pod_name(pod));
-    diagnosis.code = "cannot-start";
-    diagnosis.is_fault = true;
-    return EXPLAIN(subject, diagnosis, "%s cannot start: %s%s%s", pod_name(pod), reason,
-                   pod->wait->message ? ": " : "", text_or(pod->wait->message, ""));
+    return explain_obstacle(subject, pod) ||
+           EXPLAIN(subject,
+                   (struct diagnosis){"starting", is_late,
+                                      .fix = "the pod's Events say what its node is doing"},
+                   "%s has a node, and is starting there", pod_name(pod));
 }
 
-/* Pods that a ResourceQuota refuses are never stored, so only its sums can tell of them. */
+/* Spark retries a refused executor in silence, so only we can tell of it. */
 static bool explain_missing_executors(const struct subject *subject)
 {
     struct job_status *job = subject->described;
+    struct obstacle obstacle = {0};
+    if (!subject->created && subject->has_executor_pods)
+        obstacle = obstacle_of_executors(subject->job);
+    if (obstacle.code) {
+        job->waiting_since = job->pod->created;
+        return EXPLAIN(subject, (struct diagnosis){obstacle.code, true, .fix = obstacle.fix},
+                       "its executors %s", obstacle.cause);
+    }
     bool is_short = job->running < job->wanted;
-    struct resources size = job->executor_size.count ? job->executor_size : job->driver_size;
     /* Nothing tells of its executors, and it may well want none. */
     bool may_want_one =
         !subject->created && subject->has_executor_pods && !job_description(subject->job);
-    const char *what = is_short ? "an executor" : "an executor like its driver";
-    if ((is_short || may_want_one) && room_explain_quota(subject, what, 1, size)) {
+    if (!is_short && !may_want_one)
+        return false;
+    struct pod_cost cost = cost_of(subject->job, SPARK_EXECUTOR).pod;
+    if (!cost.requests.count)
+        cost = cost_of(subject->job, SPARK_DRIVER).pod;
+    if (quotas_explain_pod(subject, is_short ? "an executor" : "an executor like its driver",
+                           cost)) {
         job->diagnosis.is_fault &= is_short;
         job->wanted = job->wanted ? job->wanted : 1;
         job->waiting_since = job->pod->created;

@@ -1,6 +1,7 @@
 /* The search for why one job does not run whole. Each function returns whether it found that. */
 #pragma once
 
+#include "lib/plan/quota.h"
 #include "lib/plan/status/status.h"
 
 struct subject {
@@ -28,6 +29,9 @@ bool causes_find(const struct subject *subject);
 bool room_explain_verdict(const struct subject *subject, const struct verdict *verdict);
 bool room_explain_pod(const struct subject *subject, const struct spark_pod *pod);
 
-/* room.c: a ResourceQuota has too little left for `what`, which is `pods` pods and `needed`. */
-bool room_explain_quota(const struct subject *subject, const char *what, int32_t pods,
-                        struct resources needed);
+/* quotas.c: a ResourceQuota has too little left for one more pod, or for the job's reservation. */
+bool quotas_explain_pod(const struct subject *subject, const char *what, struct pod_cost cost);
+bool quotas_explain_group(const struct subject *subject, const struct group *group);
+
+/* quotas.c: why an application that we have suspended waits. */
+void quotas_explain_hold(const struct subject *subject);

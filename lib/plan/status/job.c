@@ -32,8 +32,9 @@ static void estimate_executors(struct subject *subject)
     const struct spark_pod *sample = subject->job->executor;
     struct job_status *job = subject->described;
     bool group_has_any = job->group && job->group->running > (subject->driver != NULL);
-    bool cannot_tell = !sample && !job->group && subject->driver && subject->driver->started;
-    if (group_has_any || cannot_tell || (sample && sample->started))
+    bool has_others = !sample && !job->group && subject->driver &&
+                      subject->job->view->executors(subject->job->view, subject->driver);
+    if (group_has_any || has_others || (sample && sample->started))
         subject->created = subject->bound = job->running = job->wanted ? job->wanted : 1;
     else if (sample)
         count_executor(subject, sample);
@@ -155,6 +156,10 @@ static bool has_ended(const struct subject *subject)
 {
     const struct job *job = subject->job;
     bool driver_is_over = job->driver && job->driver->role == SPARK_DRIVER && !subject->driver;
+    if (job->app && (job->app->hold == APP_HOLD_OURS || job->app->is_resuming))
+        return false;
+    if (subject->driver && subject->driver->exited)
+        return true;
     if (!job->app)
         return driver_is_over || !(subject->driver || job->executor);
     if (job->app->phase == APP_IDLE)
@@ -181,7 +186,19 @@ static enum status_state state_of(const struct subject *subject)
 static void diagnose(const struct subject *subject)
 {
     struct job_status *job = subject->described;
-    if (job->app && job->app->suspended) {
+    if (job->app && job->app->hold == APP_HOLD_OURS) {
+        job->state = STATUS_WAITING;
+        quotas_explain_hold(subject);
+    } else if (subject->driver && subject->driver->exited) {
+        const char *fix = arena_printf(
+            subject->arena, "kubectl delete pod -n %s %s, and make the sidecar a native one",
+            job->namespace, subject->driver->name);
+        job->state = STATUS_ENDED;
+        status_explain(
+            subject->arena, job, (struct diagnosis){"sidecar", .fix = fix, .is_unseen = true},
+            "Spark has exited, but another container keeps pod %s running, with %s",
+            subject->driver->name, resources_describe(subject->arena, subject->driver->requests));
+    } else if (job->app && job->app->suspended) {
         job->state = STATUS_SUSPENDED;
         status_explain(subject->arena, job, (struct diagnosis){"suspended"},
                        "its spec.suspend is set, by its owner or by a queueing system");

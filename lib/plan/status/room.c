@@ -1,10 +1,6 @@
 /* Which limit a job waits at, and what would make room there. */
 #include "lib/plan/status/causes.h"
 
-#include "lib/plan/quota.h"
-
-#include <string.h>
-
 static const struct status_ledger *ledger_of(const struct subject *subject)
 {
     return status_ledger(subject->status, subject->described->scheduler);
@@ -180,30 +176,4 @@ bool room_explain_pod(const struct subject *subject, const struct spark_pod *pod
                             "delete one of the jobs that hold it"),
                    "deadlock%s: no job has an executor; %s",
                    nodes_may_come ? " unless nodes are added" : "", sum);
-}
-
-bool room_explain_quota(const struct subject *subject, const char *what, int32_t pods,
-                        struct resources needed)
-{
-    struct arena *arena = subject->arena;
-    struct plan_view *view = subject->job->view;
-    const char *namespace = subject->described->namespace;
-    struct quota_shortage shortage = quota_shortage(view->quotas(view, namespace), pods, needed);
-    if (!shortage.quota)
-        return false;
-    quantity hard = resources_get(shortage.quota->hard, shortage.key);
-    /* A job with no driver holds nothing, so it is part of no deadlock. */
-    bool may_free =
-        !subject->driver || json_at(subject->status->namespaces_with_executors, namespace);
-    bool is_fault = shortage.quota->applies == QUOTA_APPLIES && (shortage.need > hard || !may_free);
-    const char *unit = strstr(shortage.key, "memory") ? "memory" : shortage.key;
-    return EXPLAIN(
-        subject,
-        (struct diagnosis){"quota", is_fault,
-                           .fix = may_free ? "wait for other jobs to end, or raise the quota"
-                                           : "raise the quota, or delete one of the jobs",
-                           .is_unseen = true},
-        "ResourceQuota \"%s\" has %s of its %s %s free, and %s needs %s", shortage.quota->name,
-        resources_format(arena, unit, shortage.left), resources_format(arena, unit, hard),
-        shortage.key, what, resources_format(arena, unit, shortage.need));
 }

@@ -182,7 +182,8 @@ struct status *status_open(struct plan_view *view, const struct status_input *in
                               .queue_index = arena_json(arena, json_object()),
                               .pod_index = arena_json(arena, json_object()),
                               .namespaces_with_executors = arena_json(arena, json_object()),
-                              .queues_with_drivers = arena_json(arena, json_object())};
+                              .queues_with_drivers = arena_json(arena, json_object()),
+                              .view = view};
     index_pods(status);
     for (size_t i = 0; view->settings->schedulers[i].scheduler; i++) {
         const struct scheduler *scheduler = view->settings->schedulers[i].scheduler;

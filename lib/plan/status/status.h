@@ -59,8 +59,8 @@ struct diagnosis {
     bool is_fault;
     const char *reason, *fix; /* `fix` may be NULL. */
 
-    bool is_unseen;                   /* No pod shows it, since it keeps pods from being stored. */
-    bool is_vague;                    /* Whoever can see more of the cluster may know better. */
+    bool is_unseen; /* Nothing else would show it, so `doctor` reports it at once. */
+    bool is_vague;  /* Whoever can see more of the cluster may know better. */
     const struct queue_status *queue; /* The one whose room it lacks, or NULL. */
     const char *borrower;             /* A queue that could be made to give way, or NULL. */
 };
@@ -129,9 +129,14 @@ struct status {
     json_t *queue_index, *pod_index;
     struct list pod_lists;
     json_t *namespaces_with_executors, *queues_with_drivers;
+
+    /* The line at the quotas of the namespace that was last asked about. */
+    struct plan_view *view;
+    const char *quota_namespace;
+    const struct line *quota_line;
 };
 
-/* It lives in the view's arena, and borrows `input`. */
+/* It lives in the view's arena, and borrows the view and `input`. */
 struct status *status_open(struct plan_view *view, const struct status_input *input);
 
 /* The job of `app`, or else of `pod`. It lives in this view's arena, and is added to its queue. */

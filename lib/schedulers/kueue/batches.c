@@ -33,8 +33,13 @@ static int32_t initial_priority(const struct run *run)
 static int32_t count_owed(const struct run *run)
 {
     const struct pod_set *set = run->own.workload->sets[SPARK_EXECUTOR];
-    int32_t owed = (set ? set->count : 1) - run_count_let_go(run->executors) -
-                   (int32_t)json_object_size(run->served);
+    int32_t initial = set ? set->count : 1;
+    /* Settings that came late could no longer change the Workload, which then has a guess of one.
+     */
+    if (initial == 1 && run->driver && run_introduce_whole(run, run->driver))
+        initial = request_demand(run->job, run->job->driver).executors;
+    int32_t owed =
+        initial - run_count_let_go(run->executors) - (int32_t)json_object_size(run->served);
     return owed > 0 ? owed : 0;
 }
 

@@ -190,10 +190,26 @@ static int32_t place_in_line(struct status *status, const struct job *job,
     return verdict && !status->input->lacks_groups ? verdict->place : 0;
 }
 
+/* One that has no pod yet waits in the queue that it asks for. */
+static void describe_application(struct status *status, struct job *job,
+                                 struct job_status *described)
+{
+    const char *local = text_or(pairs_get(job->app->labels, QUEUE_LABEL),
+                                pairs_get(job->app->roles[SPARK_DRIVER].marks.labels, QUEUE_LABEL));
+    if (!local || job->view->knows(job->view, &kueue_workloads) == KIND_NOT_INSTALLED)
+        return;
+    described->gatekeeper = job->scheduler;
+    described->queue = local;
+    described->counted_in =
+        status_queue(status, job->scheduler, text_or(queues_cluster_queue_name(job, local), local));
+}
+
 void describe_job(struct status *status, struct job *job, struct job_status *described)
 {
     const struct spark_pod *first = described->pod;
     const struct run *run = first ? run_of_pod(job, first) : NULL;
+    if (!first && job->app)
+        describe_application(status, job, described);
     if (!run)
         return;
     described->gatekeeper = job->scheduler;

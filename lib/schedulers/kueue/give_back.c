@@ -2,7 +2,9 @@
 #include "lib/schedulers/kueue/run.h"
 
 #include "lib/base/text.h"
+#include "lib/plan/obstacle.h"
 #include "lib/plan/reservation.h"
+#include "lib/plan/submitted.h"
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/writes.h"
 
@@ -21,9 +23,15 @@ struct spare run_find_spare(const struct run *run)
         return (struct spare){SERVER_IDLE, LAUNCHING_TIME};
     if (!run_introduce_whole(run, driver))
         return (struct spare){NONE_SPARE};
+    struct job quiet = *run->job;
+    quiet.decision.notices = (struct list){0};
+    submitted_find(&quiet, NULL);
+    struct obstacle obstacle = obstacle_of_job_on_nodes(&quiet);
+    if (obstacle.code)
+        return (struct spare){BLOCKED, obstacle.patience, needed};
     struct demand demand = request_demand(run->job, run->job->driver);
     int32_t running = run_count_let_go(run->executors);
-    int32_t kept = needed + (demand.minimum > running ? demand.minimum - running : 0);
+    int32_t kept = needed + (running && demand.minimum > running ? demand.minimum - running : 0);
     if (demand.mode != MODE_AUTO || !demand.max_wait || kept >= places)
         return (struct spare){NONE_SPARE};
     if (!driver->started)
@@ -108,6 +116,10 @@ void run_give_back_places(struct run *run, int32_t in_use)
     const struct workload *workload = run->own.workload;
     if (run_return_quota(run) || in_use >= run_places(run, workload))
         return;
+    if (run->driver && run->driver->exited) {
+        run_limit_places(run, in_use, "Spark has exited, and only a sidecar runs on");
+        return;
+    }
     /* No executor is to wait behind its own job's empty places. */
     if (has_unserved_executor(run)) {
         give_back(run, in_use, "has executors of another kind than those that were reserved",

@@ -67,11 +67,8 @@ static void read_driver(struct own_reading reading, const struct spark_pod *whol
     pod->app = arena_strdup(reading.arena, whole->app);
     pod->admission = json_keep(reading.arena, notes, ADMISSION_NOTE);
     pod->places = migration_places(notes);
-    pod->started_at = pod->created;
-    json_each(condition, json_at(reading.object, "status", "conditions")) {
-        time_t changed = clock_parse_time(json_text(condition, "lastTransitionTime"));
-        pod->started_at = changed > pod->started_at ? changed : pod->started_at;
-    }
+    pod->started_at = whole->started_at;
+    pod->exited = whole->exited;
 }
 
 static const void *read_pod(struct own_reading reading)

@@ -30,6 +30,7 @@ struct gated_pod {
     const char *admission; /* Its ADMISSION_NOTE. */
     int32_t places;        /* Its ADMITTED_NOTE, or INT32_MAX. */
     time_t started_at;
+    bool exited;
 
     /* Only while it is gated, or if it was read for a write. */
     const struct spark_pod *whole;

@@ -93,7 +93,14 @@ struct write *run_shrink_batch(struct run *run, const struct allotment *batch);
 
 /* give_back.c. Whether an admitted job leaves places unused that it could give back. */
 struct spare {
-    enum idleness { NONE_SPARE, DRIVER_STARTING, NO_EXECUTOR, FEW_EXECUTORS, SERVER_IDLE } idleness;
+    enum idleness {
+        NONE_SPARE,
+        BLOCKED,
+        DRIVER_STARTING,
+        NO_EXECUTOR,
+        FEW_EXECUTORS,
+        SERVER_IDLE
+    } idleness;
     millis patience; /* How long that may last. */
     int32_t kept;    /* The places that it keeps afterwards. */
 };

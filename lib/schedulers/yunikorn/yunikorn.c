@@ -206,15 +206,18 @@ static bool may_introduce_gang(const struct job *job)
 static bool quota_allows_gang(struct job *job, struct demand demand)
 {
     bool has_driver = job->incoming->role == SPARK_DRIVER;
-    struct resources pods =
-        has_driver ? find_need(job, SPARK_DRIVER, demand).size : (struct resources){0};
-    pods = resources_add(job->arena, pods, demand.executors,
-                         find_need(job, SPARK_EXECUTOR, demand).size);
-    const struct quota *quota = quota_shortage(job->view->quotas(job->view, job->key.namespace),
-                                               2 * ((int64_t)demand.executors + has_driver),
-                                               resources_add(job->arena, pods, 1, pods))
+    struct list quotas = job->view->all_in(job->view, ALL_QUOTAS, job->key.namespace);
+    struct resources charge = {0};
+    for (enum spark_role role = has_driver ? SPARK_DRIVER : SPARK_EXECUTOR;
+         quotas.count && role < SPARK_ROLES; role++) {
+        struct pod_cost cost = {find_need(job, role, demand).size,
+                                .priority_class = job->incoming->priority_class};
+        charge = resources_add(job->arena, charge, role == SPARK_DRIVER ? 1 : demand.executors,
+                               quota_charge(job->arena, quotas, cost));
+    }
+    const struct quota *quota = quota_shortage(quotas, quota_used(job->arena, quotas),
+                                               resources_add(job->arena, charge, 1, charge))
                                     .quota;
-    quota = quota && quota->applies == QUOTA_APPLIES ? quota : NULL;
     /* An executor cannot tell whether an earlier one has started the gang. */
     if (quota && has_driver)
         job_notice(job, &reservation_reduced, "its executors start as room appears",

@@ -70,6 +70,7 @@ static void report_forbidden(struct exam *exam)
         [RECORD_DRIVER] = "pods, and whether groups match their jobs",
         [RECORD_OWN] = "jobs that wait behind our gate",
         [RECORD_QUOTA] = "whether a ResourceQuota keeps pods from being created",
+        [RECORD_LIMIT_RANGE] = "whether a LimitRange keeps pods from being created",
         [RECORD_NODE] = "whether jobs and queues fit the nodes",
         [RECORD_NAMESPACE] = "the queue of jobs that name none",
     };

@@ -1,0 +1,85 @@
+#include "lib/plan/tenants.h"
+
+#include "lib/plan/cost.h"
+#include "lib/plan/obstacle.h"
+#include "lib/plan/planner.h"
+#include "lib/plan/submitted.h"
+
+static void find_settings(struct job *job)
+{
+    const struct group *group = NULL;
+    if (job->scheduler && job->driver && scheduler_group_of(job->scheduler, job->driver->marks))
+        group = job_find_group(job, scheduler_group_of(job->scheduler, job->driver->marks));
+    submitted_find(job, group ? group->submitted : NULL);
+}
+
+const struct tenant *tenants_describe(struct plan_view *view, const struct spark_app *app,
+                                      const struct spark_pod *driver, const char *namespace)
+{
+    struct arena *arena = view->arena;
+    struct tenant *tenant = ARENA_MAKE(arena, struct tenant, planner_find_job(view, app, driver));
+    struct job *job = &tenant->job;
+    job->key.namespace = namespace;
+    job->driver = driver; /* And not that of an earlier run. */
+    tenant->has_driver = driver && driver->uid;
+    tenant->executors = tenant->has_driver ? view->executors(view, driver) : 0;
+    job->executor = tenant->executors ? job->executor : NULL;
+    find_settings(job);
+    tenant->demand = demand_find(job, NULL);
+    struct gang gang = {cost_of(job, SPARK_DRIVER).charge, cost_of(job, SPARK_EXECUTOR).charge,
+                        .executors = tenant->demand.executors, tenant->demand.minimum,
+                        tenant->demand.executors > 0};
+    gang.whole = resources_add(arena, gang.driver, gang.executors, gang.executor);
+    tenant->gang = gang;
+    if (tenant->has_driver)
+        tenant->used = resources_add(arena, gang.driver, tenant->executors, gang.executor);
+    tenant->is_blocked = tenant->has_driver ? driver->exited || obstacle_of_job_on_nodes(job).code
+                                            : obstacle_of_executors(job).code != NULL;
+    return tenant;
+}
+
+static bool awaits_driver(const struct spark_app *app)
+{
+    return !app->client_mode && !app->error &&
+           (app->is_resuming || app->phase == APP_STARTING || app->phase == APP_RERUNNING);
+}
+
+static void add_drivers(struct plan_view *view, const char *namespace, struct tenants *tenants,
+                        json_t *with_driver)
+{
+    struct resources used = {0};
+    struct list drivers = view->all_in(view, ALL_DRIVERS, namespace);
+    list_each(const struct spark_pod, driver, drivers) {
+        if (driver->role != SPARK_DRIVER || !spark_pod_is_live(driver))
+            continue;
+        const struct spark_app *app =
+            driver->app ? view->app(view, driver->launcher, namespace, driver->app) : NULL;
+        if (app && app->suspended)
+            continue; /* Its operator is about to delete it. */
+        if (app && app->uid)
+            json_object_set_new(with_driver, app->uid, json_true());
+        const struct tenant *tenant = tenants_describe(view, app, driver, namespace);
+        list_append(view->arena, &tenants->under_way, tenant);
+        used = resources_add(view->arena, used, 1, tenant->used);
+    }
+    /* The watch of quotas may be behind that of pods. */
+    tenants->used = resources_max(view->arena, quota_used(view->arena, tenants->quotas), used);
+}
+
+struct tenants tenants_find(struct plan_view *view, const char *namespace)
+{
+    struct tenants tenants = {view->all_in(view, ALL_QUOTAS, namespace)};
+    json_auto_t *with_driver = json_object();
+    if (tenants.quotas.count)
+        add_drivers(view, namespace, &tenants, with_driver);
+    struct list apps = view->all_in(view, ALL_APPS, namespace);
+    list_each(const struct spark_app, app, apps) {
+        if (app->hold == APP_HOLD_OURS)
+            list_append(view->arena, &tenants.held, tenants_describe(view, app, NULL, namespace));
+        else if (tenants.quotas.count && awaits_driver(app) &&
+                 !json_object_get(with_driver, text_or(app->uid, "")))
+            list_append(view->arena, &tenants.under_way,
+                        tenants_describe(view, app, NULL, namespace));
+    }
+    return tenants;
+}
