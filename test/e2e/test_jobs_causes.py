@@ -325,7 +325,7 @@ def yunikorns_placeholder_fits_nowhere(saved):
     saved.pod(build.pod("tg-0", None, notes, owners, nodeSelector={"pool": "none"}))
 
 
-@case("Waiting", "queue-full", 'ClusterQueue "pool": too few')
+@case("Waiting", "queue-full", 'ClusterQueue "pool": insufficient unused quota for cpu')
 def kueue_has_no_quota(saved):
     saved.cluster_queue()
     saved.gated(conditions=NO_QUOTA)

@@ -32,6 +32,13 @@ spec:
                 !has(self.status) || !has(self.status.reclaimablePods) ||
                 self.status.reclaimablePods.all(back,
                   self.spec.podSets.exists(set, set.name == back.name && back.count <= set.count))
+            - message: pods that were given back cannot be taken again while it has quota
+              rule: >-
+                !has(oldSelf.status) || !has(oldSelf.status.reclaimablePods) ||
+                !has(oldSelf.status.admission) || !has(self.status.admission) ||
+                has(self.status.reclaimablePods) && oldSelf.status.reclaimablePods.all(old,
+                  self.status.reclaimablePods.exists(back,
+                    back.name == old.name && back.count >= old.count))
           properties:
             spec:
               type: object
@@ -41,6 +48,7 @@ spec:
                   rule: has(self.priority) || !has(self.priorityClassRef)
               properties:
                 active: {type: boolean, default: true}
+                maximumExecutionTimeSeconds: {type: integer, minimum: 1, maximum: 2147483647}
                 queueName: &name
                   type: string
                   maxLength: 253
@@ -75,10 +83,26 @@ spec:
                         pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                       count: &count {type: integer, minimum: 0, maximum: 2147483647}
                       minCount: {type: integer, minimum: 1, maximum: 2147483647}
+                      topologyRequest:
+                        type: object
+                        properties:
+                          required: {type: string}
+                          preferred: {type: string}
+                          unconstrained: {type: boolean}
+                          podSetGroupName: {type: string}
+                          podSetSliceRequiredTopology: {type: string}
+                          podSetSliceSize: {type: integer}
+                          podsetSliceRequiredTopologyConstraints:
+                            type: array
+                            items: &anything {type: object, x-kubernetes-preserve-unknown-fields: true}
                       template:
                         type: object
                         required: [spec]
                         properties:
+                          metadata:
+                            type: object
+                            properties:
+                              annotations: {type: object, additionalProperties: {type: string}}
                           spec:
                             type: object
                             required: [containers]
@@ -110,8 +134,9 @@ spec:
                   required: [clusterQueue, podSetAssignments]
                   properties:
                     clusterQueue: *name
-                    podSetAssignments: {type: array, maxItems: 18, items: &anything {type: object, x-kubernetes-preserve-unknown-fields: true}}
+                    podSetAssignments: {type: array, maxItems: 18, items: *anything}
                 admissionChecks: {type: array, items: *anything}
+                requeueState: *anything
                 reclaimablePods:
                   type: array
                   maxItems: 18

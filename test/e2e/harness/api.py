@@ -47,9 +47,16 @@ WORKLOAD = Kind("kueue.x-k8s.io/v1beta2", "Workload")
 LOCAL_QUEUE = Kind("kueue.x-k8s.io/v1beta2", "LocalQueue")
 CLUSTER_QUEUE = Kind("kueue.x-k8s.io/v1beta2", "ClusterQueue")
 FLAVOR = Kind("kueue.x-k8s.io/v1beta2", "ResourceFlavor")
+ADMISSION_CHECK = Kind("kueue.x-k8s.io/v1beta2", "AdmissionCheck")
 WORKLOAD_PRIORITY_CLASS = Kind("kueue.x-k8s.io/v1beta2", "WorkloadPriorityClass")
 WEBHOOK_CONFIGURATION = Kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration")
-CLUSTER_WIDE = {QUEUE, CLUSTER_QUEUE, FLAVOR, WORKLOAD_PRIORITY_CLASS}  # Of the custom kinds.
+CLUSTER_WIDE = {
+    ADMISSION_CHECK,
+    QUEUE,
+    CLUSTER_QUEUE,
+    FLAVOR,
+    WORKLOAD_PRIORITY_CLASS,
+}  # Of the custom kinds.
 
 
 class ApiError(AssertionError):

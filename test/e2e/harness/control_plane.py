@@ -26,6 +26,7 @@ CRDS = {
         "kueue-cluster-queue",
         "kueue-flavor",
         "kueue-priority-class",
+        "kueue-admission-check",
     ],
 }
 USUAL_CRDS = tuple(project for project in CRDS if project != "kueue")

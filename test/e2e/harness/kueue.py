@@ -11,9 +11,13 @@ from .api import CLUSTER_QUEUE, FLAVOR, LOCAL_QUEUE, WORKLOAD
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 GATE = "spark-gang/kueue"
 GATED_JOB = "spark-gang/gated-job"
-COUNTED_IN = "spark-gang/counted-in"
+COUNTED_IN = "kueue.x-k8s.io/workload"
 QUEUE = "team"
 ASKS = {QUEUE_LABEL: QUEUE}
+NO_QUOTA = (
+    "couldn't assign flavors to pod set executor: "
+    "insufficient unused quota for cpu in flavor plain, {} more needed"
+)
 
 
 def flavor(api, name, **spec):
@@ -36,18 +40,27 @@ def is_gated(pod):
 
 
 def place_of(pod):
-    """What an executor says that it is counted in."""
+    """The name of the Workload that let it go."""
     return pod["metadata"].get("annotations", {}).get(COUNTED_IN)
 
 
-def workloads(ns, of=None):
-    """Those of the namespace's jobs, or with `of` the Workload that this executor owns."""
-    uid = of and of["metadata"]["uid"]
-    return [each for each in ns.api.list(WORKLOAD, ns.name) if owner_of(each) == uid]
+def is_batch(workload):
+    return "spark-gang/members" in workload["metadata"].get("annotations", {})
 
 
-def owner_of(workload):
-    return next((each["uid"] for each in workload["metadata"].get("ownerReferences", [])), None)
+def workloads(ns):
+    """The jobs' own."""
+    return [each for each in ns.api.list(WORKLOAD, ns.name) if not is_batch(each)]
+
+
+def batches(ns):
+    """The Workloads of executors that their job's has no place for."""
+    return [each for each in ns.api.list(WORKLOAD, ns.name) if is_batch(each)]
+
+
+def members(batch):
+    """The resource versions of the executors that it was made for."""
+    return batch["metadata"]["annotations"]["spark-gang/members"].split(",")
 
 
 def pod_sets(workload):
@@ -93,7 +106,7 @@ def _write(api, workload, *changed, **status):
     return api.patch(workload, {"metadata": version, "status": status}, "status")
 
 
-def admit(api, workload, flavors=None, counts=None, checks_pass=True, **status):
+def admit(api, workload, flavors=None, counts=None, checks_pass=True, cluster_queue=None, **status):
     """Reserves its quota. `flavors` and `counts` are by pod set, and default to all in "plain"."""
     assignments = [
         {
@@ -112,17 +125,35 @@ def admit(api, workload, flavors=None, counts=None, checks_pass=True, **status):
         condition("Admitted", checks_pass, "Admitted"),
         condition("Evicted", False, "QuotaReserved"),
         admission={
-            "clusterQueue": workload["metadata"]["namespace"],
+            "clusterQueue": cluster_queue or workload["metadata"]["namespace"],
             "podSetAssignments": assignments,
         },
         **status,
     )
 
 
-def refuse(api, workload):
+def refuse(api, workload, message=None):
     """Kueue has tried it, and it does not fit now."""
-    return _write(api, workload, condition("QuotaReserved", False, "Pending", "no unused quota"))
+    message = message or NO_QUOTA.format(1)
+    return _write(api, workload, condition("QuotaReserved", False, "Pending", message))
 
 
-def evict(api, workload, reason="Preempted"):
-    return _write(api, workload, condition("Evicted", True, reason, "to make room for another"))
+def evict(api, workload, reason="Preempted", by=None, minutes=1):
+    """That many minutes ago, since an owner leaves a new preemption alone for two seconds."""
+    message = "to make room for another"
+    if by:
+        message = f"Preempted to accommodate a workload (UID: {by['metadata']['uid']})"
+    changed = [condition("Evicted", True, reason, message)]
+    if reason == "Preempted":
+        changed.append(condition("Preempted", True, "InClusterQueue", message))
+    when = {"lastTransitionTime": minutes_ago(minutes)}
+    return _write(api, workload, *(each | when for each in changed))
+
+
+def preemptor(ns, cpu):
+    """Someone else's Workload, which lacks that much and waits for one victim."""
+    pods = {"name": "executor", "count": 1, "template": {"spec": build.pod("any")["spec"]}}
+    spec = {"queueName": QUEUE, "podSets": [pods]}
+    workload = ns.create(build.resource(WORKLOAD, f"lacks-{cpu}", spec=spec))
+    message = NO_QUOTA.format(cpu) + ". Pending the preemption of 1 workload(s)"
+    return refuse(ns.api, workload, message)

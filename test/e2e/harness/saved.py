@@ -122,12 +122,11 @@ class Saved:
         counts = {"driver": 1, "executor": wants}
         template = {"spec": build.pod("any")["spec"]}
         sets = [{"name": role, "count": n, "template": template} for role, n in counts.items()]
-        status = {
-            "conditions": [kueue.condition(k, v, k, "too few") for k, v in conditions.items()]
-        }
+        why = kueue.NO_QUOTA.format(1)
+        status = {"conditions": [kueue.condition(k, v, k, why) for k, v in conditions.items()]}
         if conditions.get("QuotaReserved"):
             status["admission"] = {"podSetAssignments": [{"name": role} for role in counts]}
-        notes = {"spark-gang/gated-driver": run.pod["metadata"]["uid"]}
+        notes = {"spark-gang/gated-driver": run.pod["metadata"]["uid"], "spark-gang/spec": "0"}
         spec = {"queueName": kueue.QUEUE, "podSets": sets}
         labels = {kueue.GATED_JOB: run.id}
         self.add(build.resource(WORKLOAD, f"{name}-workload", labels, notes, spec=spec), **status)

@@ -5,6 +5,7 @@ A field that is added to a `shape` table belongs here too. See inflation.py for 
 
 from . import build, jobs, kueue
 from .api import (
+    ADMISSION_CHECK,
     CLUSTER_QUEUE,
     CONNECT,
     COSCHEDULING_GROUP,
@@ -146,13 +147,14 @@ def pod(role, scheduler, annotations, labels=None, status=None, **spec):
     return make
 
 
-def gated(role):
-    forged = notes("gated-driver admission", "a") | notes("counted-in", "job")
+def gated(role, gates=(kueue.GATE, "example.com/gate", "kueue.x-k8s.io/topology"), **more):
+    forged = notes("gated-driver admission", "a") | notes("counted-in", "own")
     forged |= notes("places admitted-executors", "1") | jobs.hints(2)
-    labels = kueue.ASKS | {kueue.GATED_JOB: "job"}
-    gates = [{"name": kueue.GATE}, {"name": "example.com/gate"}]
-    spec = POD_SPEC if role == "executor" else {}
-    return pod(role, None, forged, labels, schedulingGates=gates, **spec)
+    forged |= {kueue.COUNTED_IN: "a", "provreq.kueue.x-k8s.io/maxRunDurationSeconds": "60"}
+    forged |= {"kueue.x-k8s.io/podset-required-topology": "zone"}
+    labels = kueue.ASKS | {kueue.GATED_JOB: "job", "kueue.x-k8s.io/max-exec-time-seconds": "60"}
+    spec = (POD_SPEC if role == "executor" else {}) | more
+    return pod(role, None, forged, labels, schedulingGates=[{"name": g} for g in gates], **spec)
 
 
 def group(name, **details):
@@ -185,23 +187,28 @@ def queue(name):
     return made | {"status": {"state": "Closed", "allocated": AMOUNTS}}
 
 
-def workload(owner, *conditions, **forged):
+def workload(*conditions, is_ours=True, **forged):
     def make(name):
-        annotations = notes("gated-driver spec", "a") | forged
-        template = {"spec": {"containers": [CONTAINER]}}
+        annotations = notes("gated-driver", "a") | {"kueue.x-k8s.io/admission-gated-by": "a.b/c"}
+        template = {"metadata": {"annotations": notes("gated-driver", "a")}}
+        template["spec"] = {"containers": [CONTAINER], "nodeSelector": SELECTOR}
         sets = [{"name": "executor", "count": 2, "minCount": 1, "template": template}]
-        assignments = [{"name": "executor", "count": 2, "flavors": {"cpu": "plain"}}]
+        sets[0]["topologyRequest"] = {"required": "zone"}
+        assignment = {"name": "executor", "count": 2, "flavors": {"cpu": "plain"}}
+        assignment |= {"resourceUsage": AMOUNTS, "topologyAssignment": {"levels": ["zone"]}}
         updates = [{"name": "executor", "nodeSelector": SELECTOR, "tolerations": TOLERATIONS}]
+        check = {"name": "check", "state": "Pending", "message": "why", "podSetUpdates": updates}
         status = {
             "conditions": list(conditions),
-            "admission": {"clusterQueue": "a", "podSetAssignments": assignments},
-            "admissionChecks": [{"name": "check", "podSetUpdates": updates}],
+            "admission": {"clusterQueue": "a", "podSetAssignments": [assignment]},
+            "admissionChecks": [check],
             "reclaimablePods": [{"name": "executor", "count": 1}],
         }
         spec = {"queueName": kueue.QUEUE, "priority": 1, "podSets": sets}
-        labels = {kueue.GATED_JOB: name}
+        labels = {kueue.GATED_JOB: name} if is_ours else None
+        owner = owners("SparkApplication", "sparkoperator.k8s.io/v1beta2")
         return resource(
-            WORKLOAD, name, labels, annotations, owners(owner), spec=spec, status=status
+            WORKLOAD, name, labels, annotations | forged, owner, spec=spec, status=status
         )
 
     return make
@@ -214,13 +221,22 @@ def local_queue(name):
 
 def cluster_queue(name):
     quotas = [{"name": "cpu", "nominalQuota": "1", "borrowingLimit": "1"}]
-    spec = {"cohortName": "a", "resourceGroups": [{"flavors": [{"resources": quotas}]}]}
+    group = {"coveredResources": ["cpu"], "flavors": [{"name": "plain", "resources": quotas}]}
+    spec = {"cohortName": "a", "resourceGroups": [group], "queueingStrategy": "StrictFIFO"}
+    spec["namespaceSelector"] = {"matchLabels": LABELS}
+    spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": "check"}]}
     status = RESERVED | {"pendingWorkloads": 1, "conditions": [condition("Active", "False")]}
     return resource(CLUSTER_QUEUE, name, spec=spec, status=status)
 
 
 def flavor(name):
-    return resource(FLAVOR, name, spec={"nodeLabels": SELECTOR, "tolerations": TOLERATIONS})
+    spec = {"nodeLabels": SELECTOR, "tolerations": TOLERATIONS, "topologyName": "a"}
+    spec["nodeTaints"] = [{"key": "spot", "value": "yes", "effect": "NoSchedule"}]
+    return resource(FLAVOR, name, spec=spec)
+
+
+def admission_check(name):
+    return resource(ADMISSION_CHECK, name, spec={"controllerName": "example.com/check"})
 
 
 def quota(name):
@@ -245,6 +261,9 @@ UNSCHEDULABLE = {"conditions": [condition("PodScheduled", "False", "Unschedulabl
 FAILED = {"phase": "Failed", "reason": "Evicted", "message": "why"}
 PULLING = {"containerStatuses": [WAITING]}
 EVICTED = (condition("QuotaReserved"), condition("Evicted"))
+ADMITTED = (condition("QuotaReserved"), condition("Admitted"))
+REFUSED = condition("QuotaReserved", "False")
+WORKLOADS = "kueue_workloads"
 DRIVERS, EXECUTORS, GATED = "drivers", "executor_samples", "gated_pods"
 
 # For each: a function of a unique name, and the caches that keep a record of it.
@@ -266,11 +285,15 @@ STORED = {
         EXECUTORS,
     ),
     "kueue executor": (gated("executor"), EXECUTORS, GATED),
+    "placed kueue executor": (gated("executor", (), nodeName="big"), EXECUTORS, GATED),
     "volcano group": (volcano_group, "volcano_podgroups"),
     "coscheduling group": (lambda n: group(n, kind=COSCHEDULING_GROUP), "coscheduling_podgroups"),
     "queue": (queue, "queues"),
-    "refused workload": (workload("Job", condition("QuotaReserved", "False")), "kueue_workloads"),
-    "evicted workload": (workload("Pod", *EVICTED, **notes("closing", "a")), "kueue_workloads"),
+    "refused workload": (workload(REFUSED, **notes("spec", "a")), WORKLOADS),
+    "evicted workload": (workload(*EVICTED, **notes("spec closing", "a")), WORKLOADS),
+    "admitted batch": (workload(*ADMITTED, **notes("members", "1,2")), WORKLOADS),
+    "another's workload": (workload(REFUSED, is_ours=False), WORKLOADS),
+    "admission check": (admission_check, "kueue_admissionchecks"),
     "local queue": (local_queue, "kueue_localqueues"),
     "cluster queue": (cluster_queue, "kueue_clusterqueues"),
     "flavor": (flavor, "kueue_resourceflavors"),

@@ -1,7 +1,7 @@
 """Jobs that ask for Kueue, and what to wait for as they go through it."""
 
 from harness import build, jobs, kueue
-from harness.api import POD, WORKLOAD, path_of
+from harness.api import POD, WORKLOAD
 from harness.namespace import Namespace
 from harness.process import eventually
 
@@ -33,7 +33,8 @@ def sizes(workload):
 
 
 def workload_of(ns, run):
-    found = [w for w in kueue.workloads(ns) if w["metadata"]["labels"][kueue.GATED_JOB] == run.id]
+    ours = {"labelSelector": f"{kueue.GATED_JOB}={run.id}"}
+    found = [each for each in ns.api.list(WORKLOAD, ns.name, **ours) if not kueue.is_batch(each)]
     assert len(found) == 1, found
     return found[0]
 
@@ -42,9 +43,19 @@ def wait_for_workload(ns, run):
     return eventually(lambda: workload_of(ns, run))
 
 
-def wait_for_own_workload(ns, executor):
-    (own,) = eventually(lambda: kueue.workloads(ns, of=executor))
-    return own
+def batches_of(ns, executor):
+    """Those that list it as it is now."""
+    version = ns.api.reread(executor)["metadata"]["resourceVersion"]
+    return [each for each in kueue.batches(ns) if version in kueue.members(each)]
+
+
+def wait_for_batch(ns, executor):
+    (batch,) = eventually(lambda: batches_of(ns, executor))
+    return batch
+
+
+def is_counted_in(pod, workload):
+    return kueue.place_of(pod) == workload["metadata"]["name"]
 
 
 def tell(ns, action, workload, **details):
@@ -71,10 +82,6 @@ def is_terminating(ns, pod):
     return "deletionTimestamp" in ns.api.reread(pod)["metadata"]
 
 
-def terminate(ns, pod):
-    ns.api.request("DELETE", path_of(pod))
-
-
 class Job:
     """A spark-submit with hints and its Workload. Only the driver has Kueue's label."""
 
@@ -92,7 +99,6 @@ class Job:
         tell(self.ns, kueue.admit, self.workload, **admission)
         self.driver = wait_until_let_go(self.ns, self.driver)
         run_on_node(self.ns, self.driver)
-        eventually(lambda: kueue.holds(self.workload, "PodsReady"))
         return self
 
     def add_executor(self, **details):
@@ -101,16 +107,17 @@ class Job:
     def run_executor(self, **details):
         executor = wait_until_let_go(self.ns, self.add_executor(**details))
         run_on_node(self.ns, executor)
+        eventually(lambda: kueue.holds(self.workload, "PodsReady"))
         return executor
 
     def run_surplus(self, **admission):
-        """An executor that runs in a Workload of its own, and that Workload."""
+        """An executor that runs in a batch of its own, and that batch."""
         executor = self.add_executor()
-        own = tell(self.ns, kueue.admit, wait_for_own_workload(self.ns, executor), **admission)
+        batch = tell(self.ns, kueue.admit, wait_for_batch(self.ns, executor), **admission)
         executor = wait_until_let_go(self.ns, executor)
         run_on_node(self.ns, executor)
-        eventually(lambda: kueue.holds(self.ns.api.reread(own), "PodsReady"))
-        return executor, own
+        eventually(lambda: kueue.holds(self.ns.api.reread(batch), "PodsReady"))
+        return executor, batch
 
 
 def settle(webhook):

@@ -2,7 +2,16 @@
 
 import pytest
 from harness import build, expect, jobs, kueue
-from harness.api import CONNECT, WORKLOAD, WORKLOAD_PRIORITY_CLASS, ApiError, Kind
+from harness.api import (
+    ADMISSION_CHECK,
+    CLUSTER_QUEUE,
+    CONNECT,
+    LOCAL_QUEUE,
+    WORKLOAD,
+    WORKLOAD_PRIORITY_CLASS,
+    ApiError,
+    Kind,
+)
 from harness.build import Run
 from harness.process import eventually
 from kueue_jobs import (
@@ -10,11 +19,13 @@ from kueue_jobs import (
     Job,
     application,
     as_kueue_marks_it,
+    is_counted_in,
     labelled,
     settle,
     sizes,
     still_gated,
     tell,
+    wait_for_batch,
     wait_for_workload,
     wait_until_let_go,
 )
@@ -79,7 +90,7 @@ def test_a_job_waits_whole_and_both_roles_are_let_go_once_it_is_admitted(webhook
     marked = as_kueue_marks_it(labelled(run.executor(driver, cpu="2")))
     for executor in map(ns.create, (plain, marked)):
         assert has_only_our_gate(executor)
-        assert kueue.place_of(wait_until_let_go(ns, executor)) == "job"
+        assert is_counted_in(wait_until_let_go(ns, executor), workload)
     assert len(ns.api.list(WORKLOAD, ns.name)) == 1
 
 
@@ -93,7 +104,7 @@ def test_client_mode_asks_for_its_executors_alone_and_for_nothing_without_them(w
     assert still_gated(ns, *executors)
     tell(ns, kueue.admit, workload)
     for executor in executors:
-        assert kueue.place_of(wait_until_let_go(ns, executor)) == "job"
+        assert is_counted_in(wait_until_let_go(ns, executor), workload)
     for executor in executors:
         ns.api.delete(executor)
     eventually(lambda: not kueue.workloads(ns))
@@ -158,24 +169,38 @@ def refusal(ns, labels):
     return refused.value.message
 
 
-def test_a_driver_is_refused_for_a_missing_or_stopped_queue_or_class(serve, ns):
-    kueue.create_queues(ns, stopPolicy="HoldAndDrain")
-    serve("--kueue")
-    assert "is stopped; set its stopPolicy to None" in refusal(ns, {})
+def test_a_driver_is_refused_for_a_missing_queue_or_class(webhook, ns):
     missing = refusal(ns, {kueue.QUEUE_LABEL: "nowhere"})
     assert 'LocalQueue "nowhere"' in missing and "does not exist" in missing
     assert 'WorkloadPriorityClass "unheard-of"' in refusal(ns, {PRIORITY_LABEL: "unheard-of"})
 
 
-def test_client_mode_is_told_of_a_stopped_queue_and_waits_for_it(serve, ns):
+def test_a_job_waits_in_a_queue_that_is_on_hold(serve, ns):
     kueue.create_queues(ns, stopPolicy="Hold")
     serve("--kueue")
+    assert still_gated(ns, Job(ns).driver)
+
+
+def test_client_mode_is_told_of_a_missing_queue_and_waits_for_it(webhook, ns):
+    ns.api.delete_all(LOCAL_QUEUE, ns.name)
+    settle(webhook)
     run = Run(labels=kueue.ASKS)
     executor = ns.create(run.executor())
-    eventually(lambda: expect.event(ns, executor, f'LocalQueue "{kueue.QUEUE}"', "is stopped"))
+    eventually(lambda: expect.event(ns, executor, f'LocalQueue "{kueue.QUEUE}"', "does not exist"))
     assert not kueue.workloads(ns)
-    kueue.create_queues(ns, stopPolicy="None")
+    kueue.create_queues(ns)
     wait_for_workload(ns, run)
+
+
+def test_a_cluster_queue_of_multikueue_is_left_to_kueue(serve, ns):
+    controller = {"controllerName": "kueue.x-k8s.io/multikueue"}
+    ns.api.apply(build.resource(ADMISSION_CHECK, "elsewhere", spec=controller))
+    checks = {"admissionChecksStrategy": {"admissionChecks": [{"name": "elsewhere"}]}}
+    ns.api.patch(ns.api.get(CLUSTER_QUEUE, ns.name), {"spec": checks})
+    serve("--kueue")
+    assert is_untouched(ns, as_kueue_marks_it(Run(labels=kueue.ASKS).driver()))
+    driver = jobs.start(ns, Run(labels=kueue.ASKS)).pod
+    eventually(lambda: expect.event(ns, driver, "does not count its executors", "MultiKueue"))
 
 
 def test_priority_comes_from_kueues_label_and_else_from_the_pods_class(webhook, ns):
@@ -262,9 +287,12 @@ def test_forged_reviews_cause_no_write(webhook, ns, cluster):
 def test_an_executor_cannot_claim_a_place_for_itself(webhook, ns):
     job = Job(ns).start()
     job.run_executor()
-    claims = {kueue.COUNTED_IN: "job", "spark-gang/gated-driver": "another"}
+    claims = {
+        kueue.COUNTED_IN: job.workload["metadata"]["name"],
+        "spark-gang/gated-driver": "another",
+    }
     executor = job.add_executor(annotations=claims, labels={kueue.GATED_JOB: "another"})
     assert (kueue.is_gated(executor), kueue.place_of(executor)) == (True, None)
     assert executor["metadata"]["labels"][kueue.GATED_JOB] == job.run.id
-    eventually(lambda: kueue.workloads(ns, of=executor))
+    wait_for_batch(ns, executor)
     assert still_gated(ns, executor)

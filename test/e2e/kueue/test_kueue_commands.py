@@ -13,7 +13,7 @@ from kueue_jobs import (
     is_terminating,
     sizes,
     still_gated,
-    wait_for_own_workload,
+    wait_for_batch,
 )
 from test_doctor_support import Doctor
 from test_explain import explain_one, lines
@@ -45,7 +45,7 @@ def test_hand_back_lifts_every_gate_and_deletes_our_workloads(webhook, ns):
     waiting, running = Job(ns), Job(ns).start()
     running.run_executor()
     surplus = running.add_executor()
-    wait_for_own_workload(ns, surplus)
+    wait_for_batch(ns, surplus)
     stop(webhook)
     theirs = ns.create(build.resource(WORKLOAD, "theirs", spec=waiting.workload["spec"]))
 
@@ -108,6 +108,7 @@ def test_the_chart_gives_rights_over_pods_and_workloads_only_with_kueue_enabled(
         "clusterqueues",
         "resourceflavors",
         "workloadpriorityclasses",
+        "admissionchecks",
     ]
     reads = {(verb, kind) for verb in ("get", "list", "watch") for kind in kinds}
     writes = {(verb, kind) for verb in ("patch", "delete") for kind in ("pods", "workloads")}

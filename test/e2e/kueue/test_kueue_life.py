@@ -9,19 +9,25 @@ from harness.process import eventually
 from kueue_jobs import (
     Job,
     application,
+    batches_of,
+    is_counted_in,
     is_terminating,
     run_on_node,
     settle,
+    sizes,
     still_gated,
     tell,
-    terminate,
-    wait_for_own_workload,
+    wait_for_batch,
     wait_for_workload,
     wait_until_let_go,
 )
 
 ADMITTED = "spark-gang/admitted-executors"
 SURPLUS_HANDICAP = 1_000_000_001
+TOO_LARGE = (
+    "couldn't assign flavors to pod set executor: insufficient quota for cpu in flavor plain, "
+    "previously considered podsets requests (1) + current podset request (4) > maximum capacity (3)"
+)
 
 
 def toleration(key):
@@ -62,7 +68,8 @@ def test_pods_wait_for_admission_checks_and_get_what_those_add(webhook, ns):
 def test_an_executor_within_the_reservation_costs_one_call_and_its_admission_none(
     webhook, ns, cluster
 ):
-    job = Job(ns, 3).start()
+    job = Job(ns, 4).start()
+    job.run_executor()
     settle(webhook)
     mark = cluster.audit_mark()
     job.ns.create(job.run.executor(job.driver), dryRun="All")
@@ -73,31 +80,42 @@ def test_an_executor_within_the_reservation_costs_one_call_and_its_admission_non
     assert calls == [("patch", executor["metadata"]["name"]) for executor in executors]
 
 
-def test_a_surplus_executor_has_its_own_workload_until_a_place_is_free(webhook, ns):
+def test_executors_that_wait_together_share_a_batch_which_only_shrinks(webhook, ns):
     job = Job(ns).start()
-    first = job.run_executor()
-    second, own = job.run_surplus()
-    assert (kueue.place_of(first), kueue.place_of(second)) == ("job", "own")
-    assert (own["spec"]["priority"], kueue.counted(own)) == (-SURPLUS_HANDICAP, {"executor": 1})
-
-    terminate(ns, first)
+    job.run_executor()
+    first = job.add_executor()
+    alone = wait_for_batch(ns, first)
+    later = [job.add_executor() for _ in range(3)]
     settle(webhook)
-    assert kueue.place_of(ns.api.reread(second)) == "own"
-    ns.api.delete(first)
-    eventually(lambda: not ns.api.reread(own))
-    assert kueue.place_of(ns.api.reread(second)) == "job"
-    assert webhook.metric("gate_writes_total", action="move", result="ok") == 1
+    assert kueue.batches(ns) == [alone]
+    tell(ns, kueue.admit, alone)
+    batch = wait_for_batch(ns, later[0])
+    asked = kueue.pod_sets(batch)["executor"]
+    assert (asked["count"], asked["minCount"]) == (3, 1)
+    assert batch["spec"]["priority"] == -SURPLUS_HANDICAP
+
+    tell(ns, kueue.admit, batch, counts={"executor": 2})
+    assert all(is_counted_in(wait_until_let_go(ns, pod), batch) for pod in later[:2])
+    eventually(lambda: len(batches_of(ns, later[2])) == 2)
+    assert still_gated(ns, later[2])
+    ns.api.delete(later[0])
+    assert is_counted_in(wait_until_let_go(ns, later[2]), batch)
+    ns.api.delete(later[1])
+    eventually(lambda: kueue.counted(ns.api.reread(batch)) == {"executor": 1})
+    ns.api.delete(later[2])
+    eventually(lambda: kueue.batches(ns) == [ns.api.reread(alone)])
 
 
 def test_the_oldest_waiting_executor_takes_a_freed_place_and_leaves_the_queue(webhook, ns):
     job = Job(ns).start()
     first = job.run_executor()
-    second, third = job.add_executor(), job.add_executor()
-    own, _ = (wait_for_own_workload(ns, executor) for executor in (second, third))
+    second = job.add_executor()
+    batch = wait_for_batch(ns, second)
+    third = job.add_executor()
     ns.api.set_status(first, phase="Failed")
-    assert kueue.place_of(wait_until_let_go(ns, second)) == "job"
-    assert not ns.api.reread(own)
-    assert still_gated(ns, third)
+    assert is_counted_in(wait_until_let_go(ns, second), job.workload)
+    eventually(lambda: not ns.api.reread(batch))
+    assert wait_for_batch(ns, third) and still_gated(ns, third)
     ns.api.delete(third)
     eventually(lambda: ns.api.list(WORKLOAD, ns.name) == [job.workload])
 
@@ -105,15 +123,14 @@ def test_the_oldest_waiting_executor_takes_a_freed_place_and_leaves_the_queue(we
 def test_an_executor_that_is_larger_or_in_another_flavor_takes_no_place(webhook, ns):
     job = Job(ns).start()
     first = job.run_executor()
-    elsewhere, own = job.run_surplus(flavors={"executor": pool(ns, "gpu")})
+    elsewhere, batch = job.run_surplus(flavors={"executor": pool(ns, "gpu")})
     assert placement(elsewhere) == ({"pool": "gpu"}, ["gpu"])
     ns.api.delete(first)
     large = job.add_executor(cpu="4", labels={"spark-exec-resourceprofile-id": "1"})
-    asked = kueue.pod_sets(wait_for_own_workload(ns, large))["executor"]["template"]["spec"]
-    assert kueue.requests_of(asked)["cpu"] == 4
-    assert kueue.place_of(job.run_executor()) == "job"
+    eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 0})
+    assert sizes(wait_for_batch(ns, large)) == {"executor": (1, 4)}
     assert still_gated(ns, large)
-    assert kueue.counted(ns.api.reread(own)) == {"executor": 1}
+    assert kueue.counted(ns.api.reread(batch)) == {"executor": 1}
 
 
 def test_the_first_in_line_settles_for_less_and_runs_with_what_it_gets(serve, ns):
@@ -125,7 +142,7 @@ def test_the_first_in_line_settles_for_less_and_runs_with_what_it_gets(serve, ns
     tell(ns, kueue.admit, workload, counts={"executor": 1})
     eventually(lambda: expect.event(ns, run.pod, "1 of 4 executors"))
     wait_until_let_go(ns, ns.create(run.executor(run.pod)))
-    wait_for_own_workload(ns, ns.create(run.executor(run.pod)))
+    wait_for_batch(ns, ns.create(run.executor(run.pod)))
 
 
 def test_unused_places_go_back_while_another_job_waits(serve, ns):
@@ -134,7 +151,7 @@ def test_unused_places_go_back_while_another_job_waits(serve, ns):
     job = Job(ns, 4).start()
     job.run_executor()
     eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 1})
-    wait_for_own_workload(ns, job.add_executor())
+    wait_for_batch(ns, job.add_executor())
 
 
 def test_places_that_an_earlier_release_was_giving_back_stay_given_back(webhook, ns):
@@ -142,18 +159,17 @@ def test_places_that_an_earlier_release_was_giving_back_stay_given_back(webhook,
     job.run_executor()
     ns.api.patch(job.driver, {"metadata": {"annotations": {"spark-gang/places": "1"}}})
     eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 1})
-    wait_for_own_workload(ns, job.add_executor())
+    wait_for_batch(ns, job.add_executor())
 
 
-def test_an_executors_workload_that_lost_its_owner_is_not_taken_for_the_jobs(webhook, ns):
+def test_a_batch_whose_executor_went_during_an_outage_is_deleted(webhook, ns):
     job = Job(ns).start()
     job.run_executor()
-    executor, own = job.run_surplus()
+    executor, batch = job.run_surplus()
     webhook.stop()
-    ns.api.patch(own, {"metadata": {"ownerReferences": None}})
     ns.api.delete(executor)
     webhook.start()
-    eventually(lambda: not ns.api.reread(own))
+    eventually(lambda: not ns.api.reread(batch))
     assert kueue.counted(job.workload) == {"driver": 1, "executor": 1}
 
 
@@ -168,13 +184,32 @@ def test_evicting_a_surplus_executor_takes_only_that_pod(webhook, ns):
     assert not is_terminating(ns, first) and not is_terminating(ns, job.driver)
     ns.api.delete(second)
     eventually(lambda: not ns.api.reread(own))
-    eventually(lambda: expect.event(ns, job.driver, "evicted surplus executors", "make room"))
+    eventually(lambda: expect.event(ns, job.driver, "evicted 1 executor of", "make room"))
+
+
+def test_a_preempted_job_gives_back_what_is_needed_and_its_driver_last(webhook, ns):
+    job = Job(ns, 3).start()
+    oldest, *newer = (job.run_executor() for _ in range(3))
+    preemptor = kueue.preemptor(ns, cpu=2)
+    settle(webhook)
+    tell(ns, kueue.evict, job.workload, by=preemptor)
+    eventually(lambda: all(is_terminating(ns, pod) for pod in newer))
+    assert kueue.counted(job.workload) == {"driver": 1, "executor": 3}
+    for pod in newer:
+        ns.api.delete(pod)
+    eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 1})
+    assert not kueue.holds(job.workload, "Evicted") and not kueue.holds(job.workload, "Preempted")
+    assert not is_terminating(ns, oldest) and not is_terminating(ns, job.driver)
+    eventually(lambda: expect.event(ns, job.driver, "evicted 2 executors of"))
+
+    tell(ns, kueue.evict, job.workload, by=preemptor)
+    eventually(lambda: is_terminating(ns, oldest) and is_terminating(ns, job.driver))
 
 
 def test_an_evicted_job_keeps_its_quota_until_its_last_pod_is_gone(webhook, ns):
     job = Job(ns).start()
     pods = [job.driver, job.run_executor(), job.run_surplus()[0]]
-    tell(ns, kueue.evict, job.workload)
+    tell(ns, kueue.evict, job.workload, reason="ClusterQueueStopped")
     eventually(lambda: all(is_terminating(ns, pod) for pod in pods))
     eventually(lambda: expect.event(ns, job.driver, "Kueue evicted", "to make room for another"))
     ns.api.delete(pods.pop(0))
@@ -189,7 +224,7 @@ def test_the_operators_retry_queues_again_under_the_same_driver_name(webhook, ns
     first = jobs.launch(ns, application())
     workload = tell(ns, kueue.admit, wait_for_workload(ns, first))
     wait_until_let_go(ns, first.pod)
-    tell(ns, kueue.evict, workload)
+    tell(ns, kueue.evict, workload, reason="ClusterQueueStopped")
     eventually(lambda: not ns.api.reread(first.pod))
     retry = jobs.start(ns, build.Run(first.app))
     assert not kueue.counted(wait_for_workload(ns, retry))
@@ -212,7 +247,7 @@ def test_client_mode_loses_its_executors_to_an_eviction_and_waits_with_the_next(
     first = ns.create(run.executor())
     workload = tell(ns, kueue.admit, wait_for_workload(ns, run))
     run_on_node(ns, wait_until_let_go(ns, first))
-    tell(ns, kueue.evict, workload)
+    tell(ns, kueue.evict, workload, reason="ClusterQueueStopped")
     eventually(lambda: is_terminating(ns, first))
     replacement = ns.create(run.executor())
     ns.api.delete(first)
@@ -226,9 +261,9 @@ def test_client_mode_loses_its_executors_to_an_eviction_and_waits_with_the_next(
 def test_the_end_frees_the_quota_once_no_executor_runs(webhook, ns, phase):
     job = Job(ns).start()
     running, waiting = job.run_executor(), job.add_executor()
-    wait_for_own_workload(ns, waiting)
+    wait_for_batch(ns, waiting)
     ns.api.set_status(job.driver, phase=phase)
-    eventually(lambda: not ns.api.reread(waiting) and not kueue.workloads(ns, of=waiting))
+    eventually(lambda: not ns.api.reread(waiting) and not kueue.batches(ns))
     assert kueue.counted(job.workload) and not is_terminating(ns, running)
     ns.api.delete(running)
     eventually(lambda: kueue.holds(job.workload, "Finished"))
@@ -261,13 +296,19 @@ def test_an_executor_that_never_started_does_not_keep_a_dead_jobs_quota(webhook,
     eventually(lambda: not ns.api.reread(unplaced) and not kueue.counted(job.workload))
 
 
-def test_the_next_executor_of_a_job_with_no_place_inherits_its_priority(webhook, ns):
+def test_an_initial_executor_with_no_place_goes_ahead_of_waiting_jobs(webhook, ns):
     job = Job(ns).start()
-    first, second = job.add_executor(cpu="4"), job.add_executor(cpu="4")
-    vital, other = (wait_for_own_workload(ns, executor) for executor in (first, second))
-    assert (vital["spec"]["priority"], other["spec"]["priority"]) == (0, -SURPLUS_HANDICAP)
+    first = job.add_executor(cpu="4")
+    eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 0})
+    vital = wait_for_batch(ns, first)
+    assert vital["spec"]["priority"] == 1
+    tell(ns, kueue.admit, vital)
+    wait_until_let_go(ns, first)
+    eventually(lambda: ns.api.reread(vital)["spec"]["priority"] == 0)
+    second = job.add_executor(cpu="4")
+    assert wait_for_batch(ns, second)["spec"]["priority"] == -SURPLUS_HANDICAP
     ns.api.delete(first)
-    eventually(lambda: ns.api.reread(other)["spec"]["priority"] == 0)
+    eventually(lambda: [each["spec"]["priority"] for each in batches_of(ns, second)] == [1])
 
 
 def set_reserved(ns, name, cpu):
@@ -284,15 +325,15 @@ def min_count(job):
     return kueue.pod_sets(job.workload)["executor"].get("minCount")
 
 
-def refused_job(ns, executors, **asks):
+def refused_job(ns, executors, message=None, **asks):
     job = Job(ns, executors, annotations={f"spark-gang/{k}": v for k, v in asks.items()})
-    tell(ns, kueue.refuse, job.workload)
+    tell(ns, kueue.refuse, job.workload, message=message)
     return job
 
 
-def test_a_cluster_queue_that_is_idle_for_a_moment_makes_no_job_smaller(webhook, ns):
+def test_a_cluster_queue_that_is_idle_for_a_moment_makes_no_full_job_smaller(webhook, ns):
     set_reserved(ns, ns.name, 1)
-    job = refused_job(ns, 4)
+    job = refused_job(ns, 4, TOO_LARGE, reservation="full")
     time.sleep(4)
     set_reserved(ns, ns.name, 0)
     time.sleep(1)
@@ -304,11 +345,11 @@ def test_a_busy_cohort_makes_a_job_smaller_only_after_its_own_max_wait(webhook, 
     cohort, lender = {"spec": {"cohortName": ns.name}}, f"{ns.name}-lender"
     ns.api.patch(ns.api.get(CLUSTER_QUEUE, ns.name), cohort)
     ns.api.apply(build.resource(CLUSTER_QUEUE, lender, **cohort))
-    set_reserved(ns, ns.name, 0)
-    set_reserved(ns, lender, 5)
+    set_reserved(ns, lender, 2)
+    Job(ns).start(cluster_queue=lender)
     patient = refused_job(ns, 4)
-    full = refused_job(ns, 4, **{"reservation": "full", "max-wait": "1s"})
-    hasty = refused_job(ns, 4, **{"max-wait": "6s"})
+    full = refused_job(ns, 4, TOO_LARGE, **{"reservation": "full", "max-wait": "1s"})
+    hasty = refused_job(ns, 4, **{"max-wait": "4s"})
     eventually(lambda: min_count(hasty) == 1)
     assert not min_count(patient) and not min_count(full)
     set_reserved(ns, lender, 0)
@@ -333,6 +374,7 @@ def test_idle_places_go_to_a_job_in_line_but_those_of_a_slow_driver_do_not(serve
     idle = Job(ns, 4).start()
     idle.run_executor()
     refused_job(ns, 2)
+    ns.api.set_status(ns.api.get(CLUSTER_QUEUE, ns.name), pendingWorkloads=1)
     eventually(lambda: kueue.counted(idle.workload) == {"driver": 1, "executor": 1})
     assert ns.api.reread(idle.driver)["metadata"]["annotations"][ADMITTED] == "1"
     assert kueue.counted(slow.workload) == {"driver": 1, "executor": 4}
