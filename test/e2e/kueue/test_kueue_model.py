@@ -1,5 +1,7 @@
 """Jobs live random lives under faults. No pod is let go uncounted, or deleted without cause.
 
+Preemption is no cause to delete the driver of a job that has more than its minimum.
+
 MODEL_STARTS and MODEL_SEED set the length and the seed. See the package `model.kueue`.
 """
 

@@ -10,6 +10,8 @@ from .rules import is_driver, is_live, is_terminating, name_of, takes_room, uid_
 # No kubelet tends a job that is left, and a pod long past its grace period is no longer counted.
 LONG_GRACE = {"terminationGracePeriodSeconds": 86400}
 
+EVICTIONS = {"Preempted": 8, "NodeFailures": 1, "ClusterQueueStopped": 1}
+
 
 class Job:
     """spark-submit in cluster mode, with hints. The others say how they differ."""
@@ -21,7 +23,7 @@ class Job:
         self.world, self.api, self.admin = world, world.submitter, world.admin
         self.ns, self.name, self.random = ns, name, random
         self.history, self.run_ids, self.deleted = History(), [], set()
-        self.executors = random.randint(1, 3)
+        self.executors = random.randint(1, 4)
         self.app = self.run = self.driver = None
         self.starts = self.refusals = 0
         self.went_wrong = False
@@ -81,7 +83,7 @@ class Job:
         return now and uid_of(now) == uid_of(pod) and now["status"]["phase"] == "Running"
 
     def add_executors(self):
-        for _ in range(self.random.randint(2, 4)):
+        for _ in range(self.random.randint(2, 6)):
             self.add_executor()
 
     def lose_executor(self):
@@ -138,21 +140,31 @@ class Job:
                 if unless_overtaken(self.admin.request, "POST", path_of(pod) + "/binding", binding):
                     unless_overtaken(self.admin.set_status, pod, phase="Running")
 
+    def _some_of(self, pod_set):
+        return self.random.randint(pod_set.get("minCount", pod_set["count"]), pod_set["count"])
+
     def run_kueue(self, chance=0.6):
-        """Admits some of the Workloads that wait, with as few executors as they allow."""
+        """Admits some of the Workloads that wait, with any number of executors that they allow."""
         for workload in self.workloads():
             if kueue.holds(workload, "QuotaReserved") or kueue.holds(workload, "Finished"):
                 continue
             if self.random.random() < chance:
                 sets = kueue.pod_sets(workload).items()
-                counts = {name: each.get("minCount", each["count"]) for name, each in sets}
+                counts = {name: self._some_of(each) for name, each in sets}
                 unless_overtaken(kueue.admit, self.admin, workload, counts=counts)
             elif "QuotaReserved" not in kueue.conditions(workload):
                 unless_overtaken(kueue.refuse, self.admin, workload)
 
     def evict(self):
-        if admitted := [each for each in self.workloads() if kueue.counted(each)]:
-            unless_overtaken(kueue.evict, self.admin, self.random.choice(admitted))
+        """Kueue does not always say what the preemptor lacks."""
+        admitted = filter(kueue.counted, self.workloads())
+        victims = [each for each in admitted if not kueue.holds(each, "Evicted")]
+        (reason,) = self.random.choices(list(EVICTIONS), list(EVICTIONS.values()))
+        by = self.random.choice([None, *self.world.preemptors[self.ns.name]])
+        minutes = self.random.choice([0, 1, 1])
+        if victims:
+            victim = self.random.choice(victims)
+            unless_overtaken(kueue.evict, self.admin, victim, reason, by, minutes)
 
 
 class FixedId(Job):

@@ -13,7 +13,7 @@ def live(job):
         time.sleep(random.uniform(0, 0.6) ** 2)
 
     def meanwhile(count):
-        steps = {job.add_executor: 3, job.add_executors: 1, job.lose_executor: 3, job.evict: 1}
+        steps = {job.add_executor: 3, job.add_executors: 2, job.lose_executor: 3, job.evict: 2}
         steps |= {job.run_kueue: 4, job.run_kubelet: 4, pause: 5}
         for step in random.choices(list(steps), list(steps.values()), k=count):
             step()
@@ -33,7 +33,7 @@ def live(job):
         job.submit()
         if random.random() < 0.85:
             start()
-        meanwhile(random.randint(5, 30))
+        meanwhile(random.randint(5, 36))
         if not runs_left and random.random() < 0.3:
             return
         job.end()

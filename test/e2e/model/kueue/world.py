@@ -30,6 +30,7 @@ class KueueWorld(World):
     def start(self):
         self.enter_context(self.chart.policies())
         super().start()
+        self.preemptors = {}
         self.pods = self.enter_context(Versions(self.admin, POD, _run_id))
         self.workloads = self.enter_context(Versions(self.admin, WORKLOAD, _run_id))
 
@@ -37,6 +38,7 @@ class KueueWorld(World):
         ns = super().new_namespace()
         kueue.create_queues(ns)
         ns.api.set_status(ns.api.get(CLUSTER_QUEUE, ns.name), pendingWorkloads=1)
+        self.preemptors[ns.name] = [kueue.preemptor(ns, cpu) for cpu in (1, 2, 100)]
         return ns
 
     def versions_of(self, job):
@@ -49,11 +51,11 @@ class KueueWorld(World):
         metadata = obj["metadata"]
         if obj["kind"] == "Pod":
             state = ["gated" if kueue.is_gated(obj) else "let go", obj["status"]["phase"]]
-            state += ["terminating"] * rules.is_terminating(obj)
+            state += ["terminating"] * rules.is_terminating(obj) + [kueue.place_of(obj)]
         else:
             state = [each for each in kueue.conditions(obj) if kueue.holds(obj, each)]
-            state.append(kueue.counted(obj))
-        shown = ("counted-in", "admitted-executors", "closing", "admission")
+            state += [kueue.counted(obj), rules.eviction_of(obj)]
+        shown = ("members", "admitted-executors", "admission")
         notes = {
             k: v for k in shown if (v := metadata.get("annotations", {}).get(f"spark-gang/{k}"))
         }
