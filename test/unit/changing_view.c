@@ -36,6 +36,19 @@ static const struct group *find_group(struct plan_view *plan, const struct sched
     return as_it_is_now(plan, steady(plan)->group(plan, scheduler, namespace, name));
 }
 
+static const void *find_own(struct plan_view *plan, const struct own_kind *kind, int index,
+                            const char *namespace, const char *key, enum freshness freshness)
+{
+    return as_it_is_now(plan, steady(plan)->own(plan, kind, index, namespace, key, freshness));
+}
+
+static bool find_own_of_job(struct plan_view *plan, const struct own_kind *kind, struct job_key key,
+                            enum freshness freshness, struct list *records)
+{
+    return !as_it_is_now(plan, kind) ||
+           steady(plan)->own_of_job(plan, kind, key, freshness, records);
+}
+
 void changing_view_open(struct changing_view *changing, struct cluster *cluster,
                         struct arena *arena, enum change change, int lookups)
 {
@@ -48,4 +61,6 @@ void changing_view_open(struct changing_view *changing, struct cluster *cluster,
     plan->owner = find_owner;
     plan->pod = find_pod;
     plan->group = find_group;
+    plan->own = find_own;
+    plan->own_of_job = find_own_of_job;
 }

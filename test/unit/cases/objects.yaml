@@ -1,4 +1,5 @@
-# The objects that the planner's cases are made from. Each document of the other files is a case:
+# The objects that the planner's cases are made from. Each document of the other files is a case
+# (those of Kueue differ a little; see kueue_objects.yaml):
 #
 #   case:       what it shows
 #   mode, autoscaling:  the flags, if they are not full and false
