@@ -183,7 +183,10 @@ static void preview(struct job *job)
     /* The scheduler's own preview has already said whatever is wrong with the job's settings. */
     struct list said = job->decision.notices;
     job->decision.notices = (struct list){0};
-    json_t *workload = request_for_job(job, first, &job->previewed->roles[first->role]);
+    /* spark-submit's settings size only the executors. */
+    struct spark_app_role template = job->previewed->roles[first->role];
+    template.requests = first->requests;
+    json_t *workload = request_for_job(job, first, &template);
     list_each(const struct notice, notice, job->decision.notices) {
         bool is_new = true;
         list_each(const struct notice, earlier, said)
