@@ -106,7 +106,8 @@ static bool describe_waiting(struct contender *contender, const struct run *run,
     bool is_hopeless = refusal_diagnose(scratch, workload).is_fault;
     bool waits_in_vain =
         contender->insists
-            ? !refusal_is_of_used_quota(workload) && !is_in(scratch, sharers.holding, queue)
+            ? refusal_is_of_pods(workload) && !refusal_is_of_used_quota(workload) &&
+                  !is_in(scratch, sharers.holding, queue)
             : refusal_is_of_size(workload) || !is_in(scratch, sharers.holding_for_spark, queue);
     if (waits_in_vain || is_hopeless) {
         contender->progress = NOTHING_TO_WAIT_FOR;

@@ -24,6 +24,11 @@ bool refusal_is_of_used_quota(const struct workload *workload)
     return has(workload->refusal, USED_QUOTA);
 }
 
+bool refusal_is_of_pods(const struct workload *workload)
+{
+    return has(workload->refusal, POD_SET);
+}
+
 /* One resource that one flavor has too little of. */
 struct lack {
     const char *resource, *flavor;

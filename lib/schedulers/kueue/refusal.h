@@ -14,6 +14,9 @@ bool refusal_is_preempting(const struct workload *workload);
 /* Whether it lacks quota that other Workloads hold. */
 bool refusal_is_of_used_quota(const struct workload *workload);
 
+/* Whether Kueue has tried to fit its pods at all. If not, asking for fewer would not help. */
+bool refusal_is_of_pods(const struct workload *workload);
+
 /* Whether it could not have all of its executors even if nothing else ran. */
 bool refusal_is_of_size(const struct workload *workload);
 
