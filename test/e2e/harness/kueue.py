@@ -150,10 +150,10 @@ def evict(api, workload, reason="Preempted", by=None, minutes=1):
     return _write(api, workload, *(each | when for each in changed))
 
 
-def preemptor(ns, cpu):
+def preemptor(ns, cpu, name="preemptor"):
     """Someone else's Workload, which lacks that much and waits for one victim."""
     pods = {"name": "executor", "count": 1, "template": {"spec": build.pod("any")["spec"]}}
     spec = {"queueName": QUEUE, "podSets": [pods]}
-    workload = ns.create(build.resource(WORKLOAD, f"lacks-{cpu}", spec=spec))
+    workload = ns.create(build.resource(WORKLOAD, name, spec=spec))
     message = NO_QUOTA.format(cpu) + ". Pending the preemption of 1 workload(s)"
     return refuse(ns.api, workload, message)

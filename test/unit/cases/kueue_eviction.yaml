@@ -109,7 +109,8 @@ stored: [running_driver: {}, placed: {each: [1, 2, 3]}, gated: {each: [4]}, pree
 expect: {writes: [note pi-driver]}
 then:
   - {writes: [note pi-exec-4, update pi-driver], Evicted: ... 1 executor}
-  - writes: [create pi-exec-4]
+  - after: {Workload rival: null}
+    writes: [create pi-exec-4]
 ---
 case: admission checks that the eviction reset are ready again
 stored:

@@ -27,6 +27,7 @@ class Job:
         self.app = self.run = self.driver = None
         self.starts = self.refusals = 0
         self.went_wrong = False
+        self.preemptors = []
 
     def manifest(self):
         """Its application, if it has one."""
@@ -145,6 +146,8 @@ class Job:
 
     def run_kueue(self, chance=0.6):
         """Admits some of the Workloads that wait, with any number of executors that they allow."""
+        if self.preemptors and self.random.random() < chance:
+            self.admin.delete(self.preemptors.pop())
         for workload in self.workloads():
             if kueue.holds(workload, "QuotaReserved") or kueue.holds(workload, "Finished"):
                 continue
@@ -160,11 +163,14 @@ class Job:
         admitted = filter(kueue.counted, self.workloads())
         victims = [each for each in admitted if not kueue.holds(each, "Evicted")]
         (reason,) = self.random.choices(list(EVICTIONS), list(EVICTIONS.values()))
-        by = self.random.choice([None, *self.world.preemptors[self.ns.name]])
-        minutes = self.random.choice([0, 1, 1])
-        if victims:
-            victim = self.random.choice(victims)
-            unless_overtaken(kueue.evict, self.admin, victim, reason, by, minutes)
+        lacks, minutes = self.random.choice([0, 1, 2, 100]), self.random.choice([0, 1, 1])
+        if not victims:
+            return
+        by = None
+        if lacks and reason == "Preempted":
+            by = kueue.preemptor(self.ns, lacks, f"preemptor-{self.random.getrandbits(64):x}")
+            self.preemptors.append(by)
+        unless_overtaken(kueue.evict, self.admin, self.random.choice(victims), reason, by, minutes)
 
 
 class FixedId(Job):

@@ -30,7 +30,6 @@ class KueueWorld(World):
     def start(self):
         self.enter_context(self.chart.policies())
         super().start()
-        self.preemptors = {}
         self.pods = self.enter_context(Versions(self.admin, POD, _run_id))
         self.workloads = self.enter_context(Versions(self.admin, WORKLOAD, _run_id))
 
@@ -38,7 +37,6 @@ class KueueWorld(World):
         ns = super().new_namespace()
         kueue.create_queues(ns)
         ns.api.set_status(ns.api.get(CLUSTER_QUEUE, ns.name), pendingWorkloads=1)
-        self.preemptors[ns.name] = [kueue.preemptor(ns, cpu) for cpu in (1, 2, 100)]
         return ns
 
     def versions_of(self, job):
