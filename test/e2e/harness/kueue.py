@@ -79,6 +79,13 @@ def holds(workload, condition):
     return conditions(workload).get(condition, {}).get("status") == "True"
 
 
+def is_in_line(workload):
+    """After a preemption it is for the owner to requeue it, and after other evictions for Kueue."""
+    requeued = conditions(workload).get("Requeued", {})
+    is_kept_out = (requeued.get("status"), requeued.get("reason")) == ("False", "Preempted")
+    return not (holds(workload, "QuotaReserved") or holds(workload, "Finished") or is_kept_out)
+
+
 def counted(workload):
     """How many pods of each set it has quota for. An eviction alone frees none."""
     if not holds(workload, "QuotaReserved") or holds(workload, "Finished"):

@@ -149,7 +149,7 @@ class Job:
         if self.preemptors and self.random.random() < chance:
             self.admin.delete(self.preemptors.pop())
         for workload in self.workloads():
-            if kueue.holds(workload, "QuotaReserved") or kueue.holds(workload, "Finished"):
+            if not kueue.is_in_line(workload):
                 continue
             if self.random.random() < chance:
                 sets = kueue.pod_sets(workload).items()
