@@ -49,11 +49,11 @@ class KueueWorld(World):
         metadata = obj["metadata"]
         if obj["kind"] == "Pod":
             state = ["gated" if kueue.is_gated(obj) else "let go", obj["status"]["phase"]]
-            state += ["terminating"] * rules.is_terminating(obj)
+            state += ["terminating"] * rules.is_terminating(obj) + [kueue.place_of(obj)]
         else:
             state = [each for each in kueue.conditions(obj) if kueue.holds(obj, each)]
-            state.append(kueue.counted(obj))
-        shown = ("counted-in", "admitted-executors", "closing", "admission")
+            state += [kueue.counted(obj), rules.eviction_of(obj)]
+        shown = ("members", "admitted-executors", "admission")
         notes = {
             k: v for k in shown if (v := metadata.get("annotations", {}).get(f"spark-gang/{k}"))
         }
