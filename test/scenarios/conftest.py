@@ -18,6 +18,10 @@ def pytest_addoption(parser):
     parser.addoption("--runs", type=int, default=10, help="how often to repeat the reclaim")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "configured(**settings): Kueue's configuration for a test")
+
+
 def pytest_sessionstart():
     if not peers.volcano_releases():
         pytest.exit(f"{peers.PEERS} has no volcano-VERSION directory; see docs/scenarios.md", 2)
@@ -46,18 +50,31 @@ def no_volcano(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def with_kueue(tmp_path_factory):
-    """The arguments of a Site on which Kueue and kube-scheduler run."""
-    with kueue.control_plane(tmp_path_factory.mktemp("kueue")) as arguments:
-        yield arguments
+def kueue_manager(tmp_path_factory):
+    with kueue.control_plane(tmp_path_factory.mktemp("kueue")) as manager:
+        yield manager
 
 
 @pytest.fixture
-def kueue_site(with_kueue):
-    """With more room on its nodes than in any test's ClusterQueue."""
+def with_kueue(kueue_manager, request):
+    """The arguments of a Site on which Kueue and kube-scheduler run."""
+    mark = request.node.get_closest_marker("configured")
+    kueue_manager.configure(mark.kwargs if mark else {})
+    return kueue_manager.cluster, kueue_manager.operator
+
+
+@pytest.fixture
+def bare_kueue_site(with_kueue):
+    """With no nodes."""
     with Site(*with_kueue) as site:
-        site.nodes(2, 64, "256Gi")
         yield site
+
+
+@pytest.fixture
+def kueue_site(bare_kueue_site):
+    """With more room on its nodes than in any test's ClusterQueue."""
+    bare_kueue_site.nodes(2, 64, "256Gi", **{"ephemeral-storage": "100Gi"})
+    return bare_kueue_site
 
 
 @pytest.fixture

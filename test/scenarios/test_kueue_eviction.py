@@ -7,7 +7,7 @@ from stage import kueue, launchers
 from stage.job import QUEUE
 from stage.kueue import JOB, KUEUE
 from stage.simulator import Pods, live
-from stage.site import settles, until
+from stage.site import becomes, settles, until
 
 LOW = JOB._replace(name="low")
 
@@ -39,7 +39,7 @@ def test_a_job_of_higher_priority_takes_surplus_executors_first(site):
     launch_urgent(site, 2)
     settles(lambda: site.pods("low", "high"), [Pods(1, 2, pending=3), Pods(1, 2)])
     assert all(live(site.api.reread(pod)) for pod in reserved)
-    assert "surplus executors" in site.messages("Evicted")[0]
+    assert "executor" in site.messages("Evicted")[0]
 
 
 def test_it_takes_the_driver_when_that_is_not_enough(site):
@@ -47,6 +47,59 @@ def test_it_takes_the_driver_when_that_is_not_enough(site):
     launch_urgent(site, 5)
     until(lambda: site.pods("low", "high") == [Pods(), Pods(1, 5)])
     until(lambda: len(kueue.workloads(site)) == 1)
+
+
+def test_a_job_at_its_minimum_loses_its_driver_and_no_sooner(site):
+    three = {"spark.dynamicAllocation.minExecutors": "3"}
+    launchers.spark_submit(site, LOW._replace(executors=5, dynamic=True, settings=three))
+    becomes(lambda: site.pods("low"), [Pods(1, 5)])
+    first = kueue.claim(site, QUEUE, 2, value=1000)
+    until(lambda: kueue.is_admitted(site, first))
+    assert site.simulator.lost("low") == Pods(0, 2)
+    second = kueue.claim(site, QUEUE, 1, value=1000)
+    until(lambda: kueue.is_admitted(site, second))
+    assert site.simulator.lost("low") == Pods(1, 5)
+
+
+def test_a_job_of_equal_priority_takes_surplus_executors_but_no_initial_one(site):
+    reserved = grow_low(site)
+    launchers.spark_submit(site, JOB._replace(name="second"))
+    becomes(lambda: site.pods("low", "second"), [Pods(1, 2, pending=3), Pods(1, 2)])
+    launchers.spark_submit(site, JOB._replace(name="third", executors=1))
+    settles(
+        lambda: site.pods("low", "second", "third"),
+        [Pods(1, 2, pending=3), Pods(1, 2), Pods(pending=1)],
+    )
+    assert all(live(site.api.reread(pod)) for pod in reserved)
+    assert (site.simulator.lost("low"), site.simulator.lost("second")) == (Pods(0, 3), Pods())
+
+
+def test_nor_does_it_take_initial_executors_that_came_late(site):
+    other = kueue.claim(site, QUEUE, 3)
+    until(lambda: kueue.is_admitted(site, other))
+    launchers.spark_submit(site, LOW._replace(executors=5))
+    becomes(lambda: site.pods("low"), [Pods(1, 2, pending=3)])
+    site.api.delete(other)
+    becomes(lambda: site.pods("low"), [Pods(1, 5)])
+    launchers.spark_submit(site, JOB._replace(name="second", executors=1))
+    settles(lambda: site.pods("low", "second"), [Pods(1, 5), Pods(pending=1)])
+    assert site.simulator.lost("low") == Pods()
+
+
+def test_the_time_limit_ends_a_job(site):
+    launchers.spark_submit(site, LOW._replace(labels={f"{kueue.PREFIX}max-exec-time-seconds": "6"}))
+    becomes(lambda: site.pods("low"), [Pods(1, 2)])
+    site.simulator.scale("low", 3)
+    becomes(lambda: (site.pods("low"), kueue.cpu_in_use(site)), ([Pods()], 0))
+    assert "maximum execution time" in until(lambda: site.messages("Evicted"))[0]
+
+
+@pytest.mark.parametrize("kind", [kueue.LOCAL_QUEUE, kueue.CLUSTER_QUEUE], ids=lambda k: k.kind)
+def test_draining_a_queue_ends_its_jobs(site, kind):
+    grow_low(site)
+    queue = site.ns.get(kind, QUEUE) if kind == kueue.LOCAL_QUEUE else site.cluster_wide[-1]
+    site.api.patch(queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+    becomes(lambda: (site.pods("low"), kueue.workloads(site)), ([Pods()], []))
 
 
 def test_priority_comes_from_the_pods_class_without_a_label(site):

@@ -1,6 +1,8 @@
 """The part of a Spark driver that decides how many executors to have, and builds their pods."""
 
+import json
 import re
+import time
 import uuid
 
 import yaml
@@ -10,6 +12,8 @@ from harness.api import APPLICATION
 # A conf key of the simulation: the job ends after this many executor-seconds. Without it the job
 # runs until Simulator.finish().
 WORK = "spark.simulated.work"
+# Another: the driver runs for this many seconds before it asks for an executor.
+STARTUP = "spark.simulated.startup"
 MAX_PENDING = "spark.kubernetes.allocation.maxPendingPods"
 GPU = "nvidia.com/gpu"
 SPARK_VERSION = "3.5.3"
@@ -35,6 +39,11 @@ def identity(name, mode):
         "spark.app.name": name,
         "spark.submit.deployMode": mode,
     }
+
+
+def injected(*roles, **spec):
+    """The settings that stand for another webhook, which adds this to the pods of some roles."""
+    return {f"spark.simulated.{role}.injected": json.dumps(spec) for role in roles}
 
 
 def mebibytes(size):
@@ -72,12 +81,15 @@ def spark_pod(conf, role, name, owners, labels=None, **spec):
     annotations = under(conf, f"spark.kubernetes.{role}.annotation.")
     if conf.items() >= FEATURE_STEP.items():
         annotations[build.GROUP_NAME] = f"{conf['spark.app.id']}-podgroup"
+    spec |= json.loads(conf.get(f"spark.simulated.{role}.injected", "{}"))
+    if selector := under(conf, f"spark.kubernetes.{role}.node.selector."):
+        spec["nodeSelector"] = selector
     return build.pod(
         name,
         labels,
         annotations,
         owners,
-        containers=[container],
+        containers=[container, *spec.pop("containers", [])],
         schedulerName=conf.get("spark.kubernetes.scheduler.name"),
         **spec,
     )
@@ -96,7 +108,8 @@ class Driver:
         self.max_pending = float(conf.get(MAX_PENDING, "inf"))
         self.work_left = float(conf.get(WORK, "inf"))
         self.executors = set()  # UIDs of those that are not known to be lost
-        self.retry_at = 0  # it asks for no executor before this time
+        # It asks for no executor before this time.
+        self.retry_at = time.monotonic() + float(conf.get(STARTUP, 0))
         self._last_id = 0
 
     @classmethod

@@ -1,6 +1,8 @@
 """Kueue with its webhooks, and Kueue as a scheduler with the members that schedulers.py describes."""
 
 import contextlib
+import secrets
+import time
 
 import yaml
 from harness import build
@@ -11,8 +13,9 @@ from harness.spark_operator import encoded
 
 from . import peers
 from .job import Job
-from .ledger import API, WORKLOAD, Ledger, has
+from .ledger import API, HOSTNAME, PREFIX, WORKLOAD, Ledger, has
 from .schedulers import Volcano
+from .simulator import unless_gone
 from .site import until
 
 CLUSTER_QUEUE = Kind(API, "ClusterQueue")
@@ -20,36 +23,45 @@ LOCAL_QUEUE = Kind(API, "LocalQueue")
 FLAVOR = Kind(API, "ResourceFlavor")
 PRIORITY_CLASS = Kind(API, "WorkloadPriorityClass")
 ADMISSION_CHECK = Kind(API, "AdmissionCheck")
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
+COHORT = Kind(API, "Cohort")
+PROVISIONING_REQUEST = Kind("autoscaling.x-k8s.io/v1", "ProvisioningRequest")
+QUEUE_LABEL = f"{PREFIX}queue-name"
+PRIORITY_LABEL = f"{PREFIX}priority-class"
+ZONE, POOL = "topology.kubernetes.io/zone", {"pool": "spark"}
+FAIR_SHARING = {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}
 NAMESPACE = "kueue-system"
 UNLIMITED = {"cpu": "1000", "memory": "4000Gi", "nvidia.com/gpu": "100"}
 
 
 class Manager(contextlib.ExitStack):
-    """Kueue's one program, with its pod integration on. `settings` go into its configuration."""
+    """Kueue's one program, with its pod integration on."""
 
-    def __init__(self, cluster, **settings):
+    def __init__(self, cluster):
         super().__init__()
-        self.cluster, self._binary = cluster, peers.peer("kueue")
+        self.cluster, self.operator = cluster, peers.Operator(cluster)
+        self._binary = peers.peer("kueue")
         self._port, self._health_port = free_port(), free_port()
         self._directory = cluster.directory / "kueue"
-        self._settings = settings
-
-    def __enter__(self):
+        self._settings = None
         self._store_certificate()
         self._install()
+
+    def configure(self, settings):
+        """Runs it with these merged into its configuration. Any change takes a restart."""
+        if settings == self._settings:
+            return
+        self._settings = None
+        self.close()
         path = self._directory / "configuration.yaml"
-        path.write_text(yaml.safe_dump(build.merge(self._configuration(), self._settings)))
+        path.write_text(yaml.safe_dump(build.merge(self._configuration(), settings)))
         argv = [self._binary, f"--config={path}"]
         process = self.enter_context(peers.running(self.cluster, argv))
-        ready = f"http://127.0.0.1:{self._health_port}/readyz"
-        try:
-            process.wait_until(lambda: answers(session(), ready))
-        except BaseException:
-            self.close()
-            raise
-        return self
+        process.wait_until(
+            lambda: answers(session(), f"http://127.0.0.1:{self._health_port}/readyz")
+        )
+        # A watch cannot start from before the API server began to cache the kind.
+        until(lambda: self.cluster.api.list(WORKLOAD, resourceVersion="0") is not None)
+        self._settings = settings
 
     def _configuration(self):
         return {
@@ -98,17 +110,30 @@ class Manager(contextlib.ExitStack):
 
 
 @contextlib.contextmanager
-def control_plane(directory, **settings):
-    """Gives the arguments of a Site on which Kueue and kube-scheduler run."""
+def control_plane(directory):
+    """With kube-scheduler. Gives a Manager, which runs once it is configured."""
     scheduler = [peers.peer("kube-scheduler"), "--leader-elect=false", "--secure-port=0"]
-    with ControlPlane(directory, crds=["apache"], controllers="resourcequota") as cluster:
-        operator = peers.Operator(cluster)
+    controllers = "resourcequota,resourceclaim-controller"
+    with ControlPlane(directory, crds=["apache"], controllers=controllers) as cluster:
         scheduler.append(f"--kubeconfig={cluster.kubeconfig}")
-        with Manager(cluster, **settings), peers.running(cluster, scheduler):
-            # A watch cannot start from before the API server began to cache the kind.
-            until(lambda: cluster.api.list(WORKLOAD, resourceVersion="0") == [])
+        peers.install_crds(cluster, [_schemaless_crd(PROVISIONING_REQUEST)])
+        with Manager(cluster) as manager, peers.running(cluster, scheduler):
             cluster.kinds |= {WORKLOAD, LOCAL_QUEUE}
-            yield cluster, operator
+            yield manager
+
+
+def _schemaless_crd(kind):
+    group, version = kind.api_version.split("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served = {"name": version, "served": True, "storage": True, "schema": schema}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": kind.kind, "plural": kind.plural},
+        "versions": [served | {"subresources": {"status": {}}}],
+    }
+    crd = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+    return build.resource(crd, f"{kind.plural}.{group}", spec=spec)
 
 
 def create(site, kind, name, **fields):
@@ -119,24 +144,108 @@ def create(site, kind, name, **fields):
     return obj["metadata"]["name"]
 
 
-def queue(site, name, quotas, **spec):
-    """A LocalQueue and its ClusterQueue. `quotas` has the limits of each flavor, in order."""
+def resource_groups(quotas):
+    """`quotas` has the limits of each flavor, in order.
+
+    A limit is an amount, the fields of a quota, or None for a resource that is not covered.
+    """
+
+    def spell(name, limit):
+        return {"name": name} | (limit if isinstance(limit, dict) else {"nominalQuota": limit})
+
     flavors = [
         {
-            "name": flavor,
-            "resources": [
-                {"name": resource, "nominalQuota": amount}
-                for resource, amount in (UNLIMITED | limits).items()
-            ],
+            "name": name,
+            "resources": [spell(*each) for each in build.merge(UNLIMITED, limits).items()],
         }
-        for flavor, limits in quotas.items()
+        for name, limits in quotas.items()
     ]
-    groups = [{"coveredResources": list(UNLIMITED), "flavors": flavors}]
-    spec |= {"namespaceSelector": {}, "resourceGroups": groups}
+    covered = [each["name"] for each in flavors[0]["resources"]]
+    return [{"coveredResources": covered, "flavors": flavors}]
+
+
+def queue(site, name, quotas, is_active=True, **spec):
+    """A LocalQueue, which it returns, and its ClusterQueue."""
+    spec = {"namespaceSelector": {}, "resourceGroups": resource_groups(quotas)} | spec
     behind = {"clusterQueue": create(site, CLUSTER_QUEUE, name, spec=spec)}
     local = site.ns.create(build.resource(LOCAL_QUEUE, name, spec=behind))
-    until(lambda: has(site.api.reread(local), "Active"))
+    until(lambda: not is_active or has(site.api.reread(local), "Active"))
     return local
+
+
+def change(site, kind, name, **spec):
+    """Of an object that create() made."""
+    site.api.patch(build.resource(kind, f"{name}-{site.ns.name}"), {"spec": spec})
+
+
+def cohort(site, flavor, cpus, **spec):
+    """Queues that lend to each other and take back what they lent. `cpus` has each one's quota."""
+    spec = {"cohortName": site.ns.name, "preemption": {"reclaimWithinCohort": "Any"}} | spec
+    for name, cpu in cpus.items():
+        queue(site, name, {flavor: {"cpu": str(cpu)}}, **spec)
+
+
+def topology(site):
+    """The spec of a flavor for the nodes that zone() adds, which Kueue assigns pods to."""
+    levels = [{"nodeLabel": ZONE}, {"nodeLabel": HOSTNAME}]
+    name = create(site, Kind(API, "Topology"), "zones", spec={"levels": levels})
+    return {"nodeLabels": POOL, "topologyName": name}
+
+
+def zone(site, name, count, cpu, **more):
+    return site.nodes(count, cpu, labels=POOL | {ZONE: name}, **more)
+
+
+def checks(name, **rule):
+    """The part of a ClusterQueue's spec that has this admission check."""
+    return {"admissionChecksStrategy": {"admissionChecks": [{"name": name, **rule}]}}
+
+
+def holds(site, *conditions):
+    """A status's conditions, all true."""
+    since = site.ns.object["metadata"]["creationTimestamp"]
+    return [
+        {"type": each, "status": "True", "reason": each, "message": "", "lastTransitionTime": since}
+        for each in conditions
+    ]
+
+
+class Provisioner:
+    """An admission check of Kueue's own controller, and an autoscaler that grants its requests."""
+
+    def __init__(self, site):
+        self.site, self.is_paused = site, False
+        self.granted = {}  # by name
+        self._due = 0
+        kind = Kind(API, "ProvisioningRequestConfig")
+        spec = {"provisioningClassName": "best-effort-atomic-scale-up.autoscaling.x-k8s.io"}
+        config = {"apiGroup": "kueue.x-k8s.io", "kind": kind.kind}
+        config["name"] = create(site, kind, "grow", spec=spec)
+        spec = {"controllerName": f"{PREFIX}provisioning-request", "parameters": config}
+        self.check = create(site, ADMISSION_CHECK, "grow", spec=spec)
+        site.simulator.on_tick.append(self._grant)
+
+    def _grant(self):
+        if self.is_paused or time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + 0.3
+        for request in self.site.api.list(PROVISIONING_REQUEST, self.site.ns.name):
+            if not has(request, "Provisioned"):
+                self.granted[request["metadata"]["name"]] = request
+                conditions = holds(self.site, "Accepted", "Provisioned")
+                unless_gone(self.site.api.set_status, request, conditions=conditions)
+
+
+def claim(site, queue_name, cpu, value=0):
+    """Someone else's Workload, of one pod and with a priority of `value`."""
+    container = {"name": "main", "image": build.IMAGE, "resources": {"requests": {"cpu": str(cpu)}}}
+    sets = [{"name": "main", "count": 1, "template": {"spec": {"containers": [container]}}}]
+    spec = {"queueName": queue_name, "priority": value, "podSets": sets}
+    return site.ns.create(build.resource(WORKLOAD, f"claim-{secrets.token_hex(3)}", spec=spec))
+
+
+def is_admitted(site, workload):
+    return has(site.api.reread(workload), "Admitted")
 
 
 def start_spark_gang(site, *flags):
@@ -147,6 +256,12 @@ def start_spark_gang(site, *flags):
 
 def workloads(site):
     return site.api.list(WORKLOAD, site.ns.name)
+
+
+def workload_of(site, job):
+    """The job's own, once it has one, whether spark-gang or Kueue made it."""
+    driver = until(lambda: site.simulator.history_of(job))[0]
+    return until(lambda: [each for each in workloads(site) if Ledger.stands_for(each, driver)])[0]
 
 
 def cpu_in_use(site):
@@ -185,7 +300,7 @@ class Kueue:
         return {QUEUE_LABEL: queue}
 
     def queue_of(self, site, pod):
-        """That of a Workload which the pod owns, or which has its job's label."""
+        """That of the Workload which counts the pod."""
         for workload in workloads(site):
             if Ledger.stands_for(workload, pod):
                 return workload["spec"]["queueName"]

@@ -16,7 +16,6 @@ from .driver import Driver
 from .timeline import watch
 
 PLACEHOLDER = "internal.yunikorn.apache.org/placeholder"
-TERMINATION_SECONDS = 0.5
 # How long Spark waits before it replaces an executor that was refused.
 RETRY_SECONDS = 1
 
@@ -73,6 +72,7 @@ class Simulator:
         self.ns, self.api = ns, ns.api
         self.pulling_images = False  # while true, bound pods do not start
         self.without_image = set()  # the jobs whose bound pods never start
+        self.termination_seconds = 0.5  # how long a deleted pod takes to go
         self.evictions = []
         self.history = {}  # UID: the last state of every pod there has been
         self.most_executors = {}  # job: the most that were ever bound at once
@@ -112,6 +112,11 @@ class Simulator:
     def history_of(self, job):
         """Every driver and executor that the job has had, in that order."""
         return [pod for pod in self.seen("driver") + self.seen("executor") if job_of(pod) == job]
+
+    def lost(self, job):
+        """How many of its drivers and executors were bound, and have since ended or been deleted."""
+        roles = [role(pod) for pod in self.history_of(job) if bound(pod) and not live(pod)]
+        return Pods(roles.count("driver"), roles.count("executor"))
 
     def finish(self, job):
         """Ends a running job successfully."""
@@ -206,7 +211,7 @@ class Simulator:
             driver.work_left -= elapsed * len(driver.executors & self._started)
         for uid, pod in self._pods.items():
             if "deletionTimestamp" in pod["metadata"]:
-                if self._doomed.setdefault(uid, now + TERMINATION_SECONDS) < now:
+                if self._doomed.setdefault(uid, now + self.termination_seconds) < now:
                     self._doomed[uid] = float("inf")
                     unless_gone(self.api.delete, pod)
             elif live(pod) and bound(pod) and uid not in self._started and not self.pulling_images:

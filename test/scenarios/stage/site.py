@@ -28,6 +28,16 @@ def until(check):
     return eventually(check, PATIENCE)
 
 
+def becomes(observe, expected):
+    __tracebackhide__ = True
+
+    def is_so():
+        assert (found := observe()) == expected, f"{found} is not {expected}"
+        return True
+
+    until(is_so)
+
+
 def settles(observe, expected):
     """Waits until observe() gives what is expected, and goes on giving it."""
     __tracebackhide__ = True
@@ -81,18 +91,27 @@ class Site(contextlib.ExitStack):
         """Another namespace of the same cluster, with a simulator of its own."""
         return self.enter_context(Site(self.cluster, self._operator, self.volcano))
 
-    def nodes(self, count, cpu, memory="64Gi", taints=None, **more):
+    def nodes(self, count, cpu, memory="64Gi", taints=None, labels=None, **more):
         """Adds that many nodes, and returns their names. `more` are further resources."""
         names = [f"node-{next(self._node_numbers)}" for _ in range(count)]
         for name in names:
             node = build.node(name, str(cpu), memory, **more)
-            self.api.create(build.merge(node, {"spec": {"taints": taints}}))
+            self.api.create(
+                build.merge(
+                    node, {"metadata": {"labels": labels or {}}, "spec": {"taints": taints}}
+                )
+            )
         return names
 
     def quota(self, name, hard):
         """The API server refuses every pod until the quota controller has counted what is used."""
         quota = self.ns.create(build.resource(RESOURCE_QUOTA, name, spec={"hard": hard}))
         until(lambda: self.api.reread(quota)["status"].get("used"))
+
+    def limit_range(self, **limits):
+        """For each container."""
+        spec = {"limits": [{"type": "Container", **limits}]}
+        return self.ns.create(build.resource(Kind("v1", "LimitRange"), "limits", spec=spec))
 
     def queue(self, name, **spec):
         """Volcano's admission server refuses a child until it has seen the parent."""
