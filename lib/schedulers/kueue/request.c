@@ -179,7 +179,7 @@ static void add_executors(struct job *job, json_t *workload, const struct spark_
         annotations = job_description(job)->roles[SPARK_EXECUTOR].marks.annotations;
     if (count)
         pod_sets_add(workload, SPARK_EXECUTOR, count, spec,
-                     topology_request(arena, annotations, true));
+                     topology_request(arena, annotations, count));
 }
 
 json_t *request_for_job(struct job *job, const struct spark_pod *first,
@@ -204,7 +204,7 @@ json_t *request_for_job(struct job *job, const struct spark_pod *first,
     if (has_driver)
         pod_sets_add(workload, SPARK_DRIVER, 1,
                      pod_sets_spec(arena, SPARK_DRIVER, template, template),
-                     topology_request(arena, first->marks.annotations, true));
+                     topology_request(arena, first->marks.annotations, 1));
     add_executors(job, workload, first, template);
     json_put(workload,
              json_sprintf("%016" PRIx64, text_hash(TEXT_HASH_SEED, json_format(arena, workload))),
@@ -233,7 +233,7 @@ json_t *request_for_batch(struct job *job, const struct workload *jobs, struct l
     json_t *spec = pod_sets_spec(arena, SPARK_EXECUTOR, template, template);
     drop_shared_claims(spec);
     json_t *set = pod_sets_add(workload, SPARK_EXECUTOR, (int32_t)members.count, spec,
-                               topology_request(arena, template->marks.annotations, false));
+                               topology_request(arena, template->marks.annotations, 0));
     if (members.count > 1)
         json_put(set, json_integer(1), "minCount");
     if (first->driver_uid)

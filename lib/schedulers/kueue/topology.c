@@ -22,7 +22,22 @@ static void add_slices(struct arena *arena, json_t *request, struct pairs annota
     }
 }
 
-json_t *topology_request(struct arena *arena, struct pairs annotations, bool is_whole)
+void topology_drop_slices(json_t *request)
+{
+    json_object_del(request, "podsetSliceRequiredTopologyConstraints");
+    json_object_del(request, "podSetSliceRequiredTopology");
+    json_object_del(request, "podSetSliceSize");
+}
+
+/* Of the outermost layer, which the others divide. 0 if there are none. */
+static json_int_t slice_size(const json_t *request)
+{
+    const json_t *layer =
+        json_array_get(json_at(request, "podsetSliceRequiredTopologyConstraints"), 0);
+    return json_integer_value(layer ? json_at(layer, "size") : json_at(request, "podSetSliceSize"));
+}
+
+json_t *topology_request(struct arena *arena, struct pairs annotations, int32_t whole)
 {
     const char *required = pairs_get(annotations, REQUIRED_TOPOLOGY);
     const char *preferred = pairs_get(annotations, PREFERRED_TOPOLOGY);
@@ -33,10 +48,12 @@ json_t *topology_request(struct arena *arena, struct pairs annotations, bool is_
                  required ? "required" : "preferred");
     else if (text_is(pairs_get(annotations, ANY_TOPOLOGY), "true"))
         json_put(request, json_true(), "unconstrained");
-    if (is_whole && group && (required || preferred))
+    if (whole && group && (required || preferred))
         json_put(request, text_json(group), "podSetGroupName");
-    if (is_whole)
+    if (whole)
         add_slices(arena, request, annotations);
+    if (slice_size(request) <= 0 || whole % slice_size(request))
+        topology_drop_slices(request);
     return json_object_size(request) ? json_incref(request) : NULL;
 }
 

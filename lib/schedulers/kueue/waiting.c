@@ -5,6 +5,7 @@
 #include "lib/plan/submitted.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
+#include "lib/schedulers/kueue/topology.h"
 #include "lib/schedulers/kueue/writes.h"
 
 static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
@@ -63,9 +64,13 @@ static void settle_for(struct job *job, const struct workload *workload, const j
                        int32_t fewest)
 {
     json_t *sets = json_deep_copy(json_at(request, "spec", "podSets"));
+    json_t *executors = json_find(sets, "name", spark_role_name(SPARK_EXECUTOR));
+    json_t *topology = json_at(executors, "topologyRequest");
+    topology_drop_slices(topology);
+    if (!json_object_size(topology))
+        json_object_del(executors, "topologyRequest");
     if (fewest)
-        json_put(json_find(sets, "name", spark_role_name(SPARK_EXECUTOR)), json_integer(fewest),
-                 "minCount");
+        json_put(executors, json_integer(fewest), "minCount");
     else
         json_array_remove(sets, json_array_size(sets) - 1);
     writes_patch(job, workload,
