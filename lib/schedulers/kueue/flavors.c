@@ -42,6 +42,20 @@ bool flavors_have_topology(const struct job *job)
     return false;
 }
 
+bool flavors_offer_topology(const struct job *job, const struct cluster_queue *queue)
+{
+    if (!queue || !queue->groups.count)
+        return true;
+    list_each(const struct resource_group, group, queue->groups)
+        list_each(const char, name, group->flavors) {
+            const struct flavor *flavor =
+                job->view->own(job->view, &kueue_flavors, OWN_BY_NAME, NULL, name, FROM_CACHE);
+            if (!flavor || flavor->has_topology)
+                return true;
+        }
+    return false;
+}
+
 static void add_to_pod(json_t *pod, const json_t *source)
 {
     static const char *const maps[][2] = {
@@ -107,14 +121,17 @@ static bool is_tolerated(const struct flavor *flavor, const json_t *spec, const 
     return nodes_are_tolerated(flavor->node, all);
 }
 
-bool flavors_can_take(const struct job *job, const struct pod_set *set, const json_t *additions,
-                      const struct pod_template *pod)
+bool flavors_can_take(const struct job *job, const struct workload *workload,
+                      const json_t *additions, const struct pod_template *pod)
 {
+    const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
     const json_t *spec = json_parse(job->arena, pod->role.placement);
     const json_t *added = json_at(additions, "spec");
     /* Only Kueue could tell whether the nodes that it chose suit another pod than it was shown. */
     bool needs_kueue =
-        set->has_topology || pairs_get(pod->role.marks.annotations, REQUIRED_TOPOLOGY) ||
+        set->has_topology ||
+        (pairs_get(pod->role.marks.annotations, REQUIRED_TOPOLOGY) &&
+         flavors_offer_topology(job, queues_behind(job, workload->queue))) ||
         (json_at(spec, "affinity", "nodeAffinity") && json_at(added, "nodeSelector"));
     if ((needs_kueue && pod->where != set->where) || pod->claims != set->claims)
         return false;

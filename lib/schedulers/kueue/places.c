@@ -81,7 +81,7 @@ bool run_suits_own(const struct run *run, const struct gated_pod *executor)
            places_for(set, (struct taken){1, executor->requests}) <=
                (set->has_topology ? 1 : set->admitted) &&
            !has_other_resource(run, set, executor) &&
-           flavors_can_take(run->job, set, additions, executor->template);
+           flavors_can_take(run->job, workload, additions, executor->template);
 }
 
 /* While the driver that it let go lives, the job's Workload gives back only what that one notes. */

@@ -11,6 +11,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+static const struct notice_code topology_ignored = {"TopologyIgnored", SEVERITY_WARNING,
+                                                    CHECK_JOB_SETTINGS};
+
 /*
  * Kueue's marks that do not go on to a Workload. They are about single pods, or are its own for
  * kinds of Workload that ours are not, or would let whoever makes a pod raise its priority.
@@ -159,6 +162,20 @@ static json_t *predict_executor(const struct job *job, const struct cluster_queu
     return spec;
 }
 
+/* By itself Kueue never sees these annotations, so they must not be why it refuses the job. */
+static json_t *executors_topology(struct job *job, const struct cluster_queue *queue,
+                                  struct pairs annotations, int32_t whole)
+{
+    if (flavors_offer_topology(job, queue))
+        return topology_request(job->arena, annotations, whole);
+    if (pairs_get(annotations, REQUIRED_TOPOLOGY))
+        job_notice(job, &topology_ignored, "give one of its flavors a topologyName",
+                   "the executors of %s may run anywhere in spite of " REQUIRED_TOPOLOGY
+                   ", because ClusterQueue \"%s\" has no flavor with a topology",
+                   job_describe(job), queue->name);
+    return NULL;
+}
+
 static void add_executors(struct job *job, json_t *workload, const struct spark_pod *first,
                           const struct spark_app_role *template)
 {
@@ -179,7 +196,7 @@ static void add_executors(struct job *job, json_t *workload, const struct spark_
         annotations = job_description(job)->roles[SPARK_EXECUTOR].marks.annotations;
     if (count)
         pod_sets_add(workload, SPARK_EXECUTOR, count, spec,
-                     topology_request(arena, annotations, count));
+                     executors_topology(job, queue, annotations, count));
 }
 
 json_t *request_for_job(struct job *job, const struct spark_pod *first,
@@ -232,8 +249,9 @@ json_t *request_for_batch(struct job *job, const struct workload *jobs, struct l
     const struct spark_app_role *template = &first->template->role;
     json_t *spec = pod_sets_spec(arena, SPARK_EXECUTOR, template, template);
     drop_shared_claims(spec);
-    json_t *set = pod_sets_add(workload, SPARK_EXECUTOR, (int32_t)members.count, spec,
-                               topology_request(arena, template->marks.annotations, 0));
+    json_t *set = pod_sets_add(
+        workload, SPARK_EXECUTOR, (int32_t)members.count, spec,
+        executors_topology(job, queues_behind(job, jobs->queue), template->marks.annotations, 0));
     if (members.count > 1)
         json_put(set, json_integer(1), "minCount");
     if (first->driver_uid)
