@@ -99,11 +99,12 @@ static bool explain_hold(const struct job *job, const struct workload *workload,
         name && !behind && job->view->knows(job->view, &kueue_cluster_queues) == KIND_KNOWN;
     struct diagnosis on_hold = {"on-hold", .fix = "wait, or set its stopPolicy to None"};
     if (workload->is_inactive) {
-        const char *fix = arena_printf(arena,
-                                       "kubectl patch workloads.kueue.x-k8s.io -n %s %s --type "
-                                       "merge -p '{\"spec\":{\"active\":true}}'",
-                                       workload->namespace, workload->name);
-        return status_explain(arena, described, (struct diagnosis){"deactivated", true, .fix = fix},
+        const char *command = arena_printf(arena,
+                                           "kubectl patch workloads.kueue.x-k8s.io -n %s %s --type "
+                                           "merge -p '{\"spec\":{\"active\":true}}'",
+                                           workload->namespace, workload->name);
+        return status_explain(arena, described,
+                              (struct diagnosis){"deactivated", true, .fix = command},
                               "its Workload is deactivated");
     }
     if (workload->is_held)
@@ -115,9 +116,9 @@ static bool explain_hold(const struct job *job, const struct workload *workload,
                               workload->queue);
     if (behind && behind->is_on_hold)
         return status_explain(arena, described, on_hold, "ClusterQueue \"%s\" is on hold", name);
+    const char *fix = behind ? "correct that ClusterQueue" : "create it, or use another queue";
     return (is_missing || (behind && behind->inactive)) &&
-           status_explain(arena, described,
-                          (struct diagnosis){"refused", true, .fix = "correct that ClusterQueue"},
+           status_explain(arena, described, (struct diagnosis){"refused", true, .fix = fix},
                           "ClusterQueue \"%s\" admits nothing: %s", name,
                           behind ? behind->inactive : "it does not exist");
 }
