@@ -1,7 +1,36 @@
-/* Nodes that fail, and the autoscaler that adds them. */
+/* Nodes: binding pods to them, their failures, and the autoscaler that adds them. */
 #include "test/sim/world.h"
 
 enum { BOOT_TIME = 60 };
+
+void nodes_bind(struct world *world, struct sim_job *job, struct pod *pod, int node)
+{
+    pod->state = pod->number ? POD_RUNNING : POD_PULLING;
+    pod->node = node;
+    pod->bound = world->now;
+    job->executors_changed_at = world->now;
+    if (pod->number)
+        job->first_executor_at = least(job->first_executor_at, world->now);
+    world_change(world, "job %d's %s is bound to node %d", job->number,
+                 pod->number ? "executor" : "driver", node);
+}
+
+bool nodes_place(struct world *world, struct sim_job *job, struct pod *pod)
+{
+    int best = NO_NODE;
+    int best_free = 0;
+    for (int node = 0; node < MAX_NODES; node++) {
+        int free = world_node_free(world, node);
+        bool is_better = world->spec->spreads ? free > best_free : free < best_free;
+        if (free >= pod_cpu(job, pod) && (best == NO_NODE || is_better)) {
+            best = node;
+            best_free = free;
+        }
+    }
+    if (best != NO_NODE)
+        nodes_bind(world, job, pod, best);
+    return best != NO_NODE;
+}
 
 static void lose_node(struct world *world, int node)
 {

@@ -139,37 +139,11 @@ static bool queue_allows(const struct cycle *cycle, int queue, int cpu)
     return world_used(cycle->world, queue) + cpu <= capability(cycle->world, queue);
 }
 
-static void bind_pod(struct world *world, struct sim_job *job, struct pod *pod, int node)
-{
-    pod->state = pod->number ? POD_RUNNING : POD_PULLING;
-    pod->node = node;
-    pod->bound = world->now;
-    job->executors_changed_at = world->now;
-    if (pod->number)
-        job->first_executor_at = least(job->first_executor_at, world->now);
-    world_change(world, "job %d's %s is bound to node %d", job->number,
-                 pod->number ? "executor" : "driver", node);
-}
-
 static bool allocate(struct cycle *cycle, struct sim_job *job)
 {
-    struct world *world = cycle->world;
     struct pod *pod = next_pod(job);
-    if (!pod || !queue_allows(cycle, job->spec->queue, pod_cpu(job, pod)))
-        return false;
-    int best = NO_NODE;
-    int best_free = 0;
-    for (int node = 0; node < MAX_NODES; node++) {
-        int free = world_node_free(world, node);
-        bool is_better = world->spec->spreads ? free > best_free : free < best_free;
-        if (free >= pod_cpu(job, pod) && (best == NO_NODE || is_better)) {
-            best = node;
-            best_free = free;
-        }
-    }
-    if (best != NO_NODE)
-        bind_pod(world, job, pod, best);
-    return best != NO_NODE;
+    return pod && queue_allows(cycle, job->spec->queue, pod_cpu(job, pod)) &&
+           nodes_place(cycle->world, job, pod);
 }
 
 static bool may_evict(const struct cycle *cycle, const struct sim_job *job,
@@ -231,7 +205,7 @@ static bool preempt_or_reclaim(struct cycle *cycle, struct sim_job *job)
         trial.world = &copy;
         if (clear_node(&trial, job, pod_cpu(job, pod), node)) {
             clear_node(cycle, job, pod_cpu(job, pod), node);
-            bind_pod(cycle->world, job, pod, node);
+            nodes_bind(cycle->world, job, pod, node);
             return true;
         }
     }

@@ -102,6 +102,10 @@ int world_used(const struct world *world, int queue);
 int world_node_free(const struct world *world, int node);
 int world_total_cpu(const struct world *world);
 
+/* For a scheduler. The second chooses the node, and returns whether any has room. */
+void nodes_bind(struct world *world, struct sim_job *job, struct pod *pod, int node);
+bool nodes_place(struct world *world, struct sim_job *job, struct pod *pod);
+
 /* The actors, each in the file of its name. */
 void nodes_step(struct world *world);
 void spark_step(struct world *world, int elapsed);
