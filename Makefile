@@ -46,7 +46,7 @@ LIBS         := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
 LINK          = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(LIBS) -o $@
 
 SOURCES      := $(sort $(shell find lib certs webhook -name "*.c"))
-TEST_SOURCES := $(wildcard test/unit/*.c test/sim/*.c test/fuzz/*.c test/bench/*.c)
+TEST_SOURCES := $(wildcard test/unit/*.c test/sim/*.c test/sim/*/*.c test/fuzz/*.c test/bench/*.c)
 ALL_C        := $(SOURCES) $(TEST_SOURCES) $(wildcard test/e2e/harness/*.c)
 HEADERS      := $(wildcard test/*.h $(addsuffix *.h,$(sort $(dir $(SOURCES) $(TEST_SOURCES)))))
 

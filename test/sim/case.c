@@ -1,6 +1,8 @@
 /* What follows from a case alone, and how it is shown. */
 #include "test/sim/case.h"
 
+#include "test/sim/kueue/quota.h"
+
 #include <stdio.h>
 
 static int queue_room(const struct sim_case *spec, int queue)
@@ -99,6 +101,23 @@ static void print_job(const struct job_spec *job, int number)
            job->is_broken ? ", broken" : "");
 }
 
+static void print_volcano(const struct sim_case *spec)
+{
+    printf("Volcano: %s%s%s%s", spec->has_deserved ? "capacity" : "proportion",
+           spec->overcommit ? ", overcommit" : "", spec->preempt ? ", preempt" : "",
+           spec->reclaim ? ", reclaim" : "");
+}
+
+static void print_kueue(const struct sim_case *spec)
+{
+    const struct kueue_spec *kueue = &spec->kueue;
+    printf("Kueue: %s, withinClusterQueue %s", kueue_strategy(kueue), kueue_within_queue(kueue));
+    if (kueue->has_cohort)
+        printf(", a cohort, reclaimWithinCohort %s%s", kueue_reclaim(kueue),
+               kueue->shares_fairly ? ", fair sharing" : "");
+    print_if(kueue->grace, "grace");
+}
+
 void case_print(const struct sim_case *spec)
 {
     printf("  nodes: %d x %d cpu", spec->nodes, spec->node_cpu);
@@ -110,10 +129,9 @@ void case_print(const struct sim_case *spec)
         printf(", an autoscaler adds up to %d x %d cpu", spec->new_nodes, spec->new_node_cpu);
     if (spec->autoscaler == AUTOSCALER_STALLS)
         printf(", an autoscaler adds none");
-    printf("\n  --max-wait %ds; Volcano: %s%s%s%s%s\n", spec->max_wait,
-           spec->has_deserved ? "capacity" : "proportion", spec->overcommit ? ", overcommit" : "",
-           spec->preempt ? ", preempt" : "", spec->reclaim ? ", reclaim" : "",
-           spec->spreads ? ", spreads" : "");
+    printf("\n  --max-wait %ds; ", spec->max_wait);
+    (spec->kueue.is_on ? print_kueue : print_volcano)(spec);
+    printf("%s\n", spec->spreads ? ", spreads" : "");
     for (int i = 0; i < spec->queue_count; i++) {
         printf("  queue %d: share %d", i, case_share(spec, i));
         print_if(spec->queues[i].capability, "capability");

@@ -34,6 +34,20 @@ struct queue_spec {
 
 enum autoscaler { NO_AUTOSCALER, AUTOSCALER_STALLS, AUTOSCALER_DELIVERS };
 
+/*
+ * Each queue is a ClusterQueue, whose nominal quota is its share. In a cohort it may borrow up to
+ * its capability. Outside one, a capability is its nominal quota, whatever the nodes have.
+ */
+struct kueue_spec {
+    bool is_on; /* With the default scheduler, in place of Volcano. */
+    bool is_strict, has_cohort, shares_fairly;
+    int within_queue, reclaim; /* Each is an enum preemption_policy. */
+    int grace;                 /* How long a bound pod takes to go once it is deleted. */
+};
+
+/* The last is LowerOrNewerEqualPriority within a queue, and Any in a cohort. */
+enum preemption_policy { PREEMPT_NEVER, PREEMPT_LOWER, PREEMPT_EQUAL_TOO };
+
 struct sim_case {
     int max_wait;
 
@@ -49,6 +63,8 @@ struct sim_case {
     bool spreads;      /* It prefers the emptiest node, and not the fullest. */
     bool has_deserved; /* Queues state their shares (`capacity`), and not weights (`proportion`). */
 
+    struct kueue_spec kueue;
+
     int queue_count, job_count;
     struct queue_spec queues[MAX_QUEUES];
     struct job_spec jobs[MAX_JOBS];
@@ -56,12 +72,13 @@ struct sim_case {
 
 /* The same seed gives the same case on any machine. It is always fair. */
 struct sim_case case_generate(uint64_t seed);
+struct sim_case case_generate_for_kueue(uint64_t seed);
 
 /* Cases that once failed, and that few seeds lead to. The last has no title. */
 extern const struct regression {
     const char *title;
     struct sim_case spec;
-} case_regressions[];
+} case_regressions[], case_kueue_regressions[];
 
 /* Whether the job's driver and one executor fit the first nodes and its queue, with no other job.
  */

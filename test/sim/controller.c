@@ -5,7 +5,6 @@
 #include "test/sim/objects.h"
 #include "test/sim/rules.h"
 #include "webhook/cluster/lines.h"
-#include "webhook/cluster/view.h"
 
 #include <stdlib.h>
 
@@ -21,7 +20,7 @@ struct shown_job {
 struct controller {
     struct arena *arena;
     struct cluster *cluster;
-    const struct scheduler *volcano;
+    const struct scheduler *scheduler;
     int version;
     bool has_news;
     int due; /* When time alone may change a decision. */
@@ -31,17 +30,19 @@ struct controller {
     int allocated[MAX_QUEUES];
 };
 
-/* Both take over `object`. */
-static void put(struct controller *self, json_t *object)
+void controller_put(struct controller *self, json_t *object)
 {
     cluster_add(self->cluster, object);
     json_decref(object);
     self->has_news = true;
 }
 
-static void drop(struct controller *self, const struct kind *kind, json_t *object)
+/* A pod is of several kinds. A store that lacks the object ignores its removal. */
+void controller_drop(struct controller *self, json_t *object)
 {
-    store_remove(cluster_store(self->cluster, kind), object);
+    list_each(const struct kind, kind, kinds_all())
+        if (text_is(kind->kube->kind, json_text(object, "kind")))
+            store_remove(cluster_store(self->cluster, kind), object);
     json_decref(object);
     self->has_news = true;
 }
@@ -53,13 +54,18 @@ struct controller *controller_new(const struct sim_case *spec)
     settings.reservation = MODE_AUTO;
     settings.autoscaling = AUTOSCALING_IF_FOUND;
     settings.max_wait = spec->max_wait * SECOND;
+    for (struct scheduler_names *entry = settings.schedulers; entry->scheduler; entry++)
+        entry->gates = spec->kueue.is_on && entry->scheduler->gate;
+    const struct scheduler *scheduler = spec->kueue.is_on
+                                            ? settings_gatekeeper(&settings)
+                                            : settings_scheduler_called(&settings, "volcano");
     struct controller *self =
         ARENA_MAKE(arena, struct controller, arena, cluster_new(ARENA_COPY(arena, settings), NULL),
-                   settings_scheduler_called(&settings, "volcano"), .allocated = {-1, -1});
+                   scheduler, .allocated = {-1, -1});
     if (spec->autoscaler)
-        put(self, object_of_autoscaler());
-    if (spec->service_cpu)
-        put(self, object_of_service_group(spec));
+        controller_put(self, object_of_autoscaler());
+    if (spec->service_cpu && !spec->kueue.is_on)
+        controller_put(self, object_of_service_group(spec));
     return self;
 }
 
@@ -79,7 +85,7 @@ static void show_group(struct controller *self, const struct sim_job *job)
     json_put(shown->group_object, object_of_group_status(&job->group), "status");
     json_put(shown->group_object, json_sprintf("%d", ++self->version), "metadata",
              "resourceVersion");
-    put(self, json_incref(shown->group_object));
+    controller_put(self, json_incref(shown->group_object));
 }
 
 static void show_job(struct controller *self, const struct sim_job *job)
@@ -90,11 +96,11 @@ static void show_job(struct controller *self, const struct sim_job *job)
         if (old->state == pod->state && old->number == pod->number)
             continue;
         if (old->state != POD_ABSENT && (pod->state == POD_ABSENT || old->number != pod->number))
-            drop(self, kinds_of_pods(SPARK_EXECUTOR), object_of_pod(job, old, shown->annotations));
+            controller_drop(self, object_of_pod(job, old, shown->annotations));
         if (pod->state != POD_ABSENT)
-            put(self, object_of_pod(job, pod, shown->annotations));
+            controller_put(self, object_of_pod(job, pod, shown->annotations));
         if (!job->spec->is_plain && pod == job->pods && (old->state == POD_ABSENT || job->outcome))
-            put(self, object_of_application(job));
+            controller_put(self, object_of_application(job));
         *old = *pod;
     }
     if (shown->group.phase != job->group.phase || shown->group.running != job->group.running ||
@@ -107,12 +113,12 @@ static void show_cluster(struct controller *self, const struct world *world)
     for (int node = 0; node < MAX_NODES; node++) {
         int cpu = world->node_cpu[node];
         if (cpu != self->node_cpu[node])
-            put(self, object_of_node(node, cpu));
+            controller_put(self, object_of_node(node, cpu));
         self->node_cpu[node] = cpu;
     }
-    for (int queue = 0; queue < world->spec->queue_count; queue++) {
+    for (int queue = 0; queue < world->spec->queue_count && !world->kueue; queue++) {
         if (self->allocated[queue] != world->allocated[queue])
-            put(self, object_of_queue(world, queue));
+            controller_put(self, object_of_queue(world, queue));
         self->allocated[queue] = world->allocated[queue];
     }
 }
@@ -128,8 +134,8 @@ static void refresh(struct controller *self, const struct world *world)
     note_due(self, world, lines_refresh(self->cluster, EPOCH + world->now));
 }
 
-static struct plan_view *open_view(struct view *view, const struct world *world,
-                                   struct arena *arena)
+struct plan_view *controller_open_view(struct view *view, const struct world *world,
+                                       struct arena *arena)
 {
     view_open(view, world->controller->cluster, arena, VIEW_CACHED, 0);
     view->plan.now = EPOCH + world->now;
@@ -144,7 +150,7 @@ static void write_group(struct world *world, struct sim_job *job, const struct d
     struct shown_job *shown = &self->jobs[job->number];
     struct pod_group before = job->group;
     if (decision->action == ACTION_DELETE) {
-        drop(self, kinds_find(RECORD_GROUP, self->volcano), json_incref(shown->group_object));
+        controller_drop(self, json_incref(shown->group_object));
         job->group = shown->group = (struct pod_group){0};
         world_trace(world, "job %d's group is deleted", job->number);
     } else {
@@ -164,29 +170,36 @@ static void write_group(struct world *world, struct sim_job *job, const struct d
     world_wake_at(world, world->now + 1);
 }
 
+struct decision controller_review(const struct world *world, struct arena *arena, const json_t *pod)
+{
+    /* It is not stored yet, so it has no UID or status. */
+    json_t *incoming = arena_json(arena, json_deep_copy(pod));
+    json_object_del(incoming, "status");
+    json_object_del(json_at(incoming, "metadata"), "uid");
+    json_object_del(json_at(incoming, "metadata"), "creationTimestamp");
+    struct view view;
+    return planner_admit_pod(controller_open_view(&view, world, arena),
+                             records_read_pod(arena, incoming), incoming);
+}
+
 bool controller_admit(struct world *world, struct sim_job *job)
 {
     ARENA(arena);
     struct controller *self = world->controller;
-    /* The driver is not stored yet, so it has no UID or status, and its application no state. */
+    /* The driver is not stored yet, so its application has no state. */
     if (!job->spec->is_plain) {
         json_t *app = object_of_application(job);
         json_object_del(app, "status");
-        put(self, app);
+        controller_put(self, app);
     }
     json_t *pod = arena_json(arena, object_of_pod(job, &job->pods[DRIVER], NULL));
-    json_object_del(pod, "status");
-    json_object_del(json_at(pod, "metadata"), "uid");
-    json_object_del(json_at(pod, "metadata"), "creationTimestamp");
 
     show_cluster(self, world);
     each_job(other, world)
         if (other != job)
             show_job(self, other);
     refresh(self, world);
-    struct view view;
-    struct decision decision =
-        planner_admit_pod(open_view(&view, world, arena), records_read_pod(arena, pod), pod);
+    struct decision decision = controller_review(world, arena, pod);
     if (decision.denial)
         return false;
     if (decision.action != ACTION_NONE)
@@ -198,9 +211,9 @@ bool controller_admit(struct world *world, struct sim_job *job)
     return true;
 }
 
-static struct job_key key_of(struct arena *arena, const struct sim_job *job)
+static struct job_key key_of(struct arena *arena, const struct sim_job *job, bool by_run)
 {
-    if (job->spec->is_plain)
+    if (by_run)
         return (struct job_key){SCOPE_RUN, NAMESPACE,
                                 arena_strdup(arena, object_name("run", job->number).text)};
     return (struct job_key){SCOPE_APPLICATION, NAMESPACE,
@@ -208,24 +221,20 @@ static struct job_key key_of(struct arena *arena, const struct sim_job *job)
                             registry_launchers[0]};
 }
 
-static void reconcile(struct world *world, struct sim_job *job)
+struct decision controller_decide(struct world *world, struct plan_view *view,
+                                  const struct sim_job *job)
 {
-    ARENA(arena);
     struct controller *self = world->controller;
-    struct view view;
-    struct decision decision =
-        planner_reconcile(open_view(&view, world, arena), self->volcano, key_of(arena, job));
+    struct decision decision = planner_reconcile(
+        view, self->scheduler, key_of(view->arena, job, job->spec->is_plain || world->kueue));
     note_due(self, world, decision.again_at);
-    if (decision.action != ACTION_NONE)
-        write_group(world, job, &decision);
+    return decision;
 }
 
-void controller_step(struct world *world)
+void controller_settle(struct world *world, void (*reconcile)(struct world *, struct sim_job *))
 {
     struct controller *self = world->controller;
     show_cluster(self, world);
-    each_job(job, world)
-        show_job(self, job);
     self->has_news |= world->now >= self->due || world->now == rules_rest_at(world);
     for (int round = 0; self->has_news && !world->broken_rule; round++) {
         if (round == MOST_ROUNDS)
@@ -234,9 +243,27 @@ void controller_step(struct world *world)
         self->due = NEVER;
         refresh(self, world);
         each_job(job, world)
-            if (job->group.exists || (job->pods[DRIVER].state != POD_ABSENT && !job->outcome))
-                reconcile(world, job);
+            reconcile(world, job);
     }
+}
+
+static void reconcile_group(struct world *world, struct sim_job *job)
+{
+    if (!job->group.exists && (job->pods[DRIVER].state == POD_ABSENT || job->outcome))
+        return;
+    ARENA(arena);
+    struct view view;
+    struct decision decision =
+        controller_decide(world, controller_open_view(&view, world, arena), job);
+    if (decision.action != ACTION_NONE)
+        write_group(world, job, &decision);
+}
+
+void controller_step(struct world *world)
+{
+    each_job(job, world)
+        show_job(world->controller, job);
+    controller_settle(world, reconcile_group);
     rules_check_starts(world);
 }
 
@@ -256,13 +283,14 @@ void controller_describe(struct world *world, struct arena *arena,
     struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
     list_each(const struct spark_pod, driver, drivers)
         list_append(arena, &input.pods, driver);
-    const struct scheduler *volcano = world->controller->volcano;
-    input.lines[settings_index(cluster->settings, volcano)] = cluster_line(cluster, arena, volcano);
+    const struct scheduler *scheduler = world->controller->scheduler;
+    input.lines[settings_index(cluster->settings, scheduler)] =
+        cluster_line(cluster, arena, scheduler);
     struct view view;
-    struct plan_view *plan = open_view(&view, world, arena);
+    struct plan_view *plan = controller_open_view(&view, world, arena);
     struct status *status = status_open(plan, &input);
     each_job(job, world) {
-        struct job_key key = key_of(arena, job);
+        struct job_key key = key_of(arena, job, job->spec->is_plain);
         if (job->pods[DRIVER].state == POD_ABSENT || job->outcome)
             continue;
         described[job->number] =

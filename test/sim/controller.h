@@ -3,14 +3,31 @@
 
 #include "lib/plan/status/status.h"
 #include "test/sim/world.h"
+#include "webhook/cluster/view.h"
 
 struct controller *controller_new(const struct sim_case *spec);
 void controller_free(struct controller **controller);
 
-/* Reviews the job's driver. Returns whether it is allowed. */
+/* What a watch would tell the cache. Both take over `object`. */
+void controller_put(struct controller *self, json_t *object);
+void controller_drop(struct controller *self, json_t *object);
+
+struct plan_view *controller_open_view(struct view *view, const struct world *world,
+                                       struct arena *arena);
+
+/* The webhook's decision on a new pod, and the reconciler's on a job. Neither is carried out. */
+struct decision controller_review(const struct world *world, struct arena *arena,
+                                  const json_t *pod);
+struct decision controller_decide(struct world *world, struct plan_view *view,
+                                  const struct sim_job *job);
+
+/* If there is news or something is due, reconciles every job until the cache stops changing. */
+void controller_settle(struct world *world, void (*reconcile)(struct world *, struct sim_job *));
+
+/* Under Volcano: reviews the job's driver. Returns whether it is allowed. */
 bool controller_admit(struct world *world, struct sim_job *job);
 
-/* Shows the cache what has changed, and reconciles every job until none wants a write. */
+/* Under Volcano: shows the cache what has changed, and settles. */
 void controller_step(struct world *world);
 
 /* When it has asked to look again, or NEVER. */

@@ -93,3 +93,19 @@ struct sim_case case_generate(uint64_t seed)
     }
     return case_is_fair(&spec) ? spec : case_generate(*state);
 }
+
+struct sim_case case_generate_for_kueue(uint64_t seed)
+{
+    struct sim_case spec = case_generate(seed);
+    uint64_t *state = &(uint64_t){~seed};
+    bool has_cohort = one_in(state, 2);
+    while (has_cohort && spec.queue_count == 1)
+        spec = case_generate((uint64_t)between(state, 0, NEVER));
+    spec.kueue = (struct kueue_spec){true, .has_cohort = has_cohort};
+    spec.kueue.is_strict = one_in(state, 4);
+    spec.kueue.shares_fairly = has_cohort && one_in(state, 3);
+    spec.kueue.within_queue = between(state, PREEMPT_NEVER, PREEMPT_EQUAL_TOO);
+    spec.kueue.reclaim = has_cohort ? between(state, PREEMPT_NEVER, PREEMPT_EQUAL_TOO) : 0;
+    spec.kueue.grace = one_in(state, 2) ? between(state, 1, 8) : 0;
+    return spec;
+}

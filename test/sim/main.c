@@ -1,7 +1,7 @@
 /*
  * The simulator: random clusters and backlogs, each run without spark-gang and with it.
  *
- *     sim FIRST_SEED COUNT
+ *     sim [--kueue] FIRST_SEED COUNT
  *     sim --json SEED
  *
  * Start with world.h, which has the state of a run, and rules.c, which has what must hold.
@@ -52,13 +52,16 @@ static void print_times(const char *title, int *seconds, size_t count)
            seconds[count * 95 / 100]);
 }
 
-static void print_summary(const struct times *times)
+static void print_summary(const struct times *times, bool is_kueue)
 {
     if (!times->count)
         return;
-    printf("%d cases end in a deadlock that test/sim/limits.c knows of, which stops %d jobs that "
+    printf("%d cases end in %s, which stops %d jobs that "
            "finish without spark-gang.\n",
-           times->at_known_limit, times->only_without_us);
+           times->at_known_limit,
+           is_kueue ? "a lack of quota that Kueue alone does not enforce"
+                    : "a deadlock that test/sim/limits.c knows of",
+           times->only_without_us);
     printf("%d jobs hang without spark-gang and finish with it. %zu finish either way:\n",
            times->only_with_us, times->count);
     print_times("without spark-gang", times->without_us, times->count);
@@ -77,10 +80,10 @@ static void explain_failure(const struct sim_case *spec, const char *rule, long 
         printf("  To see each step: make test-sim SEED=%ld SEEDS=1\n", seed);
 }
 
-static long check_regressions(long *count)
+static long check_regressions(const struct regression *known, long *count)
 {
     long failed = 0;
-    for (const struct regression *known = case_regressions; known->title; known++, ++*count) {
+    for (; known->title; known++, ++*count) {
         struct result result = run_case(&known->spec, false);
         if (!result.with_us.broken_rule && !result.with_us.meets_known_limit)
             continue;
@@ -100,9 +103,10 @@ int main(int argc, char **argv)
         struct sim_case spec = case_generate((uint64_t)first);
         return export_case(&spec) ? EXIT_SUCCESS : EXIT_FAILURE;
     }
-    if (argc != 3 || !text_to_count(argv[1], LONG_MAX / 2, &first) ||
-        !text_to_count(argv[2], INT_MAX, &count) || !count) {
-        fprintf(stderr, "usage: %s FIRST_SEED COUNT | --json SEED\n", argv[0]);
+    bool is_kueue = argc == 4 && text_is(argv[1], "--kueue");
+    if (argc != 3 + is_kueue || !text_to_count(argv[argc - 2], LONG_MAX / 2, &first) ||
+        !text_to_count(argv[argc - 1], INT_MAX, &count) || !count) {
+        fprintf(stderr, "usage: %s [--kueue] FIRST_SEED COUNT | --json SEED\n", argv[0]);
         return EXIT_FAILURE;
     }
     ARENA(arena);
@@ -111,7 +115,7 @@ int main(int argc, char **argv)
     struct list explained = {0}; /* Shrinking is slow, so it is done once for each rule. */
     long failed = 0;
     for (long seed = first; seed < first + count; seed++) {
-        struct sim_case spec = case_generate((uint64_t)seed);
+        struct sim_case spec = (is_kueue ? case_generate_for_kueue : case_generate)((uint64_t)seed);
         struct result result = run_case(&spec, false);
         const char *rule = result.with_us.broken_rule;
         if (!rule) {
@@ -125,8 +129,8 @@ int main(int argc, char **argv)
             explain_failure(&spec, rule, seed, count == 1);
         }
     }
-    failed += check_regressions(&count);
-    print_summary(&times);
+    failed += check_regressions(is_kueue ? case_kueue_regressions : case_regressions, &count);
+    print_summary(&times, is_kueue);
     printf("%ld passed, %ld failed\n", count - failed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -20,17 +20,16 @@ struct object_name object_name(const char *prefix, int number)
     return name;
 }
 
-static json_t *timestamp(int time)
+json_t *object_time(int time)
 {
     return json_string(clock_format_time(EPOCH + time).text);
 }
 
-/* Its name serves as its UID. */
-static json_t *new_object(const char *api_version, const char *kind, const char *name, int created)
+json_t *object_new(const char *api_version, const char *kind, const char *name, int created)
 {
     return json_pack("{s:s, s:s, s:{s:s, s:s, s:s, s:o}}", "apiVersion", api_version, "kind", kind,
                      "metadata", "namespace", NAMESPACE, "name", name, "uid", name,
-                     "creationTimestamp", timestamp(created));
+                     "creationTimestamp", object_time(created));
 }
 
 static json_t *cpu_of(int cores)
@@ -66,7 +65,7 @@ static json_t *application_spec(const struct job_spec *job)
 
 json_t *object_of_application(const struct sim_job *job)
 {
-    json_t *object = new_object("sparkoperator.k8s.io/v1beta2", "SparkApplication",
+    json_t *object = object_new("sparkoperator.k8s.io/v1beta2", "SparkApplication",
                                 object_name("job", job->number).text, job->spec->arrives);
     json_put(object, application_spec(job->spec), "spec");
     const char *state = job->outcome == OUTCOME_FINISHED ? "COMPLETED" : "FAILED";
@@ -80,14 +79,17 @@ json_t *object_of_application(const struct sim_job *job)
 
 static json_t *pod_status(const struct pod *pod)
 {
+    if (pod->state == POD_GATED)
+        return json_pack("{s:s, s:[{s:s, s:s}]}", "phase", "Pending", "conditions", "type",
+                         "PodScheduled", "reason", "SchedulingGated");
     if (pod->state == POD_PENDING)
         return json_pack("{s:s, s:[{s:s, s:s, s:s}]}", "phase", "Pending", "conditions", "type",
                          "PodScheduled", "reason", "Unschedulable", "message", "no node has room");
     if (pod->state == POD_FINISHED)
         return json_pack("{s:s}", "phase", "Succeeded");
-    json_t *status = json_pack("{s:s, s:[{s:s, s:o}]}", "phase",
-                               pod->state == POD_RUNNING ? "Running" : "Pending", "conditions",
-                               "type", "PodScheduled", "lastTransitionTime", timestamp(pod->bound));
+    json_t *status = json_pack(
+        "{s:s, s:[{s:s, s:o}]}", "phase", pod->state == POD_RUNNING ? "Running" : "Pending",
+        "conditions", "type", "PodScheduled", "lastTransitionTime", object_time(pod->bound));
     if (pod->state != POD_RUNNING)
         json_put(status,
                  json_pack("[{s:{s:{s:s}}}]", "state", "waiting", "reason",
@@ -131,7 +133,7 @@ json_t *object_of_pod(const struct sim_job *job, const struct pod *pod, json_t *
 {
     struct object_name app = object_name("job", job->number);
     struct object_name driver = object_name(app.text, DRIVER);
-    json_t *object = new_object("v1", "Pod", object_name(app.text, pod->number).text, pod->created);
+    json_t *object = object_new("v1", "Pod", object_name(app.text, pod->number).text, pod->created);
     json_t *metadata = json_at(object, "metadata");
     json_put(metadata, pod_labels(job, pod), "labels");
     if (annotations)
@@ -151,7 +153,7 @@ json_t *object_of_pod(const struct sim_job *job, const struct pod *pod, json_t *
 json_t *object_of_queue(const struct world *world, int queue)
 {
     const struct queue_spec *spec = &world->spec->queues[queue];
-    json_t *object = new_object(VOLCANO_API, "Queue", object_name("queue", queue).text, 0);
+    json_t *object = object_new(VOLCANO_API, "Queue", object_name("queue", queue).text, 0);
     json_put(object, json_integer(spec->weight), "spec", "weight");
     if (spec->capability)
         json_put(object, cpu_of(spec->capability), "spec", "capability");
@@ -164,7 +166,7 @@ json_t *object_of_queue(const struct world *world, int queue)
 
 json_t *object_of_node(int node, int cpu)
 {
-    json_t *object = new_object("v1", "Node", object_name("node", node).text, 0);
+    json_t *object = object_new("v1", "Node", object_name("node", node).text, 0);
     json_put(object, resources_of(cpu, "1000Gi"), "status", "allocatable");
     json_put(object, json_pack("[{s:s, s:s}]", "type", "Ready", "status", cpu ? "True" : "Unknown"),
              "status", "conditions");
@@ -175,7 +177,7 @@ json_t *object_of_node(int node, int cpu)
 json_t *object_of_service_group(const struct sim_case *spec)
 {
     json_t *object =
-        new_object(VOLCANO_API, "PodGroup", "podgroup-00000000-0000-0000-0000-000000000000", 0);
+        object_new(VOLCANO_API, "PodGroup", "podgroup-00000000-0000-0000-0000-000000000000", 0);
     json_put(object,
              json_pack("[{s:s, s:s, s:b}]", "kind", "ReplicaSet", "name", "web", "controller", 1),
              "metadata", "ownerReferences");
@@ -189,7 +191,7 @@ json_t *object_of_service_group(const struct sim_case *spec)
 
 json_t *object_of_autoscaler(void)
 {
-    json_t *object = new_object("v1", "ConfigMap", "cluster-autoscaler-status", 0);
+    json_t *object = object_new("v1", "ConfigMap", "cluster-autoscaler-status", 0);
     json_put(object, json_string("kube-system"), "metadata", "namespace");
     return object;
 }

@@ -16,6 +16,11 @@ struct object_name {
 };
 struct object_name object_name(const char *prefix, int number);
 
+json_t *object_time(int time);
+
+/* Its name serves as its UID. */
+json_t *object_new(const char *api_version, const char *kind, const char *name, int created);
+
 json_t *object_of_application(const struct sim_job *job);
 
 /* `annotations` are those that admission gave the driver, or NULL. */

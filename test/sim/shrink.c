@@ -89,10 +89,19 @@ static void shrink_cluster(struct shrinking *self)
         spec->autoscaler = NO_AUTOSCALER;
         keep_or_undo(self, &before);
     }
-    bool *flags[] = {&spec->overcommit, &spec->preempt, &spec->reclaim, &spec->spreads,
-                     &spec->has_deserved};
+    bool *flags[] = {&spec->overcommit,
+                     &spec->preempt,
+                     &spec->reclaim,
+                     &spec->spreads,
+                     &spec->has_deserved,
+                     &spec->kueue.is_strict,
+                     &spec->kueue.shares_fairly,
+                     &spec->kueue.has_cohort};
     for (size_t i = 0; i < COUNT(flags); i++)
         turn_off(self, flags[i]);
+    lower(self, &spec->kueue.within_queue, PREEMPT_NEVER);
+    lower(self, &spec->kueue.reclaim, PREEMPT_NEVER);
+    lower(self, &spec->kueue.grace, 0);
     lower(self, &spec->foreign_cpu, 0);
     lower(self, &spec->service_cpu, 0);
     lower(self, &spec->node_lost_for, 0);

@@ -10,6 +10,8 @@ static void submit(struct world *world, struct sim_job *job)
 {
     job->pods[DRIVER] = (struct pod){POD_PENDING, .node = NO_NODE, .created = world->now};
     world_change(world, "job %d is submitted", job->number);
+    if (world->kueue)
+        return;
     /* Without us, Volcano makes a group that reserves the driver alone. */
     if (!world->controller)
         job->group = (struct pod_group){true, .reserved = job->spec->driver_cpu};
@@ -52,7 +54,7 @@ static void keep_executors(struct world *world, struct sim_job *job)
             *pod = (struct pod){POD_PENDING, ++job->executors_made, NO_NODE, world->now};
             present++;
         }
-    for (enum pod_state state = POD_PENDING; state <= POD_RUNNING; state++)
+    for (enum pod_state state = POD_GATED; state <= POD_RUNNING; state++)
         each_pod(pod, job)
             if (pod->number && pod->state == state && present > wanted) {
                 pod->state = POD_ABSENT;

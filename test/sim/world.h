@@ -1,6 +1,7 @@
 /*
- * A case while it runs. Each step is one second, in which nodes, Spark, spark-gang and Volcano act
- * in turn. After a step in which nothing changed, the clock jumps to the next thing that is due.
+ * A case while it runs. Each step is one second, in which nodes, Spark, spark-gang and Volcano or
+ * Kueue act in turn. After a step in which nothing changed, the clock jumps to the next thing that
+ * is due.
  */
 #pragma once
 
@@ -9,7 +10,15 @@
 
 enum { NO_NODE = -1, ALL_QUEUES = -1 };
 
-enum pod_state { POD_ABSENT, POD_PENDING, POD_PULLING, POD_BROKEN, POD_RUNNING, POD_FINISHED };
+enum pod_state {
+    POD_ABSENT,
+    POD_GATED,
+    POD_PENDING,
+    POD_PULLING,
+    POD_BROKEN,
+    POD_RUNNING,
+    POD_FINISHED
+};
 
 struct pod {
     enum pod_state state;
@@ -60,6 +69,7 @@ struct world {
     int next_step;
 
     struct controller *controller; /* NULL in the run without spark-gang. */
+    struct kueue *kueue;           /* NULL under Volcano. */
 
     bool is_traced;
 

@@ -1,0 +1,268 @@
+/* What must hold under Kueue, as someone who watches pods and Workloads could check it. */
+#include "test/sim/rules.h"
+
+#include "test/sim/controller.h"
+#include "test/sim/kueue/objects.h"
+#include "test/sim/kueue/quota.h"
+#include "test/sim/room.h"
+
+enum {
+    GRACE = 15,            /* For Kueue's cycles, a preemption, and the pods that it deletes. */
+    MOST_PREEMPTIONS = 24, /* With no job arriving or ending. No cohort has more cpu than that. */
+    LONGEST_LAUNCH = 90,   /* That a place may stay empty, beyond --max-wait. */
+};
+
+static bool is_let_go(const struct pod *pod)
+{
+    return pod->state > POD_GATED && pod->state < POD_FINISHED;
+}
+
+static int executors_let_go(const struct sim_job *job)
+{
+    int count = 0;
+    each_pod(pod, job)
+        count += pod->number && is_let_go(pod);
+    return count;
+}
+
+static struct sim_workload *workload_of(const struct world *world, const struct stored_pod *pod)
+{
+    return server_find_workload(
+        world, json_text(pod->object, "metadata", "annotations", "kueue.x-k8s.io/workload"));
+}
+
+void kueue_check_write(struct world *world, const struct sim_job *job)
+{
+    if (world->now >= rules_rest_at(world))
+        world_fail(world, "rest", "job %d's objects are written at rest", job->number);
+}
+
+/* A pod that is being deleted counts until it is gone. */
+void kueue_check_counted(struct world *world, const struct sim_job *job)
+{
+    each_stored_pod(pod, world)
+    {
+        if (pod->job != job || !is_let_go(&pod->shown))
+            continue;
+        const struct sim_workload *workload = workload_of(world, pod);
+        int cpu = 0;
+        each_stored_pod(other, world) if (other->job == job && is_let_go(&other->shown) &&
+                                          workload_of(world, other) == workload) cpu +=
+            pod_cpu(job, &other->shown);
+        if (!workload || cpu > cpu_counted(workload))
+            world_fail(world, "counted", "pod %s is let go, and Kueue does not count it",
+                       object_name_of(pod->object));
+    }
+}
+
+/* Whether only a higher priority would let Kueue take from `victim` for `job`. */
+static bool needs_priority(const struct world *world, const struct sim_job *job,
+                           const struct sim_job *victim)
+{
+    const struct kueue_spec *kueue = &world->spec->kueue;
+    if (job->spec->queue != victim->spec->queue)
+        return kueue->reclaim == PREEMPT_LOWER;
+    return kueue->within_queue == PREEMPT_LOWER || job->spec->priority < victim->spec->priority;
+}
+
+static int initial_executors(const struct world *world, const struct sim_job *job)
+{
+    int room = quota_most(world->spec, job->spec->queue) - job->spec->driver_cpu;
+    return least(job->spec->executors, room / job->spec->executor_cpu);
+}
+
+void kueue_check_deletion(struct world *world, const struct stored_pod *pod)
+{
+    const struct sim_job *job = pod->job;
+    const struct sim_workload *workload = workload_of(world, pod);
+    struct preemption *preemption = workload ? workload->preemption : NULL;
+    int executors = executors_let_go(job);
+    if (job->outcome)
+        return;
+    if (!preemption) {
+        world_fail(world, "keep", "pod %s is deleted, and was not preempted",
+                   object_name_of(pod->object));
+        return;
+    }
+    const struct sim_job *by = preemption->by;
+    if (by == job)
+        world_fail(world, "equal", "job %d loses a pod to itself", job->number);
+    if (by->spec->priority <= job->spec->priority && needs_priority(world, by, job) &&
+        executors <= initial_executors(world, job))
+        world_fail(world, "equal",
+                   "job %d takes one of the first pods of job %d, which it does not outrank",
+                   by->number, job->number);
+    if (!pod->shown.number) {
+        if (job_size(job, executors) > job_minimum(job))
+            world_fail(world, "driver", "job %d loses its driver while it has %d executors",
+                       job->number, executors);
+        return;
+    }
+    preemption->cost += job->spec->executor_cpu;
+    if (preemption->cost >= preemption->needed + preemption->rounding)
+        world_fail(world, "cost", "job %d needs %d cpu, which costs executors of %d", by->number,
+                   preemption->needed, preemption->cost);
+}
+
+void kueue_check_preemption(struct world *world)
+{
+    struct kueue *kueue = world->kueue;
+    int latest = 0;
+    each_job(job, world)
+        latest = most(latest,
+                      most(job->spec->arrives <= world->now ? job->spec->arrives : 0, job->ended));
+    kueue->preemptions = latest == kueue->preempted_from ? kueue->preemptions + 1 : 1;
+    kueue->preempted_from = latest;
+    if (kueue->preemptions > MOST_PREEMPTIONS)
+        world_fail(world, "evictions", "%d Workloads are preempted, and no job arrives or ends",
+                   kueue->preemptions);
+}
+
+/* Its driver is gated, or runs with all its executors gated. */
+static bool lacks_quota(const struct sim_job *job)
+{
+    return job_count_pods(job, POD_GATED) && !executors_let_go(job);
+}
+
+static int cpu_lacking(const struct sim_job *job)
+{
+    return job->pods[DRIVER].state == POD_GATED ? job_size(job, 1) : job->spec->executor_cpu;
+}
+
+static int cpu_counted_for(const struct world *world, const struct sim_job *job)
+{
+    int cpu = 0;
+    each_workload(workload, world) cpu += workload->job == job ? cpu_counted(workload) : 0;
+    return cpu;
+}
+
+/* What Kueue counts for a job, without the places that it has left empty for too long. */
+static int cpu_rightly_held(struct world *world, const struct sim_job *job)
+{
+    int held = cpu_counted_for(world, job);
+    int until = job->executors_changed_at + world->spec->max_wait + LONGEST_LAUNCH;
+    if (job->outcome)
+        return world->now > job->ended + world->spec->kueue.grace ? 0 : held;
+    int needed = most(job_minimum(job), job_size(job, executors_let_go(job)));
+    if (job->pods[DRIVER].state != POD_RUNNING || held <= needed)
+        return held;
+    world_wake_at(world, until);
+    return world->now < until ? held : needed;
+}
+
+/* Under StrictFIFO another job's Workload may be first, in its queue or in one that it borrows
+ * from. */
+static bool may_be_held_up(const struct world *world, const struct sim_job *job,
+                           const int used[MAX_QUEUES])
+{
+    const struct sim_case *spec = world->spec;
+    int queue = job->spec->queue;
+    const struct sim_workload *head = admission_head(world, queue);
+    bool borrows = used[queue] + job_size(job, job->spec->executors) > quota_nominal(spec, queue);
+    return spec->kueue.is_strict &&
+           ((head && head->job != job) ||
+            (borrows && spec->kueue.has_cohort && admission_head(world, 1 - queue)));
+}
+
+void kueue_check_step(struct world *world)
+{
+    int used[MAX_QUEUES] = {world->spec->service_cpu};
+    each_job(job, world)
+        used[job->spec->queue] += cpu_rightly_held(world, job);
+    each_job(job, world) {
+        int free = quota_free(world->spec, used, job->spec->queue);
+        kueue_check_counted(world, job);
+        if (lacks_quota(job))
+            world_wake_at(world, job->spec->arrives + world->spec->max_wait);
+        if (!lacks_quota(job) || !job_is_overdue(world, job) || free < cpu_lacking(job) ||
+            may_be_held_up(world, job, used)) {
+            job->idle_since = NEVER;
+            continue;
+        }
+        job->idle_since = least(job->idle_since, world->now);
+        world_wake_at(world, job->idle_since + GRACE);
+        if (world->now >= job->idle_since + GRACE)
+            world_fail(world, "idle", "job %d has waited for %d s beside %d cpu of quota",
+                       job->number, GRACE, free);
+    }
+    world_wake_at(world, rules_rest_at(world));
+}
+
+static bool is_too_large(const struct world *world, const struct sim_job *job)
+{
+    return job_size(job, 1) > quota_most(world->spec, job->spec->queue);
+}
+
+static void check_told_of(struct world *world, const struct sim_job *job,
+                          const struct job_status *said)
+{
+    const char *state = status_state_name(said->state);
+    const char *code = text_or(said->diagnosis.code, "none");
+    const char *reason = text_or(said->diagnosis.reason, "");
+    int reserves = (int)(resources_get(said->reserves, "cpu") / QUANTITY_ONE);
+    int counted = cpu_counted_for(world, job);
+    bool is_gated = job->pods[DRIVER].state == POD_GATED;
+    bool is_said_to_wait = said->state == STATUS_WAITING || said->state == STATUS_STUCK;
+    bool is_at_rest = world->now == rules_rest_at(world);
+    bool is_hopeless = is_too_large(world, job);
+    /* Kueue says nothing of a Workload until it is first in line. */
+    bool is_known =
+        is_gated && is_at_rest &&
+        (!world->spec->kueue.is_strict || admission_head(world, job->spec->queue)->job == job);
+    if (is_gated && (!is_said_to_wait || (said->state == STATUS_STUCK && !is_hopeless) ||
+                     (is_hopeless && is_known && said->state != STATUS_STUCK)))
+        world_fail(world, "told", "job %d is gated, and `jobs` says %s, %s: %s", job->number, state,
+                   code, reason);
+    if (said->holds_room != (counted > 0) || (counted && reserves != counted))
+        world_fail(world, "told", "Kueue counts %d cpu for job %d, and `jobs` says %d", counted,
+                   job->number, reserves);
+    if (counted ? said->place : !said->place && !is_hopeless)
+        world_fail(world, "told", "job %d has %d cpu of quota, and `jobs` gives it place %d",
+                   job->number, counted, said->place);
+    if (job_count_pods(job, POD_RUNNING) > 1 && is_said_to_wait)
+        world_fail(world, "told", "job %d has executors, and `jobs` says %s", job->number, state);
+}
+
+void kueue_check_told(struct world *world)
+{
+    ARENA(arena);
+    const struct job_status *said[MAX_JOBS] = {0};
+    controller_describe(world, arena, said);
+    each_job(a, world) {
+        if (!said[a->number])
+            continue;
+        check_told_of(world, a, said[a->number]);
+        each_job(b, world)
+            if (said[b->number] && said[b->number]->place && a->spec->queue == b->spec->queue &&
+                job_is_ahead(a, b) && said[a->number]->place >= said[b->number]->place)
+                world_fail(world, "told", "job %d is ahead of job %d, and `jobs` says otherwise",
+                           a->number, b->number);
+    }
+}
+
+/* Alone, Kueue lets executors run beyond any quota. A job that can only finish so is excused. */
+static bool exceeds_quota(const struct world *world, const struct sim_job *job)
+{
+    int lasting[MAX_QUEUES] = {world->spec->service_cpu};
+    each_job(other, world)
+        if (other != job && (other->spec->is_endless || other->spec->is_broken ||
+                             !case_job_fits(world->spec, other->spec)))
+            lasting[other->spec->queue] += cpu_counted_for(world, other);
+    return job_size(job, 1) > quota_free(world->spec, lasting, job->spec->queue);
+}
+
+void kueue_check_end(struct world *with_us, const struct world *without_us)
+{
+    each_job(job, with_us) {
+        if (job->outcome && cpu_counted_for(with_us, job))
+            world_fail(with_us, "ended", "job %d has ended, and still has quota", job->number);
+        if (job->outcome == OUTCOME_DENIED)
+            world_fail(with_us, "finish", "job %d is denied", job->number);
+        if (job->outcome || without_us->jobs[job->number].outcome != OUTCOME_FINISHED)
+            continue;
+        if (exceeds_quota(with_us, job))
+            with_us->meets_known_limit = true;
+        else
+            world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);
+    }
+}
