@@ -54,6 +54,7 @@ struct write {
     const char *why;
 
     bool cache_suffices;         /* It is safe however stale the cache is. */
+    bool can_gather;             /* It would cover more pods if it were decided a moment later. */
     bool needs_earlier;          /* It is made only if the decision's earlier writes were. */
     const struct notice *notice; /* For the job's owner, once it is made. May be NULL. */
 };

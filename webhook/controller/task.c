@@ -14,6 +14,9 @@
 /* Long enough for another replica's write to reach our cache. */
 #define STANDBY_TIME ((millis)500)
 
+/* Spark asks for several executors within that time, and an executor takes seconds to start. */
+#define GATHERING_TIME ((millis)200)
+
 struct task {
     struct tasks *shared;
     struct cluster *cluster;
@@ -283,12 +286,14 @@ static void note_race(struct task *task, const struct write *write, enum write_r
     }
 }
 
-static millis standby_delay(const struct task *task)
+/* Whether a write has been due for less than `time`. If so, the job is queued again for then. */
+static bool is_put_off(const struct task *task, const struct write *write, millis time)
 {
-    if (!task->decision.writes.count || !stands_by(task))
-        return 0;
-    const char *first = memo_key(task->arena, task->decision.writes.items[0]);
-    return noted_time(task, first, clock_now() + STANDBY_TIME, false) - clock_now();
+    millis due_since = noted_time(task, memo_key(task->arena, write), clock_now(), false);
+    millis delay = due_since + time - clock_now();
+    if (delay > 0)
+        workqueue_add(task->shared->jobs, task->work->key, delay);
+    return delay > 0;
 }
 
 static enum write_result make_for_gate(void *context, const struct write *write,
@@ -297,6 +302,8 @@ static enum write_result make_for_gate(void *context, const struct write *write,
     struct task *task = context;
     if (task->has_lost_race || (write->cache_suffices && was_just_made(task, write)))
         return WRITE_STALE;
+    if (write->can_gather && is_put_off(task, write, GATHERING_TIME))
+        return WRITE_DONE;
     struct error own = {0}; /* A conflict must not hide an earlier write's failure. */
     enum write_result result =
         writer_send(task->cluster, &task->decision, write, clock_now() + WORK_TIME, &own);
@@ -319,11 +326,9 @@ static enum write_result run_for_gate(struct task *task, struct error *error)
     struct decision *decision = &task->decision;
     bool audit = task->cluster->settings->audit;
     decide(task, VIEW_CACHED);
-    millis delay = standby_delay(task);
-    if (delay > 0) {
-        workqueue_add(task->shared->jobs, task->work->key, delay);
+    if (decision->writes.count && stands_by(task) &&
+        is_put_off(task, decision->writes.items[0], STANDBY_TIME))
         return WRITE_DONE;
-    }
     /* Without its application a job would be taken for a plain one. */
     bool needs_reads = task->view.app_unknown;
     enum write_result result = WRITE_DONE;

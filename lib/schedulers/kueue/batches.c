@@ -68,8 +68,10 @@ static void create(struct run *run, struct list members, int32_t priority)
     if (domain)
         json_put(json_array_get(json_at(request, "spec", "podSets"), 0), text_json(domain),
                  "template", "spec", "nodeSelector", level);
-    writes_create(job, request, "its executors have no place in their job's Workload")
-        ->cache_suffices = first->is_gated && !anchor;
+    struct write *write =
+        writes_create(job, request, "its executors have no place in their job's Workload");
+    write->cache_suffices = first->is_gated && !anchor;
+    write->can_gather = priority < run->own.workload->priority && members.count < MOST_MEMBERS;
 }
 
 /* The batch with no quota that has `executor`, or another gated one of its kind. May be NULL. */
