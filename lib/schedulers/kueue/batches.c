@@ -151,7 +151,8 @@ static void count_resized_again(struct run *run, const struct allotment *allotme
 
 void run_ask_for_more(struct run *run)
 {
-    ask_for_gated(run);
+    if (!run_makes_way(run))
+        ask_for_gated(run);
     count_resized_again(run, &run->own);
     list_each(const struct allotment, batch, run->batches)
         count_resized_again(run, batch);
@@ -191,8 +192,14 @@ struct write *run_shrink_batch(struct run *run, const struct allotment *batch)
         needed && workload->sets[SPARK_EXECUTOR]->has_topology && !workload->eviction;
     if (needs_status && !workload_lets_pods_go(workload = workload_read(job, workload->name)))
         return NULL;
+    /* An empty batch stays while its job makes way, since nothing else would show that. */
+    bool stays = !needed && workload->was_preempted && run_makes_way(run);
+    if (stays && !workload->has_quota)
+        return NULL;
     struct write *write = needed ? writes_count_fewer(job, workload, needed, batch->placed)
-                                 : writes_discard(job, workload, "its executors have gone");
+                          : stays && workload->eviction
+                              ? writes_requeue(job, workload, false)
+                              : writes_discard(job, workload, "its executors have gone");
     write->needs_earlier = workload->eviction != NULL;
     write->cache_suffices = is_seen && !needs_status && !workload->eviction;
     return write;
@@ -213,6 +220,8 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
             arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
             "it is to be preempted before its driver")
             ->cache_suffices = true;
+    else if (workload->is_out_of_line && batch->members.count)
+        run_rejoin(run, workload);
     else
         run_shrink_batch(run, batch);
 }

@@ -110,6 +110,8 @@ void run_reconcile(struct run *run)
         run_evict(run, &run->own);
     } else if (workload && has_ended(run)) {
         close_idle(run);
+    } else if (workload && workload->is_out_of_line) {
+        run_rejoin(run, workload);
     } else if (!workload || !workload->has_quota) {
         fill_batches(run);
         run_wait(run);

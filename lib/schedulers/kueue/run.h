@@ -107,3 +107,9 @@ struct write *run_return_quota(struct run *run);
 
 /* eviction.c */
 void run_evict(struct run *run, struct allotment *allotment);
+
+/* Whether the job is to ask for no quota, because it was just preempted and that still goes on. */
+bool run_makes_way(const struct run *run);
+
+/* Lets a Workload that is out of line queue again, once that is over. */
+void run_rejoin(struct run *run, const struct workload *workload);

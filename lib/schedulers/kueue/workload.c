@@ -99,6 +99,17 @@ static void read_refusal(struct arena *arena, const json_t *status, struct workl
                          text_or(json_text(check, "message"), ""));
 }
 
+static void read_preemption(const json_t *status, struct workload *workload)
+{
+    const json_t *evicted = json_find(json_at(status, "conditions"), "type", "Evicted");
+    const char *reason = json_text(evicted, "reason");
+    workload->evicted_at = clock_parse_time(json_text(evicted, "lastTransitionTime"));
+    workload->was_preempted = text_is(reason, "Preempted") || text_is(reason, GAVE_BACK);
+    workload->is_out_of_line =
+        !workload->has_quota &&
+        text_is(json_text(condition_if(status, "Requeued", "False"), "reason"), "Preempted");
+}
+
 static void read_status(struct own_reading reading, struct keeper keeper, struct workload *workload)
 {
     const json_t *status = json_at(reading.object, "status");
@@ -114,8 +125,8 @@ static void read_status(struct own_reading reading, struct keeper keeper, struct
         workload->eviction_reason = text_or(json_keep(reading.arena, evicted, "reason"), "Evicted");
         workload->eviction =
             text_or(json_keep(reading.arena, evicted, "message"), workload->eviction_reason);
-        workload->evicted_at = clock_parse_time(json_text(evicted, "lastTransitionTime"));
     }
+    read_preemption(status, workload);
     if (!workload->is_admitted)
         read_refusal(reading.arena, status, workload);
     if (workload->is_admitted && !workload->pods_are_ready) {

@@ -7,6 +7,9 @@
 /* In one batch. Its record has a number for each. */
 enum { MOST_MEMBERS = 200 };
 
+/* The reason with which we end an eviction that leaves a Workload admitted. */
+#define GAVE_BACK "ExecutorsGivenBack"
+
 struct pod_set {
     struct resources requests; /* Each pod's, by its template. */
     struct resources place;    /* That, with whatever Kueue added as it counted them. */
@@ -43,6 +46,9 @@ struct workload {
     /* While it is evicted and still has quota. */
     const char *eviction_reason, *eviction;
     time_t evicted_at;
+
+    bool was_preempted;  /* At `evicted_at`, or it then gave executors back for any other reason. */
+    bool is_out_of_line; /* We gave its quota back, and have not yet let it queue again. */
 
     /* As JSON text, while its pods are yet to be reported ready. */
     const char *conditions;

@@ -98,7 +98,7 @@ struct write *writes_finish(struct job *job, const struct workload *workload, bo
     return patch_status(job, workload, status, "finish", why);
 }
 
-struct write *writes_requeue(struct job *job, const struct workload *workload)
+struct write *writes_requeue(struct job *job, const struct workload *workload, bool is_due)
 {
     const char *reason = workload->eviction_reason;
     json_t *status = new_status(job, workload->status);
@@ -109,9 +109,17 @@ struct write *writes_requeue(struct job *job, const struct workload *workload)
     set_condition(job, status, "PodsReady", false, "WaitForStart", "its pods are gone");
     /* After any other eviction, Kueue itself says when it is due again. */
     set_condition(job, status, "Requeued",
-                  text_is(reason, "Preempted") || text_is(reason, "NodeFailures"), reason,
-                  workload->eviction);
+                  (text_is(reason, "Preempted") && is_due) || text_is(reason, "NodeFailures"),
+                  reason, workload->eviction);
     return patch_status(job, workload, status, "requeue", "it was evicted, and its pods are gone");
+}
+
+struct write *writes_rejoin(struct job *job, const struct workload *workload)
+{
+    const char *why = "no preemptor waits for the room any more";
+    json_t *status = new_status(job, workload->status);
+    set_condition(job, status, "Requeued", true, "Preempted", why);
+    return patch_status(job, workload, status, "requeue", why);
 }
 
 /* An eviction sets the checks back to Pending. They passed for the pods that stay. */
@@ -119,9 +127,9 @@ static json_t *end_eviction(struct job *job, const struct workload *workload)
 {
     const char *message = "its job gave up only what it could spare";
     json_t *status = new_status(job, workload->status);
-    set_condition(job, status, "Evicted", false, "ExecutorsGivenBack", message);
+    set_condition(job, status, "Evicted", false, GAVE_BACK, message);
     if (json_find(json_at(status, "conditions"), "type", "Preempted"))
-        set_condition(job, status, "Preempted", false, "ExecutorsGivenBack", message);
+        set_condition(job, status, "Preempted", false, GAVE_BACK, message);
     if (text_is(workload->eviction_reason, "PodsReadyTimeout")) {
         set_ready(job, status);
         json_put(status, json_null(), "requeueState");

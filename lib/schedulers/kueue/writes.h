@@ -16,8 +16,10 @@ void writes_report_ready(struct job *job, const struct workload *workload);
 /* These need a Workload that was read for a write. */
 struct write *writes_finish(struct job *job, const struct workload *workload, bool succeeded);
 
-/* Ends an eviction: gives the quota back, and lets Kueue queue it again. */
-struct write *writes_requeue(struct job *job, const struct workload *workload);
+/* Ends an eviction: gives the quota back. Unless `is_due`, it queues again only at writes_rejoin.
+ */
+struct write *writes_requeue(struct job *job, const struct workload *workload, bool is_due);
+struct write *writes_rejoin(struct job *job, const struct workload *workload);
 
 /*
  * Has Kueue count only so many executors, of which `placed` are those that were let go. That also

@@ -33,7 +33,8 @@ struct sim_workload *admission_head(const struct world *world, int queue)
     struct sim_workload *head = NULL;
     each_workload(workload, world)
     {
-        if (queue_of(workload) != queue || !is_pending(workload) || workload->is_set_aside)
+        if (queue_of(workload) != queue || !is_pending(workload) || workload->is_set_aside ||
+            workload->is_out_of_line)
             continue;
         if (workload->is_preempting)
             return workload;

@@ -25,6 +25,7 @@ struct sim_workload {
     int created, priority;
     int driver_cpu, executor_cpu, count, min_count, reclaimable;
     bool is_finished;
+    bool is_out_of_line; /* Its condition Requeued is False. */
 
     /* What Kueue decides. */
     bool has_quota;

@@ -122,6 +122,7 @@ void object_read_workload(struct sim_workload *workload)
     workload->min_count = (int)json_integer_value(json_at(executors, "minCount"));
     workload->reclaimable = (int)json_integer_value(json_at(returned, "count"));
     workload->is_finished = holds(object, "Finished");
+    workload->is_out_of_line = find_condition(object, "Requeued") && !holds(object, "Requeued");
     workload->has_quota = holds(object, "QuotaReserved");
     if (!workload->has_quota || !holds(object, "Evicted"))
         workload->preemption = NULL;
