@@ -272,14 +272,16 @@ int controller_due(const struct controller *controller)
     return controller->due;
 }
 
-void controller_describe(struct world *world, struct arena *arena,
+void controller_describe(struct world *world, struct arena *arena, struct list executors,
                          const struct job_status *described[MAX_JOBS])
 {
     struct cluster *cluster = world->controller->cluster;
-    struct status_input input = {.groups = lines_find_pods(cluster, arena),
-                                 .pods = cluster_all(cluster, arena, RECORD_EXECUTOR),
-                                 .has_every_namespace = true,
-                                 .knows_groups = true};
+    struct status_input input = {
+        .groups = lines_find_pods(cluster, arena),
+        .pods = executors.count ? executors : cluster_all(cluster, arena, RECORD_EXECUTOR),
+        .has_every_executor = executors.count > 0,
+        .has_every_namespace = true,
+        .knows_groups = true};
     struct list drivers = cluster_all(cluster, arena, RECORD_DRIVER);
     list_each(const struct spark_pod, driver, drivers)
         list_append(arena, &input.pods, driver);

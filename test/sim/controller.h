@@ -33,6 +33,7 @@ void controller_step(struct world *world);
 /* When it has asked to look again, or NEVER. */
 int controller_due(const struct controller *controller);
 
-/* What `spark-gang jobs` would say of each job that is under way, by its number. */
-void controller_describe(struct world *world, struct arena *arena,
+/* What `spark-gang jobs` would say of each job that is under way, by its number. It is
+ * given every executor, or else none and then has the cache's one of each job. */
+void controller_describe(struct world *world, struct arena *arena, struct list executors,
                          const struct job_status *described[MAX_JOBS]);

@@ -41,7 +41,7 @@ void told_check(struct world *world)
 {
     ARENA(arena);
     const struct job_status *said[MAX_JOBS] = {0};
-    controller_describe(world, arena, said);
+    controller_describe(world, arena, (struct list){0}, said);
     each_job(job, world)
         if (said[job->number])
             check_job(world, job, said[job->number]);

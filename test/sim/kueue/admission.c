@@ -169,7 +169,7 @@ static void preempt(struct cycle *cycle, const struct entry *entry)
     int used[MAX_QUEUES];
     admission_usage(world, used);
     struct preemption *preemption =
-        ARENA_MAKE(world->kueue->arena, struct preemption, entry->workload->job,
+        ARENA_MAKE(world->kueue->arena, struct preemption, entry->workload->job, world->now,
                    entry->cpu - quota_free(world->spec, used, queue));
     for (int i = 0; i < entry->victims.count; i++) {
         struct sim_workload *victim = entry->victims.items[i];

@@ -13,7 +13,7 @@
 /* For the rules: one choice of victims, and the executors' cpu that it has cost so far. */
 struct preemption {
     const struct sim_job *by;
-    int needed, cost;
+    int at, needed, cost;
     int rounding; /* Executors go whole, so each victim may lose one too many. */
 };
 

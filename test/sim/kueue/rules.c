@@ -1,6 +1,7 @@
 /* What must hold under Kueue, as someone who watches pods and Workloads could check it. */
 #include "test/sim/rules.h"
 
+#include "lib/registry/records.h"
 #include "test/sim/controller.h"
 #include "test/sim/kueue/objects.h"
 #include "test/sim/kueue/quota.h"
@@ -164,6 +165,24 @@ static bool may_be_held_up(const struct world *world, const struct sim_job *job,
             (borrows && spec->kueue.has_cohort && admission_head(world, 1 - queue)));
 }
 
+/* Kueue keeps free quota for a preemptor while its victims' pods go, which must not take long. */
+static bool is_kept_for_preemptor(struct world *world, const struct sim_job *job)
+{
+    each_workload(victim, world)
+    {
+        if (!victim->preemption || !cpu_counted(victim) ||
+            (queue_of(victim) != job->spec->queue && !world->spec->kueue.has_cohort))
+            continue;
+        int over_at = victim->preemption->at + GRACE + world->spec->kueue.grace;
+        world_wake_at(world, over_at);
+        if (world->now >= over_at)
+            world_fail(world, "evictions", "%s stays evicted, and keeps its quota",
+                       object_name_of(victim->object));
+        return true;
+    }
+    return false;
+}
+
 void kueue_check_step(struct world *world)
 {
     int used[MAX_QUEUES] = {world->spec->service_cpu};
@@ -174,8 +193,8 @@ void kueue_check_step(struct world *world)
         kueue_check_counted(world, job);
         if (lacks_quota(job))
             world_wake_at(world, job->spec->arrives + world->spec->max_wait);
-        if (!lacks_quota(job) || !job_is_overdue(world, job) || free < cpu_lacking(job) ||
-            may_be_held_up(world, job, used)) {
+        if (is_kept_for_preemptor(world, job) || !lacks_quota(job) || !job_is_overdue(world, job) ||
+            free < cpu_lacking(job) || may_be_held_up(world, job, used)) {
             job->idle_since = NEVER;
             continue;
         }
@@ -206,9 +225,9 @@ static void check_told_of(struct world *world, const struct sim_job *job,
     bool is_at_rest = world->now == rules_rest_at(world);
     bool is_hopeless = is_too_large(world, job);
     /* Kueue says nothing of a Workload until it is first in line. */
+    const struct sim_workload *head = admission_head(world, job->spec->queue);
     bool is_known =
-        is_gated && is_at_rest &&
-        (!world->spec->kueue.is_strict || admission_head(world, job->spec->queue)->job == job);
+        is_gated && is_at_rest && (!world->spec->kueue.is_strict || (head && head->job == job));
     if (is_gated && (!is_said_to_wait || (said->state == STATUS_STUCK && !is_hopeless) ||
                      (is_hopeless && is_known && said->state != STATUS_STUCK)))
         world_fail(world, "told", "job %d is gated, and `jobs` says %s, %s: %s", job->number, state,
@@ -227,7 +246,10 @@ void kueue_check_told(struct world *world)
 {
     ARENA(arena);
     const struct job_status *said[MAX_JOBS] = {0};
-    controller_describe(world, arena, said);
+    struct list executors = {0};
+    each_stored_pod(pod, world) if (pod->slot && pod->shown.number)
+        list_append(arena, &executors, records_read_pod(arena, pod->object));
+    controller_describe(world, arena, executors, said);
     each_job(a, world) {
         if (!said[a->number])
             continue;
@@ -251,6 +273,24 @@ static bool exceeds_quota(const struct world *world, const struct sim_job *job)
     return job_size(job, 1) > quota_free(world->spec, lasting, job->spec->queue);
 }
 
+/*
+ * So is one that StrictFIFO keeps behind such a job, unless that job's own ClusterQueue shows that
+ * it can never start.
+ */
+static bool is_behind_excess(const struct world *world, const struct sim_job *job)
+{
+    const struct sim_case *spec = world->spec;
+    for (int queue = 0; queue < spec->queue_count && spec->kueue.is_strict; queue++) {
+        const struct sim_workload *head = admission_head(world, queue);
+        int limit =
+            spec->kueue.has_cohort ? spec->queues[queue].capability : quota_nominal(spec, queue);
+        if (head && (queue == job->spec->queue || spec->kueue.has_cohort) &&
+            exceeds_quota(world, head->job) && !(limit && job_size(head->job, 1) > limit))
+            return true;
+    }
+    return false;
+}
+
 void kueue_check_end(struct world *with_us, const struct world *without_us)
 {
     each_job(job, with_us) {
@@ -260,7 +300,7 @@ void kueue_check_end(struct world *with_us, const struct world *without_us)
             world_fail(with_us, "finish", "job %d is denied", job->number);
         if (job->outcome || without_us->jobs[job->number].outcome != OUTCOME_FINISHED)
             continue;
-        if (exceeds_quota(with_us, job))
+        if (exceeds_quota(with_us, job) || is_behind_excess(with_us, job))
             with_us->meets_known_limit = true;
         else
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);

@@ -100,14 +100,9 @@ static void follow_pod(struct world *world, struct stored_pod *stored)
         if (pod->state == POD_FINISHED)
             show_application(world, stored->job);
     }
+    if (!stored->slot && stored->gone_at <= world->now)
+        forget(world, &world->kueue->pods, stored, stored->object);
     world_wake_at(world, stored->gone_at);
-    if (stored->slot || stored->gone_at > world->now)
-        return;
-    forget(world, &world->kueue->pods, stored, stored->object);
-    /* It may have been the one that the cache keeps for all; see cluster_resample. */
-    each_stored_pod(other, world) if (other->job == stored->job && other->slot &&
-                                      other->shown.number && other->slot->state != POD_ABSENT)
-        controller_put(world->controller, json_incref(other->object));
 }
 
 void server_show_pods(struct world *world)
