@@ -84,6 +84,22 @@ static void follow_verdict(struct job *job, const struct workload *workload, con
         settle_for(job, workload, request, verdict->part);
 }
 
+/* Under StrictFIFO, a Workload that can never be admitted would hold up all that are behind it. */
+static bool would_block_queue(const struct job *job, const json_t *request)
+{
+    const struct cluster_queue *queue = queues_behind(job, json_text(request, "spec", "queueName"));
+    if (!queue || !queue->is_strict)
+        return false;
+    struct resources least = {0};
+    json_each(set, json_at(request, "spec", "podSets"))
+        least = resources_add(job->arena, least, 1,
+                              spark_pod_requests(job->arena, json_at(set, "template", "spec")));
+    bool is_too_large = false;
+    resources_each(limit, queue->limit)
+        is_too_large |= resources_get(least, limit->name) > limit->value;
+    return is_too_large;
+}
+
 void run_wait(struct run *run)
 {
     struct job *job = run->job;
@@ -91,6 +107,12 @@ void run_wait(struct run *run)
     json_t *request = find_request(run);
     if (!request)
         return;
+    if (would_block_queue(job, request)) {
+        job_look_again(job, MINUTE); /* Its quota may be raised. */
+        if (workload)
+            writes_delete(job, workload, "it can never be admitted, and holds up its queue");
+        return;
+    }
     if (!workload)
         writes_create(job, request, "its first pod is stored");
     else if (!text_is(workload->digest, json_text(request, "metadata", "annotations", SPEC_NOTE)))
