@@ -9,6 +9,8 @@
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/writes.h"
 
+#include <string.h>
+
 /* Users' priority classes end at a billion, so this puts a surplus executor below every driver. */
 #define SURPLUS_HANDICAP 1000000001
 
@@ -205,6 +207,22 @@ struct write *run_shrink_batch(struct run *run, const struct allotment *batch)
     return write;
 }
 
+/*
+ * Surplus executors come to stand for initial ones when the job loses executors or places. Batches
+ * make up for those in the order of their names.
+ */
+static bool holds_initial(const struct run *run, const struct allotment *batch)
+{
+    const struct workload *jobs = run->own.workload;
+    const struct pod_set *set = jobs->sets[SPARK_EXECUTOR];
+    int64_t others = run_places(run, jobs);
+    list_each(const struct allotment, other, run->batches)
+        if (other->workload->priority >= jobs->priority ||
+            strcmp(other->workload->name, batch->workload->name) < 0)
+            others += workload_executors(other->workload);
+    return others < (set ? set->count : 1) || count_owed(run);
+}
+
 /* Each step is a write at the batch's version, so there is one in a pass. */
 void run_tend_batch(struct run *run, const struct allotment *batch)
 {
@@ -214,11 +232,12 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
     bool runs = workload_lets_pods_go(workload) && places_needed(batch);
     if (runs && !workload->pods_are_ready)
         writes_report_ready(job, workload); /* No executor of a batch needs another to start. */
-    else if (runs && jobs && workload->priority > jobs->priority)
+    else if (runs && jobs && workload->priority != jobs->priority &&
+             (workload->priority > jobs->priority || holds_initial(run, batch)))
         writes_patch(
             job, workload,
             arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
-            "it is to be preempted before its driver")
+            "it has executors that its job starts with")
             ->cache_suffices = true;
     else if (workload->is_out_of_line && batch->members.count)
         run_rejoin(run, workload);
