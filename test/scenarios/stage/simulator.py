@@ -73,7 +73,7 @@ class Simulator:
         self.pulling_images = False  # while true, bound pods do not start
         self.without_image = set()  # the jobs whose bound pods never start
         self.start_seconds = 0  # from a driver's binding until it runs
-        self.termination_seconds = TERMINATION_SECONDS
+        self.termination_seconds = 0.5  # how long a deleted pod takes to go
         self.evictions = []
         self.history = {}  # UID: the last state of every pod there has been
         self.most_executors = {}  # job: the most that were ever bound at once
