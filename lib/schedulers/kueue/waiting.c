@@ -5,6 +5,7 @@
 #include "lib/plan/submitted.h"
 #include "lib/schedulers/kueue/queues.h"
 #include "lib/schedulers/kueue/request.h"
+#include "lib/schedulers/kueue/topology.h"
 #include "lib/schedulers/kueue/writes.h"
 
 static const struct notice_code gated = {"SchedulingGated", SEVERITY_INFO};
@@ -63,9 +64,13 @@ static void settle_for(struct job *job, const struct workload *workload, const j
                        int32_t fewest)
 {
     json_t *sets = json_deep_copy(json_at(request, "spec", "podSets"));
+    json_t *executors = json_find(sets, "name", spark_role_name(SPARK_EXECUTOR));
+    json_t *topology = json_at(executors, "topologyRequest");
+    topology_drop_slices(topology);
+    if (!json_object_size(topology))
+        json_object_del(executors, "topologyRequest");
     if (fewest)
-        json_put(json_find(sets, "name", spark_role_name(SPARK_EXECUTOR)), json_integer(fewest),
-                 "minCount");
+        json_put(executors, json_integer(fewest), "minCount");
     else
         json_array_remove(sets, json_array_size(sets) - 1);
     writes_patch(job, workload,
@@ -84,6 +89,22 @@ static void follow_verdict(struct job *job, const struct workload *workload, con
         settle_for(job, workload, request, verdict->part);
 }
 
+/* Under StrictFIFO, a Workload that can never be admitted would hold up all that are behind it. */
+static bool would_block_queue(const struct job *job, const json_t *request)
+{
+    const struct cluster_queue *queue = queues_behind(job, json_text(request, "spec", "queueName"));
+    if (!queue || !queue->is_strict)
+        return false;
+    struct resources least = {0};
+    json_each(set, json_at(request, "spec", "podSets"))
+        least = resources_add(job->arena, least, 1,
+                              spark_pod_requests(job->arena, json_at(set, "template", "spec")));
+    bool is_too_large = false;
+    resources_each(limit, queue->limit)
+        is_too_large |= resources_get(least, limit->name) > limit->value;
+    return is_too_large;
+}
+
 void run_wait(struct run *run)
 {
     struct job *job = run->job;
@@ -91,6 +112,12 @@ void run_wait(struct run *run)
     json_t *request = find_request(run);
     if (!request)
         return;
+    if (would_block_queue(job, request)) {
+        job_look_again(job, MINUTE); /* Its quota may be raised. */
+        if (workload)
+            writes_delete(job, workload, "it can never be admitted, and holds up its queue");
+        return;
+    }
     if (!workload)
         writes_create(job, request, "its first pod is stored");
     else if (!text_is(workload->digest, json_text(request, "metadata", "annotations", SPEC_NOTE)))
