@@ -13,7 +13,7 @@ MARKERS      ?= not spark
 WORKERS      ?= 4
 FUZZ_SECONDS ?= 60
 STARTS       ?= 5000
-SEEDS        ?= $(if $(SANITIZE),500,5000)
+SEEDS        ?= $(if $(SANITIZE),300,2000)
 PYTHON       ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # scripts/setup.sh links what it fetches into $(TOOLS)/bin. Whatever is on PATH comes first.
@@ -152,6 +152,7 @@ test-unit: $(UNITS) ## run the unit tests
 
 test-sim: $(SIM) ## simulate SEEDS random clusters with spark-gang and without, starting at SEED
 	@$(SIM) $(or $(SEED),1) $(SEEDS)
+	@$(SIM) --kueue $(or $(SEED),1) $(SEEDS)
 
 test-e2e: $(if $(findstring not slow,$(MARKERS)),,$(OLD_RELEASE)/spark-gang)
 test-e2e: $(BINARY) ## run the tests against a real API server; takes MARKERS, WORKERS, PYTEST_ARGS

@@ -102,7 +102,8 @@ def test_a_backlog_finishes_although_the_autoscaler_adds_no_node(site):
     webhook = site.start_spark_gang()
     until(lambda: webhook.metric("autoscaling") == 1)
     names = submit_together(site, spark_submit, Job(3, work=3), 8)
-    settles(lambda: site.pods(*names).count(Pods(drivers=1)), 4)
+    # Of 8 cpu, one executor's is set aside, and drivers get half of the rest.
+    settles(lambda: site.pods(*names).count(Pods(drivers=1)), 3)
     assert_all_finish(site, names)
 
 

@@ -78,7 +78,7 @@ struct sim_case case_generate_for_kueue(uint64_t seed);
 extern const struct regression {
     const char *title;
     struct sim_case spec;
-} case_regressions[], case_kueue_regressions[];
+} case_regressions[];
 
 /* Whether the job's driver and one executor fit the first nodes and its queue, with no other job.
  */

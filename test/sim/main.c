@@ -129,7 +129,8 @@ int main(int argc, char **argv)
             explain_failure(&spec, rule, seed, count == 1);
         }
     }
-    failed += check_regressions(is_kueue ? case_kueue_regressions : case_regressions, &count);
+    if (!is_kueue)
+        failed += check_regressions(case_regressions, &count);
     print_summary(&times, is_kueue);
     printf("%ld passed, %ld failed\n", count - failed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;

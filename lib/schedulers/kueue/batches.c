@@ -230,9 +230,10 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
     const struct workload *workload = batch->workload;
     const struct workload *jobs = run->own.workload;
     bool runs = workload_lets_pods_go(workload) && places_needed(batch);
+    bool job_goes_on = jobs && (!run->driver_uid || pods_is_live(run->driver));
     if (runs && !workload->pods_are_ready)
         writes_report_ready(job, workload); /* No executor of a batch needs another to start. */
-    else if (runs && jobs && workload->priority != jobs->priority &&
+    else if (runs && job_goes_on && workload->priority != jobs->priority &&
              (workload->priority > jobs->priority || holds_initial(run, batch)))
         writes_patch(
             job, workload,

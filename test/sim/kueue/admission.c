@@ -25,14 +25,14 @@ void admission_usage(const struct world *world, int used[MAX_QUEUES])
 {
     for (int queue = 0; queue < MAX_QUEUES; queue++)
         used[queue] = queue == 0 ? world->spec->service_cpu : 0;
-    each_workload(workload, world) used[queue_of(workload)] += cpu_counted(workload);
+    each_workload(workload, world)
+        used[queue_of(workload)] += cpu_counted(workload);
 }
 
 struct sim_workload *admission_head(const struct world *world, int queue)
 {
     struct sim_workload *head = NULL;
-    each_workload(workload, world)
-    {
+    each_workload(workload, world) {
         if (queue_of(workload) != queue || !is_pending(workload) || workload->is_set_aside ||
             workload->is_out_of_line)
             continue;
@@ -46,8 +46,9 @@ struct sim_workload *admission_head(const struct world *world, int queue)
 
 void admission_retry(struct world *world, int queue)
 {
-    each_workload(workload, world) if (queue_of(workload) == queue || world->spec->kueue.has_cohort)
-        workload->is_set_aside = false;
+    each_workload(workload, world)
+        if (queue_of(workload) == queue || world->spec->kueue.has_cohort)
+            workload->is_set_aside = false;
     world_wake_at(world, world->now + 1);
 }
 

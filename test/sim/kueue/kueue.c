@@ -28,8 +28,7 @@ static void own_drivers(struct world *world)
                                .priority = job->spec->priority,
                                .driver_cpu = job->spec->driver_cpu));
     }
-    each_workload(workload, world)
-    {
+    each_workload(workload, world) {
         struct sim_job *job = workload->job;
         if (workload->preemption && !job->outcome)
             world_end_job(world, job, OUTCOME_EVICTED);

@@ -41,15 +41,15 @@ void kueue_check_write(struct world *world, const struct sim_job *job)
 /* A pod that is being deleted counts until it is gone. */
 void kueue_check_counted(struct world *world, const struct sim_job *job)
 {
-    each_stored_pod(pod, world)
-    {
+    each_stored_pod(pod, world) {
         if (pod->job != job || !is_let_go(&pod->shown))
             continue;
         const struct sim_workload *workload = workload_of(world, pod);
         int cpu = 0;
-        each_stored_pod(other, world) if (other->job == job && is_let_go(&other->shown) &&
-                                          workload_of(world, other) == workload) cpu +=
-            pod_cpu(job, &other->shown);
+        each_stored_pod(other, world)
+            if (other->job == job && is_let_go(&other->shown) &&
+                workload_of(world, other) == workload)
+                cpu += pod_cpu(job, &other->shown);
         if (!workload || cpu > cpu_counted(workload))
             world_fail(world, "counted", "pod %s is let go, and Kueue does not count it",
                        object_name_of(pod->object));
@@ -133,7 +133,8 @@ static int cpu_lacking(const struct sim_job *job)
 static int cpu_counted_for(const struct world *world, const struct sim_job *job)
 {
     int cpu = 0;
-    each_workload(workload, world) cpu += workload->job == job ? cpu_counted(workload) : 0;
+    each_workload(workload, world)
+        cpu += workload->job == job ? cpu_counted(workload) : 0;
     return cpu;
 }
 
@@ -168,8 +169,7 @@ static bool may_be_held_up(const struct world *world, const struct sim_job *job,
 /* Kueue keeps free quota for a preemptor while its victims' pods go, which must not take long. */
 static bool is_kept_for_preemptor(struct world *world, const struct sim_job *job)
 {
-    each_workload(victim, world)
-    {
+    each_workload(victim, world) {
         if (!victim->preemption || !cpu_counted(victim) ||
             (queue_of(victim) != job->spec->queue && !world->spec->kueue.has_cohort))
             continue;
@@ -247,8 +247,9 @@ void kueue_check_told(struct world *world)
     ARENA(arena);
     const struct job_status *said[MAX_JOBS] = {0};
     struct list executors = {0};
-    each_stored_pod(pod, world) if (pod->slot && pod->shown.number)
-        list_append(arena, &executors, records_read_pod(arena, pod->object));
+    each_stored_pod(pod, world)
+        if (pod->slot && pod->shown.number)
+            list_append(arena, &executors, records_read_pod(arena, pod->object));
     controller_describe(world, arena, executors, said);
     each_job(a, world) {
         if (!said[a->number])

@@ -30,8 +30,8 @@ void server_show_queues(struct world *world)
     admission_usage(world, used);
     for (int queue = 0; queue < world->spec->queue_count; queue++) {
         struct queue_usage usage = {true, used[queue]};
-        each_workload(workload, world) usage.pending +=
-            queue_of(workload) == queue && is_pending(workload);
+        each_workload(workload, world)
+            usage.pending += queue_of(workload) == queue && is_pending(workload);
         struct queue_usage *shown = &world->kueue->queues[queue];
         if (!shown->is_shown || shown->used != usage.used || shown->pending != usage.pending)
             controller_put(world->controller, object_of_cluster_queue(world->spec, queue, usage));
@@ -120,14 +120,17 @@ void server_show_pods(struct world *world)
 
 static struct stored_pod *find_pod(const struct world *world, const char *name)
 {
-    each_stored_pod(pod, world) if (text_is(object_name_of(pod->object), name)) return pod;
+    each_stored_pod(pod, world)
+        if (text_is(object_name_of(pod->object), name))
+            return pod;
     return NULL;
 }
 
 struct sim_workload *server_find_workload(const struct world *world, const char *name)
 {
-    each_workload(workload,
-                  world) if (text_is(object_name_of(workload->object), name)) return workload;
+    each_workload(workload, world)
+        if (text_is(object_name_of(workload->object), name))
+            return workload;
     return NULL;
 }
 
@@ -235,9 +238,12 @@ static const void *read_own(struct plan_view *plan, const struct own_kind *kind,
 
 static bool has_objects(const struct world *world, const struct sim_job *job)
 {
-    each_workload(workload, world) if (workload->job == job && !workload->is_finished) return true;
-    each_stored_pod(pod,
-                    world) if (pod->job == job && pod->shown.state != POD_FINISHED) return true;
+    each_workload(workload, world)
+        if (workload->job == job && !workload->is_finished)
+            return true;
+    each_stored_pod(pod, world)
+        if (pod->job == job && pod->shown.state != POD_FINISHED)
+            return true;
     return job->outcome && job->ended == world->now;
 }
 

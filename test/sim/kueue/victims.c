@@ -39,8 +39,7 @@ static struct victims find_candidates(const struct world *world,
                                       const struct sim_workload *preemptor)
 {
     struct victims all = {0};
-    each_workload(other, world)
-    {
+    each_workload(other, world) {
         if (!cpu_counted(other) || !policy_allows(&world->spec->kueue, preemptor, other))
             continue;
         int at = all.count++;

@@ -82,14 +82,17 @@ stored:
   - preempted: {status: {reclaimablePods: [{name: executor, count: 3}]}}
 expect: {writes: [evict pi-driver, evict pi-exec-1], Evicted: ... Kueue evicted SparkApplication default/pi}
 ---
-case: executors in a batch count towards that minimum
+case: executors in a batch count towards that minimum, and get the job's priority for it
 stored:
   - running_driver: {metadata: {annotations: {spark-gang/admitted-executors: "1"}}}
   - placed: {each: [1]}
   - surplus: {each: [5, 6, 7]}
   - batch: {}
   - preempted: {status: {reclaimablePods: [{name: executor, count: 3}]}}
-expect: {writes: [note pi-driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}]}
+expect:
+  writes:
+    - note pi-driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}
+    - update pi-exec-5: {spec: {priority: 0}}
 then: [writes: [evict pi-exec-1]]
 ---
 case: if the need is not known, empty places go first and no pod does

@@ -1,5 +1,6 @@
 case: a required topology reaches the pod set
 stored:
+  - topology_flavor: {}
   - kueue_app:
       spec:
         executor:
@@ -15,6 +16,14 @@ expect:
           podSets:
             driver: {topologyRequest: {preferred: rack}}
             executor: {topologyRequest: {required: rack, podSetSliceRequiredTopology: host, podSetSliceSize: 2}}
+---
+case: where no flavor has one, the job runs without it, as under Kueue alone
+stored:
+  - kueue_app: {spec: {executor: {annotations: {kueue.x-k8s.io/podset-required-topology: rack}}}}
+  - gated_driver: {}
+expect:
+  writes: [create pi-driver: {spec: {podSets: {executor: {topologyRequest: untouched}}}}]
+  TopologyIgnored: ... has no flavor with a topology
 ---
 case: an executor keeps Kueue's gate and gets its marks, so that Kueue pins it and counts it once
 stored:
@@ -83,6 +92,7 @@ then:
 ---
 case: later executors stay in the domain that the job requires
 stored:
+  - topology_flavor: {}
   - node: {metadata: {labels: {rack: a}}}
   - running_driver: {}
   - on_nodes: {}
