@@ -223,7 +223,8 @@ static struct contender *contender_of(struct plan_view *view, const struct group
         .used = used_by(pods, reserved),
         .may_use_more = !pods->bound && group->running != group->min_member,
         .held = resources_max(view->arena, pods->allocated, reserved),
-        .keeps = reserved,
+        /* What is left of a job that has ended, such as a sidecar, gives way to nobody. */
+        .keeps = group_is_ours(group) && !is_sized ? pods->allocated : reserved,
         .has_executor = pods->bound_executors > 0,
     };
     bool is_described = is_sized && group->key.name && describe_job(&contender, view, pods);

@@ -87,10 +87,10 @@ const struct line *quota_line_decide(struct plan_view *view, const struct tenant
 {
     struct arena *arena = view->arena;
     struct line_input input = {capacity_of(arena, tenants), .now = view->now};
-    /* It stands for all pods that are not of these jobs. */
+    /* It stands for all pods that are not of these jobs, and no job outranks them. */
     list_append(arena, &input.contenders,
-                ARENA_MAKE(arena, struct contender, .namespace = "", "", QUEUE, .has_started = true,
-                           .may_use_more = true));
+                ARENA_MAKE(arena, struct contender, .namespace = "", "", QUEUE,
+                           .priority = INT32_MAX, .has_started = true, .may_use_more = true));
     time_t again_at = 0;
     list_each(const struct tenant, listed, tenants->under_way) {
         struct tenant tenant = *listed;

@@ -11,6 +11,17 @@ static int queue_room(const struct sim_case *spec, int queue)
     return capability ? capability - (queue == 0 ? spec->service_cpu : 0) : NEVER;
 }
 
+static int namespace_room(const struct sim_case *spec)
+{
+    return spec->resource_quota ? spec->resource_quota - spec->service_cpu : NEVER;
+}
+
+static bool is_within_limits(const struct sim_case *spec, const struct job_spec *job)
+{
+    return job->driver_cpu + job->executor_cpu <=
+           least(queue_room(spec, job->queue), namespace_room(spec));
+}
+
 static int others_cpu(const struct sim_case *spec)
 {
     return spec->foreign_cpu + spec->service_cpu;
@@ -21,15 +32,31 @@ bool case_job_fits(const struct sim_case *spec, const struct job_spec *job)
     int both = job->driver_cpu + job->executor_cpu;
     int largest_node = spec->node_cpu - (spec->nodes == 1 ? others_cpu(spec) : 0);
     bool fits_apart = spec->nodes > 2 && job->executor_cpu <= largest_node;
-    return both <= queue_room(spec, job->queue) && (both <= largest_node || fits_apart);
+    return is_within_limits(spec, job) && (both <= largest_node || fits_apart);
+}
+
+static int largest_size(const struct job_spec *job)
+{
+    return job->driver_cpu + most(job->executors, job->later) * job->executor_cpu;
 }
 
 /* The most that a job may hold for ever. */
 static int lasting_cpu(const struct sim_case *spec, const struct job_spec *job)
 {
-    if (job->is_endless && !job->is_broken)
-        return job->driver_cpu + most(job->executors, job->later) * job->executor_cpu;
-    return job->is_broken || !case_job_fits(spec, job) ? job->driver_cpu : 0;
+    if (job->is_endless && !job->is_broken && !job->is_refused)
+        return largest_size(job);
+    bool leaves = case_job_can_end(job) && case_job_fits(spec, job) && !job->has_sidecar;
+    return leaves ? 0 : job->driver_cpu;
+}
+
+/* Executors that never get a node count there too. */
+static int lasting_in_namespace(const struct sim_case *spec)
+{
+    int cpu = 0;
+    for (const struct job_spec *job = spec->jobs; job < spec->jobs + spec->job_count; job++)
+        cpu += is_within_limits(spec, job) && !case_job_fits(spec, job) ? largest_size(job)
+                                                                        : lasting_cpu(spec, job);
+    return cpu;
 }
 
 static int lasting_in_queue(const struct sim_case *spec, int queue)
@@ -46,6 +73,8 @@ static bool has_lasting_room(const struct sim_case *spec, const struct job_spec 
     /* Each further node may be left with a gap that is just too small for a pod. */
     int gaps = (spec->nodes - 1) * (most(job->driver_cpu, job->executor_cpu) - 1);
     int both = job->driver_cpu + job->executor_cpu;
+    if (lasting_in_namespace(spec) + both > namespace_room(spec))
+        return false;
     return !in_all || (lasting_in_queue(spec, job->queue) + both <= queue_room(spec, job->queue) &&
                        in_all + both + gaps <= spec->nodes * spec->node_cpu - others_cpu(spec));
 }
@@ -60,8 +89,7 @@ bool case_is_fair(const struct sim_case *spec)
 {
     bool must_borrow[MAX_QUEUES] = {0};
     for (const struct job_spec *job = spec->jobs; job < spec->jobs + spec->job_count; job++) {
-        bool may_finish = !job->is_endless && !job->is_broken &&
-                          job->driver_cpu + job->executor_cpu <= queue_room(spec, job->queue);
+        bool may_finish = case_job_can_end(job) && is_within_limits(spec, job);
         if (may_finish && !has_lasting_room(spec, job))
             return false;
         must_borrow[job->queue] |= may_finish && !case_job_fits_share(spec, job);
@@ -97,6 +125,8 @@ static void print_job(const struct job_spec *job, int number)
     print_if(job->pull_time, "pull time");
     if (job->is_dynamic)
         printf(", later %d executors, at least %d", job->later, job->min_executors);
+    printf("%s%s%s", job->has_sidecar ? ", sidecar" : "", job->is_refused ? ", refused" : "",
+           job->is_unreviewed ? ", unreviewed" : "");
     printf("%s%s%s\n", job->is_plain ? ", plain" : "", job->is_endless ? ", endless" : "",
            job->is_broken ? ", broken" : "");
 }
@@ -123,6 +153,7 @@ void case_print(const struct sim_case *spec)
     printf("  nodes: %d x %d cpu", spec->nodes, spec->node_cpu);
     print_if(spec->foreign_cpu, "foreign cpu");
     print_if(spec->service_cpu, "service cpu");
+    print_if(spec->resource_quota, "ResourceQuota");
     if (spec->node_lost_for)
         printf(", one lost at %d s for %d s", spec->node_lost_at, spec->node_lost_for);
     if (spec->autoscaler == AUTOSCALER_DELIVERS)

@@ -25,6 +25,10 @@ struct job_spec {
 
     int pull_time;  /* How long its driver takes to pull its image. */
     bool is_broken; /* The pull fails, for ever. */
+
+    bool has_sidecar;   /* It keeps the driver's pod running for ever once Spark has exited. */
+    bool is_refused;    /* Its executors have more memory than a LimitRange allows. */
+    bool is_unreviewed; /* The webhook misses its application, as in a race or an outage. */
 };
 
 struct queue_spec {
@@ -50,6 +54,7 @@ enum preemption_policy { PREEMPT_NEVER, PREEMPT_LOWER, PREEMPT_EQUAL_TOO };
 
 struct sim_case {
     int max_wait;
+    int resource_quota; /* Of the one namespace, which also has `service_cpu`. 0 for none. */
 
     int nodes, node_cpu;
     int foreign_cpu; /* Taken on the first node by another scheduler's pods, which we cannot see. */
@@ -74,14 +79,22 @@ struct sim_case {
 struct sim_case case_generate(uint64_t seed);
 struct sim_case case_generate_for_kueue(uint64_t seed);
 
+/* Gives some cases a ResourceQuota, sidecars or refused executors. They stay fair. */
+struct sim_case case_add_obstacles(struct sim_case spec, uint64_t seed);
+
 /* Cases that once failed, and that few seeds lead to. The last has no title. */
 extern const struct regression {
     const char *title;
     struct sim_case spec;
+    bool starts_whole_in_order; /* That must hold too. Its jobs are listed in that order. */
 } case_regressions[];
 
-/* Whether the job's driver and one executor fit the first nodes and its queue, with no other job.
- */
+static inline bool case_job_can_end(const struct job_spec *job)
+{
+    return !job->is_endless && !job->is_broken && !job->is_refused;
+}
+
+/* Whether its driver and one executor fit the first nodes, its queue and the ResourceQuota. */
 bool case_job_fits(const struct sim_case *spec, const struct job_spec *job);
 
 /*

@@ -1,8 +1,9 @@
 #include "test/sim/controller.h"
 
+#include "lib/plan/suspend.h"
 #include "lib/registry/records.h"
 #include "test/settings.h"
-#include "test/sim/objects.h"
+#include "test/sim/kueue/objects.h"
 #include "test/sim/rules.h"
 #include "webhook/cluster/lines.h"
 
@@ -28,6 +29,7 @@ struct controller {
     struct shown_job jobs[MAX_JOBS];
     int node_cpu[MAX_NODES];
     int allocated[MAX_QUEUES];
+    int charge;
 };
 
 void controller_put(struct controller *self, json_t *object)
@@ -61,7 +63,12 @@ struct controller *controller_new(const struct sim_case *spec)
                                             : settings_scheduler_called(&settings, "volcano");
     struct controller *self =
         ARENA_MAKE(arena, struct controller, arena, cluster_new(ARENA_COPY(arena, settings), NULL),
-                   scheduler, .allocated = {-1, -1});
+                   scheduler, .allocated = {-1, -1}, .charge = -1);
+    for (const struct job_spec *job = spec->jobs; job < spec->jobs + spec->job_count; job++) {
+        controller_put(self, object_of_priority_class(job->priority));
+        if (job->is_refused)
+            controller_put(self, object_of_limit_range());
+    }
     if (spec->autoscaler)
         controller_put(self, object_of_autoscaler());
     if (spec->service_cpu && !spec->kueue.is_on)
@@ -121,6 +128,32 @@ static void show_cluster(struct controller *self, const struct world *world)
             controller_put(self, object_of_queue(world, queue));
         self->allocated[queue] = world->allocated[queue];
     }
+    if (world->spec->resource_quota && self->charge != world_charge(world))
+        controller_put(self, object_of_resource_quota(world));
+    self->charge = world_charge(world);
+}
+
+static void show_namespace(struct world *world)
+{
+    if (!world->spec->resource_quota)
+        return;
+    if (world->kueue)
+        server_show_pods(world);
+    else
+        each_job(job, world)
+            show_job(world->controller, job);
+    show_cluster(world->controller, world);
+}
+
+static json_t *application_of(const struct world *world, const struct sim_job *job)
+{
+    return (world->kueue ? object_of_queued_application : object_of_application)(job);
+}
+
+void controller_show_application(struct world *world, const struct sim_job *job)
+{
+    if (!job->spec->is_plain)
+        controller_put(world->controller, application_of(world, job));
 }
 
 static void note_due(struct controller *self, const struct world *world, time_t time)
@@ -170,16 +203,74 @@ static void write_group(struct world *world, struct sim_job *job, const struct d
     world_wake_at(world, world->now + 1);
 }
 
-struct decision controller_review(const struct world *world, struct arena *arena, const json_t *pod)
+/* An object that is not stored yet has no UID or status. */
+static json_t *as_incoming(struct arena *arena, const json_t *object)
 {
-    /* It is not stored yet, so it has no UID or status. */
-    json_t *incoming = arena_json(arena, json_deep_copy(pod));
+    json_t *incoming = arena_json(arena, json_deep_copy(object));
     json_object_del(incoming, "status");
     json_object_del(json_at(incoming, "metadata"), "uid");
     json_object_del(json_at(incoming, "metadata"), "creationTimestamp");
+    return incoming;
+}
+
+struct decision controller_review(const struct world *world, struct arena *arena, const json_t *pod)
+{
+    json_t *incoming = as_incoming(arena, pod);
     struct view view;
     return planner_admit_pod(controller_open_view(&view, world, arena),
                              records_read_pod(arena, incoming), incoming);
+}
+
+/* The operator deletes a suspended application's driver at once. */
+static void patch_application(struct world *world, struct sim_job *job, const json_t *patch)
+{
+    bool suspends = json_is_true(json_at(patch, "spec", "suspend"));
+    job->suspensions += suspends;
+    tenancy_check_write(world, job);
+    job->pods[DRIVER].state = POD_ABSENT;
+    world_set_stage(world, job, suspends ? STAGE_SUSPENDED : STAGE_RESUMED);
+    controller_show_application(world, job);
+    show_namespace(world);
+}
+
+void controller_admit_application(struct world *world, struct sim_job *job)
+{
+    ARENA(arena);
+    show_namespace(world);
+    struct view view;
+    struct plan_view *plan = controller_open_view(&view, world, arena);
+    json_auto_t *object = application_of(world, job);
+    const struct spark_app *app =
+        records_read_app(arena, registry_launchers[0], as_incoming(arena, object));
+    struct decision preview = planner_preview(plan, app);
+    preview.patch = NULL;
+    if (!job->spec->is_unreviewed)
+        suspend_admit(plan, app, &preview);
+    if (preview.patch)
+        patch_application(world, job, preview.patch);
+    else
+        controller_show_application(world, job);
+}
+
+bool controller_refuses_driver(struct world *world, struct sim_job *job)
+{
+    ARENA(arena);
+    show_namespace(world);
+    struct pod driver = {POD_PENDING, .node = NO_NODE};
+    json_auto_t *pod =
+        world->kueue ? object_of_queued_pod(job, &driver) : object_of_pod(job, &driver, NULL);
+    struct decision decision = controller_review(world, arena, pod);
+    if (decision.denial)
+        return false;
+    struct view view;
+    suspend_check_driver(controller_open_view(&view, world, arena),
+                         records_read_pod(arena, as_incoming(arena, pod)), &decision);
+    if (!decision.denial)
+        return false;
+    job->denials++;
+    world_trace(world, "job %d: %s", job->number, decision.denial->cause);
+    tenancy_check_denial(world, job);
+    return true;
 }
 
 bool controller_admit(struct world *world, struct sim_job *job)
@@ -231,6 +322,19 @@ struct decision controller_decide(struct world *world, struct plan_view *view,
     return decision;
 }
 
+static void reconcile_namespace(struct world *world)
+{
+    ARENA(arena);
+    struct view view;
+    struct decision decision =
+        suspend_reconcile(controller_open_view(&view, world, arena), NAMESPACE);
+    note_due(world->controller, world, decision.again_at);
+    list_each(const struct write, write, decision.writes)
+        each_job(job, world)
+            if (text_is(write->name, object_name("job", job->number).text))
+                patch_application(world, job, write->body);
+}
+
 void controller_settle(struct world *world, void (*reconcile)(struct world *, struct sim_job *))
 {
     struct controller *self = world->controller;
@@ -244,6 +348,7 @@ void controller_settle(struct world *world, void (*reconcile)(struct world *, st
         refresh(self, world);
         each_job(job, world)
             reconcile(world, job);
+        reconcile_namespace(world);
     }
 }
 
@@ -293,7 +398,7 @@ void controller_describe(struct world *world, struct arena *arena, struct list e
     struct status *status = status_open(plan, &input);
     each_job(job, world) {
         struct job_key key = key_of(arena, job, job->spec->is_plain);
-        if (job->pods[DRIVER].state == POD_ABSENT || job->outcome)
+        if (!job_charge(job) && job->stage != STAGE_SUSPENDED)
             continue;
         described[job->number] =
             job->spec->is_plain

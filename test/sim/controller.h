@@ -24,6 +24,15 @@ struct decision controller_decide(struct world *world, struct plan_view *view,
 /* If there is news or something is due, reconciles every job until the cache stops changing. */
 void controller_settle(struct world *world, void (*reconcile)(struct world *, struct sim_job *));
 
+void controller_show_application(struct world *world, const struct sim_job *job);
+
+/* Reviews a new application, and may suspend it. */
+void controller_admit_application(struct world *world, struct sim_job *job);
+
+/* Whether the webhook refuses a driver for the ResourceQuota's sake. A refused one leaves no group.
+ */
+bool controller_refuses_driver(struct world *world, struct sim_job *job);
+
 /* Under Volcano: reviews the job's driver. Returns whether it is allowed. */
 bool controller_admit(struct world *world, struct sim_job *job);
 
@@ -33,7 +42,7 @@ void controller_step(struct world *world);
 /* When it has asked to look again, or NEVER. */
 int controller_due(const struct controller *controller);
 
-/* What `spark-gang jobs` would say of each job that is under way, by its number. It is
+/* What `spark-gang jobs` would say of each job that is suspended or has a pod, by its number. It is
  * given every executor, or else none and then has the cache's one of each job. */
 void controller_describe(struct world *world, struct arena *arena, struct list executors,
                          const struct job_status *described[MAX_JOBS]);

@@ -109,3 +109,25 @@ struct sim_case case_generate_for_kueue(uint64_t seed)
     spec.kueue.grace = one_in(state, 2) ? between(state, 1, 8) : 0;
     return spec;
 }
+
+struct sim_case case_add_obstacles(struct sim_case spec, uint64_t seed)
+{
+    uint64_t *state = &(uint64_t){seed << 32};
+    if (one_in(state, 2))
+        return spec;
+    bool has_races = one_in(state, 4);
+    bool lacks_operator = one_in(state, 4);
+    for (struct job_spec *job = spec.jobs; job < spec.jobs + spec.job_count; job++) {
+        job->is_plain |= lacks_operator && !job->is_dynamic;
+        job->is_unreviewed = has_races && !job->is_plain;
+        job->has_sidecar = one_in(state, 6);
+        job->is_refused = !job->is_plain && one_in(state, 8);
+        if (!case_is_fair(&spec))
+            job->has_sidecar = job->is_refused = false;
+    }
+    if (!one_in(state, 4))
+        spec.resource_quota = spec.service_cpu + between(state, 3, spec.nodes * spec.node_cpu + 2);
+    while (!case_is_fair(&spec))
+        spec.resource_quota++;
+    return spec;
+}

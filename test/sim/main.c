@@ -2,11 +2,12 @@
  * The simulator: random clusters and backlogs, each run without spark-gang and with it.
  *
  *     sim [--kueue] FIRST_SEED COUNT
- *     sim --json SEED
+ *     sim --json SEED             without what case_add_obstacles adds
  *
  * Start with world.h, which has the state of a run, and rules.c, which has what must hold.
  */
 #include "lib/base/text.h"
+#include "test/sim/rules.h"
 #include "test/sim/run.h"
 
 #include <limits.h>
@@ -18,14 +19,19 @@ struct times {
     int *with_us, *without_us;
     size_t count;
     int only_with_us, only_without_us;
-    int at_known_limit; /* Cases, and not jobs. */
+    int at_known_limit, with_full_quota; /* Cases, and not jobs. */
+    int suspended, denied_plain, denied_applications;
 };
 
 static void add_times(struct times *times, const struct result *result)
 {
     times->at_known_limit += result->with_us.meets_known_limit;
+    times->with_full_quota += result->with_us.has_full_quota;
     each_job(job, &result->with_us) {
         const struct sim_job *twin = &result->without_us.jobs[job->number];
+        times->suspended += job->suspensions > 0;
+        *(job->spec->is_plain ? &times->denied_plain : &times->denied_applications) +=
+            job->denials > 0;
         times->only_without_us += !job->outcome && twin->outcome == OUTCOME_FINISHED;
         if (job->outcome != OUTCOME_FINISHED)
             continue;
@@ -56,12 +62,16 @@ static void print_summary(const struct times *times, bool is_kueue)
 {
     if (!times->count)
         return;
-    printf("%d cases end in %s, which stops %d jobs that "
+    printf("%d cases end in %s, and %d with a ResourceQuota full of pods that took no turn. That "
+           "stops %d jobs that "
            "finish without spark-gang.\n",
            times->at_known_limit,
            is_kueue ? "a lack of quota that Kueue alone does not enforce"
                     : "a deadlock that test/sim/limits.c knows of",
-           times->only_without_us);
+           times->with_full_quota, times->only_without_us);
+    printf("For a ResourceQuota, spark-gang suspends %d applications, and refuses the drivers of "
+           "%d, and of %d plain jobs.\n",
+           times->suspended, times->denied_applications, times->denied_plain);
     printf("%d jobs hang without spark-gang and finish with it. %zu finish either way:\n",
            times->only_with_us, times->count);
     print_times("without spark-gang", times->without_us, times->count);
@@ -80,12 +90,18 @@ static void explain_failure(const struct sim_case *spec, const char *rule, long 
         printf("  To see each step: make test-sim SEED=%ld SEEDS=1\n", seed);
 }
 
-static long check_regressions(const struct regression *known, long *count)
+static long check_regressions(bool is_kueue, long *count)
 {
     long failed = 0;
-    for (; known->title; known++, ++*count) {
+    for (const struct regression *known = case_regressions; known->title; known++) {
+        if (known->spec.kueue.is_on != is_kueue)
+            continue;
+        ++*count;
         struct result result = run_case(&known->spec, false);
-        if (!result.with_us.broken_rule && !result.with_us.meets_known_limit)
+        if (known->starts_whole_in_order)
+            rules_check_whole_in_order(&result.with_us);
+        if (!result.with_us.broken_rule && !result.with_us.meets_known_limit &&
+            !result.with_us.has_full_quota)
             continue;
         failed++;
         printf("It is no longer true that %s:\n", known->title);
@@ -116,6 +132,7 @@ int main(int argc, char **argv)
     long failed = 0;
     for (long seed = first; seed < first + count; seed++) {
         struct sim_case spec = (is_kueue ? case_generate_for_kueue : case_generate)((uint64_t)seed);
+        spec = case_add_obstacles(spec, (uint64_t)seed);
         struct result result = run_case(&spec, false);
         const char *rule = result.with_us.broken_rule;
         if (!rule) {
@@ -129,8 +146,7 @@ int main(int argc, char **argv)
             explain_failure(&spec, rule, seed, count == 1);
         }
     }
-    if (!is_kueue)
-        failed += check_regressions(case_regressions, &count);
+    failed += check_regressions(is_kueue, &count);
     print_summary(&times, is_kueue);
     printf("%ld passed, %ld failed\n", count - failed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -11,6 +11,7 @@ void nodes_bind(struct world *world, struct sim_job *job, struct pod *pod, int n
     job->executors_changed_at = world->now;
     if (pod->number)
         job->first_executor_at = least(job->first_executor_at, world->now);
+    job->first_executors += pod->number && job->first_executor_at == world->now;
     world_change(world, "job %d's %s is bound to node %d", job->number,
                  pod->number ? "executor" : "driver", node);
 }

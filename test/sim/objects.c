@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #define VOLCANO_API "scheduling.volcano.sh/v1beta1"
+#define DRIVER_CONTAINER "spark-kubernetes-driver"
 
 static const char *const phases[] = {
     [PHASE_PENDING] = "Pending", [PHASE_INQUEUE] = "Inqueue", [PHASE_RUNNING] = "Running"};
@@ -46,15 +47,15 @@ static json_t *resources_of(int cores, const char *memory)
     return resources;
 }
 
-/* With Spark's overhead, 640m comes to the 1Gi that every pod requests. */
+/* With Spark's overhead, 640m comes to the 1Gi that every pod requests, and no more may. */
 static json_t *application_spec(const struct job_spec *job)
 {
-    json_t *spec = json_pack("{s:s, s:{s:s, s:s}, s:{s:i, s:s}, s:{s:i, s:s, s:i}}",
-                             "batchScheduler", "volcano", "batchSchedulerOptions", "queue",
-                             object_name("queue", job->queue).text, "priorityClassName",
-                             object_name("priority", job->priority).text, "driver", "cores",
-                             job->driver_cpu, "memory", "640m", "executor", "cores",
-                             job->executor_cpu, "memory", "640m", "instances", job->executors);
+    json_t *spec = json_pack(
+        "{s:s, s:{s:s, s:s}, s:{s:i, s:s}, s:{s:i, s:s, s:i}}", "batchScheduler", "volcano",
+        "batchSchedulerOptions", "queue", object_name("queue", job->queue).text,
+        "priorityClassName", object_name("priority", job->priority).text, "driver", "cores",
+        job->driver_cpu, "memory", "640m", "executor", "cores", job->executor_cpu, "memory",
+        job->is_refused ? "1664m" : "640m", "instances", job->executors);
     if (job->is_dynamic)
         json_put(spec,
                  json_pack("{s:b, s:i, s:i}", "enabled", true, "minExecutors", job->min_executors,
@@ -65,14 +66,22 @@ static json_t *application_spec(const struct job_spec *job)
 
 json_t *object_of_application(const struct sim_job *job)
 {
+    static const char *const states[] = {[STAGE_SUSPENDED] = "SUSPENDED",
+                                         [STAGE_RESUMED] = "SUSPENDED",
+                                         [STAGE_REFUSED] = "SUBMISSION_FAILED",
+                                         [STAGE_SUBMITTED] = "SUBMITTED"};
     json_t *object = object_new("sparkoperator.k8s.io/v1beta2", "SparkApplication",
                                 object_name("job", job->number).text, job->spec->arrives);
     json_put(object, application_spec(job->spec), "spec");
+    if (job->stage == STAGE_SUSPENDED) {
+        json_put(object, json_true(), "spec", "suspend");
+        json_put(object, json_string("quota"), "metadata", "annotations", SUSPENDED_NOTE);
+    }
     const char *state = job->outcome == OUTCOME_FINISHED ? "COMPLETED" : "FAILED";
-    if (job->pods[DRIVER].state != POD_ABSENT || job->outcome)
+    if (job->stage > STAGE_NEW)
         json_put(object,
                  json_pack("{s:s, s:{s:s}}", "submissionID", "first", "applicationState", "state",
-                           job->outcome ? state : "SUBMITTED"),
+                           job->outcome ? state : states[job->stage]),
                  "status");
     return object;
 }
@@ -88,9 +97,13 @@ static json_t *pod_status(const struct pod *pod)
     if (pod->state == POD_FINISHED)
         return json_pack("{s:s}", "phase", "Succeeded");
     json_t *status = json_pack(
-        "{s:s, s:[{s:s, s:o}]}", "phase", pod->state == POD_RUNNING ? "Running" : "Pending",
+        "{s:s, s:[{s:s, s:o}]}", "phase", pod->state >= POD_RUNNING ? "Running" : "Pending",
         "conditions", "type", "PodScheduled", "lastTransitionTime", object_time(pod->bound));
-    if (pod->state != POD_RUNNING)
+    if (pod->state == POD_LINGERING)
+        json_put(status,
+                 json_pack("[{s:s, s:{s:{}}}]", "name", DRIVER_CONTAINER, "state", "terminated"),
+                 "containerStatuses");
+    if (pod->state < POD_RUNNING)
         json_put(status,
                  json_pack("[{s:{s:{s:s}}}]", "state", "waiting", "reason",
                            pod->state == POD_BROKEN ? "ImagePullBackOff" : "ContainerCreating"),
@@ -104,6 +117,11 @@ static json_t *pod_spec(const struct sim_job *job, const struct pod *pod)
                              "priority", job->spec->priority, "priorityClassName",
                              object_name("priority", job->spec->priority).text, "containers",
                              "resources", "requests", resources_of(pod_cpu(job, pod), "1Gi"));
+    if (!pod->number) {
+        json_put(spec, json_string("Never"), "restartPolicy");
+        json_put(json_array_get(json_at(spec, "containers"), 0), json_string(DRIVER_CONTAINER),
+                 "name");
+    }
     if (pod->node != NO_NODE)
         json_put(spec, json_string(object_name("node", pod->node).text), "nodeName");
     return spec;
@@ -193,6 +211,31 @@ json_t *object_of_autoscaler(void)
 {
     json_t *object = object_new("v1", "ConfigMap", "cluster-autoscaler-status", 0);
     json_put(object, json_string("kube-system"), "metadata", "namespace");
+    return object;
+}
+
+json_t *object_of_priority_class(int priority)
+{
+    json_t *object = object_new("scheduling.k8s.io/v1", "PriorityClass",
+                                object_name("priority", priority).text, 0);
+    json_object_del(json_at(object, "metadata"), "namespace");
+    json_put(object, json_integer(priority), "value");
+    return object;
+}
+
+json_t *object_of_resource_quota(const struct world *world)
+{
+    json_t *object = object_new("v1", "ResourceQuota", "team", 0);
+    json_put(object, cpu_of(world->spec->resource_quota), "status", "hard");
+    json_put(object, cpu_of(world_charge(world)), "status", "used");
+    return object;
+}
+
+json_t *object_of_limit_range(void)
+{
+    json_t *object = object_new("v1", "LimitRange", "small", 0);
+    json_put(object, json_pack("[{s:s, s:{s:s}}]", "type", "Container", "max", "memory", "1Gi"),
+             "spec", "limits");
     return object;
 }
 

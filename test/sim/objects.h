@@ -29,6 +29,9 @@ json_t *object_of_queue(const struct world *world, int queue);
 json_t *object_of_node(int node, int cpu); /* With no cpu it is not ready. */
 json_t *object_of_service_group(const struct sim_case *spec);
 json_t *object_of_autoscaler(void);
+json_t *object_of_priority_class(int priority);
+json_t *object_of_resource_quota(const struct world *world);
+json_t *object_of_limit_range(void);
 
 /* Volcano's part of a PodGroup, and what Volcano reads of a whole one. */
 json_t *object_of_group_status(const struct pod_group *group);

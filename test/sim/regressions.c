@@ -1,5 +1,15 @@
 #include "test/sim/case.h"
 
+/* Two of these jobs fill 8 cpu. The room of a driver that is still pulling would let in more. */
+#define SLOW_JOB(arrives)                                                                          \
+    {                                                                                              \
+        arrives, 0, 0, 1, 1, 3, 180, .pull_time = 300                                              \
+    }
+#define SLOW_BACKLOG                                                                               \
+    .max_wait = 30, .nodes = 1, .queue_count = 1, .queues = {{0, 1}}, .job_count = 7,              \
+    .jobs = {SLOW_JOB(0), SLOW_JOB(1), SLOW_JOB(2), SLOW_JOB(3),                                   \
+             SLOW_JOB(4), SLOW_JOB(5), SLOW_JOB(6)}
+
 /* A job is {arrives, queue, priority, driver cpu, executor cpu, executors, work}. */
 const struct regression
     case_regressions[] =
@@ -97,5 +107,47 @@ const struct regression
                       {0, 0, 0, 1, 3, 1, 1},
                       {0, 0, 0, 1, 3, 1, 1},
                   }}},
+            {"drivers that pull for five minutes start whole and in order",
+             {SLOW_BACKLOG, .node_cpu = 8},
+             .starts_whole_in_order = true},
+            {"drivers that pull for five minutes start whole and in order under Kueue",
+             {SLOW_BACKLOG, .node_cpu = 8, .kueue = {true}},
+             .starts_whole_in_order = true},
+            {"drivers that pull for five minutes start whole and in order under a ResourceQuota",
+             {SLOW_BACKLOG, .node_cpu = 32, .resource_quota = 8},
+             .starts_whole_in_order = true},
+            {"drivers that pull for five minutes start whole and in order under both",
+             {SLOW_BACKLOG, .node_cpu = 32, .resource_quota = 8, .kueue = {true}},
+             .starts_whole_in_order = true},
+            {"an application that is too large for its ResourceQuota is not suspended again and "
+             "again",
+             {.max_wait = 30,
+              .resource_quota = 3,
+              .nodes = 1,
+              .node_cpu = 4,
+              .kueue = {true},
+              .queue_count = 1,
+              .queues = {{0, 1}},
+              .job_count = 1,
+              .jobs = {{0, 0, 0, 1, 3, 1, 1}}}},
+            {"a job of higher priority is not given the room of an ended job's sidecar",
+             {.max_wait = 30,
+              .nodes = 1,
+              .node_cpu = 5,
+              .queue_count = 1,
+              .queues = {{0, 1}},
+              .job_count = 2,
+              .jobs = {{0, 0, 0, 1, 1, 1, 1, .has_sidecar = true}, {1, 0, 1, 1, 1, 4, 1}}}},
+            {"a job of higher priority is not given what other pods use of a ResourceQuota",
+             {.max_wait = 30,
+              .resource_quota = 13,
+              .nodes = 1,
+              .node_cpu = 14,
+              .service_cpu = 4,
+              .kueue = {true},
+              .queue_count = 1,
+              .queues = {{0, 1}},
+              .job_count = 2,
+              .jobs = {{0, 0, 1, 1, 1, 1, 1}, {0, 0, 0, 1, 1, 8, 1, .is_plain = true}}}},
             {0},
 };

@@ -55,6 +55,8 @@ int room_promised_until(const struct world *world, const struct sim_job *job)
         return 0;
     if (driver->state != POD_RUNNING)
         return NEVER;
+    if (job->spec->is_refused)
+        return 0;
     if (world->spec->autoscaler && job_count_pods(job, POD_PENDING))
         return job->executors_changed_at + FOR_NEW_NODES;
     return job->executors_changed_at +

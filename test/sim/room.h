@@ -17,12 +17,18 @@ static inline bool job_waits(const struct sim_job *job)
 
 static inline bool job_has_started(const struct sim_job *job)
 {
-    return pod_has_node(&job->pods[DRIVER]);
+    return pod_has_node(&job->pods[DRIVER]) && !job->outcome;
+}
+
+/* In a scheduler's line a job is as old as its driver. */
+static inline int job_overdue_at(const struct world *world, const struct sim_job *job)
+{
+    return job->pods[DRIVER].created + world->spec->max_wait;
 }
 
 static inline bool job_is_overdue(const struct world *world, const struct sim_job *job)
 {
-    return world->now >= job->spec->arrives + world->spec->max_wait;
+    return world->now >= job_overdue_at(world, job);
 }
 
 /* In a queue's line: by priority, then age. Of two from one second, neither is ahead. */
@@ -30,7 +36,7 @@ static inline bool job_is_ahead(const struct sim_job *a, const struct sim_job *b
 {
     if (a->spec->priority != b->spec->priority)
         return a->spec->priority > b->spec->priority;
-    return a->spec->arrives < b->spec->arrives;
+    return a->pods[DRIVER].created < b->pods[DRIVER].created;
 }
 
 /* The driver and that many executors. */

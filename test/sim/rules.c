@@ -26,7 +26,7 @@ static bool could_start_alone(const struct world *world, const struct sim_job *j
 /* Jobs that are submitted in the same second are in a race, which either may win. */
 static bool surely_holds_up(const struct world *world, const struct sim_job *job)
 {
-    return job->group.is_parked && job->spec->arrives < world->now &&
+    return job->group.is_parked && job->pods[DRIVER].created < world->now &&
            could_start_alone(world, job) && !job_is_overdue(world, job);
 }
 
@@ -161,7 +161,7 @@ static void check_idle_room(struct world *world, struct sim_job *job)
     bool is_held_back =
         job_waits(job) && (job->group.is_parked || job->group.phase < PHASE_INQUEUE);
     if (is_held_back)
-        world_wake_at(world, job->spec->arrives + world->spec->max_wait);
+        world_wake_at(world, job_overdue_at(world, job));
     if (!is_held_back || !is_due(world, job)) {
         job->idle_since = NEVER;
         return;
@@ -183,7 +183,7 @@ void rules_check_step(struct world *world)
         check_idle_room(world, job);
         if (job->outcome == OUTCOME_EVICTED)
             world_fail(world, "keep", "job %d's driver is evicted", job->number);
-        if (job->outcome && job->group.reserved)
+        if (job->outcome && job->group.reserved > job_used(job))
             world_fail(world, "ended", "job %d has ended, and still reserves %d cpu", job->number,
                        job->group.reserved);
     }
@@ -197,17 +197,29 @@ void rules_check_end(struct world *with_us, const struct world *without_us)
         const struct job_spec *spec = job->spec;
         bool finishes_without_us = without_us->jobs[job->number].outcome == OUTCOME_FINISHED;
         /* Rule 7 promises more than that: where drivers would deadlock without us, they do not. */
-        bool could_finish =
-            !spec->is_endless && !spec->is_broken && case_job_fits(with_us->spec, spec);
+        bool could_finish = case_job_can_end(spec) && case_job_fits(with_us->spec, spec);
         if (job->outcome == OUTCOME_FINISHED || job->outcome == OUTCOME_NODE_LOST ||
             !(finishes_without_us || could_finish))
             continue;
-        if (limits_explain_deadlock(with_us))
+        if (limits_explain_full_quota(with_us))
+            with_us->has_full_quota = true;
+        else if (limits_explain_deadlock(with_us))
             with_us->meets_known_limit = true;
         else if (finishes_without_us)
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);
         else
             world_fail(with_us, "deadlock", "job %d fits the cluster, and never finishes",
                        job->number);
+    }
+}
+
+void rules_check_whole_in_order(struct world *world)
+{
+    each_job(job, world) {
+        if (job->first_executors != job->spec->executors)
+            world_fail(world, "whole", "job %d starts with %d executors", job->number,
+                       job->first_executors);
+        if (job->number && job->pods[DRIVER].bound < job[-1].pods[DRIVER].bound)
+            world_fail(world, "order", "job %d starts before the one ahead of it", job->number);
     }
 }

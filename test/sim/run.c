@@ -26,6 +26,8 @@ static void step(struct world *world, int elapsed)
     (world->kueue ? kueue_step : step_under_volcano)(world);
     if (!world->controller)
         return;
+    if (world->changed_at < world->now)
+        tenancy_check_step(world);
     if (world->changed_at == world->now - 1 || world->now == rules_rest_at(world))
         (world->kueue ? kueue_check_told : told_check)(world);
     /* A controller that only keeps looking does not keep the run alive. */

@@ -72,6 +72,9 @@ static void shrink_job(struct shrinking *self, struct job_spec *job)
     turn_off(self, &job->is_endless);
     turn_off(self, &job->is_broken);
     turn_off(self, &job->is_plain);
+    turn_off(self, &job->has_sidecar);
+    turn_off(self, &job->is_refused);
+    turn_off(self, &job->is_unreviewed);
     int *counts[] = {&job->arrives, &job->queue, &job->priority, &job->pull_time,
                      &job->min_executors};
     for (size_t i = 0; i < COUNT(counts); i++)
@@ -102,6 +105,11 @@ static void shrink_cluster(struct shrinking *self)
     lower(self, &spec->kueue.within_queue, PREEMPT_NEVER);
     lower(self, &spec->kueue.reclaim, PREEMPT_NEVER);
     lower(self, &spec->kueue.grace, 0);
+    if (spec->resource_quota) {
+        struct sim_case before = *spec;
+        spec->resource_quota = 0;
+        keep_or_undo(self, &before);
+    }
     lower(self, &spec->foreign_cpu, 0);
     lower(self, &spec->service_cpu, 0);
     lower(self, &spec->node_lost_for, 0);

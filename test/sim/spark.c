@@ -2,14 +2,42 @@
 #include "test/sim/controller.h"
 
 enum {
-    START_TIME = 2, /* From a driver's binding until it asks for executors. */
-    RAMP_TIME = 20, /* From a dynamic job's first executor until it wants another number. */
+    START_TIME = 2,  /* From a driver's binding until it asks for executors. */
+    RAMP_TIME = 20,  /* From a dynamic job's first executor until it wants another number. */
+    SUBMIT_TIME = 3, /* That an operator takes to create a driver. It matters only under a quota. */
+    RETRY_TIME = 20, /* From a driver's refusal until its operator or its user tries again. */
 };
+
+static void arrive(struct world *world, struct sim_job *job)
+{
+    world_set_stage(world, job, STAGE_NEW);
+    if (world->controller && !job->spec->is_plain)
+        controller_admit_application(world, job);
+}
+
+/* A refused driver is tried again for ever, but that alone does not keep the run alive. */
+static bool is_driver_due(struct world *world, const struct sim_job *job)
+{
+    if (job->stage != STAGE_NEW && job->stage != STAGE_RESUMED && job->stage != STAGE_REFUSED)
+        return false;
+    int delay = world->spec->resource_quota && !job->spec->is_plain ? SUBMIT_TIME : 0;
+    int due = job->stage_since + (job->stage == STAGE_REFUSED ? RETRY_TIME : delay);
+    if (world->changed_at >= job->stage_since)
+        world_wake_at(world, due);
+    return world->now >= due;
+}
 
 static void submit(struct world *world, struct sim_job *job)
 {
+    bool is_refused = (world->controller && controller_refuses_driver(world, job)) ||
+                      !world_has_quota_for(world, job->spec->driver_cpu);
+    world_set_stage(world, job, is_refused ? STAGE_REFUSED : STAGE_SUBMITTED);
+    if (is_refused) {
+        if (world->controller)
+            controller_show_application(world, job);
+        return;
+    }
     job->pods[DRIVER] = (struct pod){POD_PENDING, .node = NO_NODE, .created = world->now};
-    world_change(world, "job %d is submitted", job->number);
     if (world->kueue)
         return;
     /* Without us, Volcano makes a group that reserves the driver alone. */
@@ -27,6 +55,7 @@ static void pull_image(struct world *world, struct sim_job *job)
     if (world->now < pulled_at)
         return;
     driver->state = job->spec->is_broken ? POD_BROKEN : POD_RUNNING;
+    job->executors_changed_at = world->now;
     world_change(world, "job %d's driver %s", job->number,
                  job->spec->is_broken ? "cannot pull its image" : "runs");
 }
@@ -40,11 +69,22 @@ static int executors_wanted(struct world *world, const struct sim_job *job)
                                                            : job->spec->later;
 }
 
+/* Spark asks again in silence for those that the API server refuses. */
+static int executors_allowed(const struct world *world, const struct sim_job *job, int present,
+                             int wanted)
+{
+    while (wanted > present &&
+           (job->spec->is_refused ||
+            !world_has_quota_for(world, (wanted - present) * job->spec->executor_cpu)))
+        wanted--;
+    return wanted;
+}
+
 /* Spark replaces executors that it has lost. Of too many, it drops the pending ones first. */
 static void keep_executors(struct world *world, struct sim_job *job)
 {
-    int wanted = executors_wanted(world, job);
     int present = MAX_EXECUTORS - job_count_pods(job, POD_ABSENT);
+    int wanted = executors_allowed(world, job, present, executors_wanted(world, job));
     if (present == wanted)
         return;
     job->executors_changed_at = world->now;
@@ -80,6 +120,8 @@ void spark_step(struct world *world, int elapsed)
         const struct pod *driver = &job->pods[DRIVER];
         world_wake_at(world, job->spec->arrives);
         if (world->now == job->spec->arrives)
+            arrive(world, job);
+        if (is_driver_due(world, job))
             submit(world, job);
         if (driver->state == POD_PULLING)
             pull_image(world, job);

@@ -43,7 +43,7 @@ void told_check(struct world *world)
     const struct job_status *said[MAX_JOBS] = {0};
     controller_describe(world, arena, (struct list){0}, said);
     each_job(job, world)
-        if (said[job->number])
+        if (said[job->number] && !tenancy_check_told(world, job, said[job->number]))
             check_job(world, job, said[job->number]);
     check_places(world, said);
 }

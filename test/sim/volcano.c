@@ -73,7 +73,7 @@ static bool goes_before(const struct cycle *cycle, const struct sim_job *a, cons
         return a->spec->priority > b->spec->priority;
     if (job_used(a) != job_used(b))
         return job_used(a) < job_used(b);
-    return a->spec->arrives < b->spec->arrives;
+    return a->pods[DRIVER].created < b->pods[DRIVER].created;
 }
 
 /* Calls `act` for the job whose turn it is, again and again, until it has failed for every job. */
@@ -216,7 +216,7 @@ static void update_group(struct sim_job *job)
 {
     struct pod_group *group = &job->group;
     bool has_members = job_used(job) && !group->is_parked;
-    group->running = job_count_pods(job, POD_RUNNING);
+    group->running = job_count_pods(job, POD_RUNNING) + job_count_pods(job, POD_LINGERING);
     group->is_unschedulable |= !has_members;
     if (has_members)
         group->phase = PHASE_RUNNING;

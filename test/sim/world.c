@@ -47,6 +47,19 @@ void world_fail(struct world *world, const char *rule, const char *format, ...)
     va_end(arguments);
 }
 
+void world_set_stage(struct world *world, struct sim_job *job, enum stage stage)
+{
+    static const char *const words[] = {[STAGE_NEW] = "arrives",
+                                        [STAGE_SUSPENDED] = "is suspended",
+                                        [STAGE_RESUMED] = "is resumed",
+                                        [STAGE_REFUSED] = "has its driver refused",
+                                        [STAGE_SUBMITTED] = "is submitted"};
+    if (stage != job->stage)
+        world_change(world, "job %d %s", job->number, words[stage]);
+    job->stage = stage;
+    job->stage_since = world->now;
+}
+
 void world_end_job(struct world *world, struct sim_job *job, enum outcome outcome)
 {
     static const char *const words[] = {[OUTCOME_FINISHED] = "finishes",
@@ -55,8 +68,12 @@ void world_end_job(struct world *world, struct sim_job *job, enum outcome outcom
                                         [OUTCOME_NODE_LOST] = "loses its driver with the node"};
     each_pod(pod, job)
         pod->state = pod == job->pods && outcome != OUTCOME_DENIED ? POD_FINISHED : POD_ABSENT;
-    job->outcome = outcome;
-    job->ended = world->now;
+    if (outcome == OUTCOME_FINISHED && job->spec->has_sidecar)
+        job->pods[DRIVER].state = POD_LINGERING;
+    if (!job->outcome) {
+        job->outcome = outcome;
+        job->ended = world->now;
+    }
     world_change(world, "job %d %s", job->number, words[outcome]);
 }
 
@@ -74,6 +91,27 @@ int job_used(const struct sim_job *job)
     each_pod(pod, job)
         used += pod_has_node(pod) ? pod_cpu(job, pod) : 0;
     return used;
+}
+
+int job_charge(const struct sim_job *job)
+{
+    int cpu = 0;
+    each_pod(pod, job)
+        cpu += pod->state != POD_ABSENT && pod->state != POD_FINISHED ? pod_cpu(job, pod) : 0;
+    return cpu;
+}
+
+int world_charge(const struct world *world)
+{
+    int cpu = world->spec->service_cpu;
+    each_job(job, world)
+        cpu += job_charge(job);
+    return cpu;
+}
+
+bool world_has_quota_for(const struct world *world, int cpu)
+{
+    return !world->spec->resource_quota || world_charge(world) + cpu <= world->spec->resource_quota;
 }
 
 /* The pods that are not Spark's are on the first node, and come and go with it. */

@@ -17,6 +17,7 @@ enum pod_state {
     POD_PULLING,
     POD_BROKEN,
     POD_RUNNING,
+    POD_LINGERING, /* Spark has exited, and a sidecar runs on. */
     POD_FINISHED
 };
 
@@ -37,11 +38,24 @@ struct pod_group {
 
 enum outcome { OUTCOME_NONE, OUTCOME_FINISHED, OUTCOME_DENIED, OUTCOME_EVICTED, OUTCOME_NODE_LOST };
 
+/* A job has a driver only at the last. A plain one is never suspended. */
+enum stage {
+    STAGE_NONE,
+    STAGE_NEW,
+    STAGE_SUSPENDED,
+    STAGE_RESUMED,
+    STAGE_REFUSED,
+    STAGE_SUBMITTED
+};
+
 enum { DRIVER = 0, MAX_PODS = 1 + MAX_EXECUTORS };
 
 struct sim_job {
     const struct job_spec *spec;
     int number;
+    enum stage stage;
+    int stage_since;
+    int suspensions, denials; /* By spark-gang, of its application and of its driver. */
     struct pod pods[MAX_PODS];
     struct pod_group group;
     bool driver_is_protected;
@@ -49,7 +63,8 @@ struct sim_job {
 
     int executors_made, work_done;
     int first_executor_at;    /* When one first had a node, or NEVER. */
-    int executors_changed_at; /* When one was last made, bound or dropped. */
+    int first_executors;      /* How many had one then. */
+    int executors_changed_at; /* When one was first asked for, or last made, bound or dropped. */
     enum outcome outcome;
     int ended;
     int recalled_at;     /* For rules.c: when it was last parked after being let in. */
@@ -73,8 +88,8 @@ struct world {
 
     bool is_traced;
 
-    bool meets_known_limit;  /* See limits.c. */
-    const char *broken_rule; /* The first, which ends the run. */
+    bool meets_known_limit, has_full_quota; /* See limits.c. */
+    const char *broken_rule;                /* The first, which ends the run. */
     char complaint[400];
 };
 
@@ -92,6 +107,9 @@ void world_change(struct world *world, const char *format, ...) PRINTF(2, 3);
 void world_trace(const struct world *world, const char *format, ...) PRINTF(2, 3);
 void world_fail(struct world *world, const char *rule, const char *format, ...) PRINTF(3, 4);
 
+void world_set_stage(struct world *world, struct sim_job *job, enum stage stage);
+
+/* For a job that has ended already, it ends the sidecar. */
 void world_end_job(struct world *world, struct sim_job *job, enum outcome outcome);
 
 static inline bool pod_has_node(const struct pod *pod)
@@ -106,6 +124,11 @@ static inline int pod_cpu(const struct sim_job *job, const struct pod *pod)
 
 int job_count_pods(const struct sim_job *job, enum pod_state state);
 int job_used(const struct sim_job *job);
+
+/* A ResourceQuota counts every pod that has not finished, with a node or without. */
+int job_charge(const struct sim_job *job);
+int world_charge(const struct world *world);
+bool world_has_quota_for(const struct world *world, int cpu);
 
 /* What pods on nodes use in one queue, or in ALL_QUEUES. Foreign pods are in none. */
 int world_used(const struct world *world, int queue);

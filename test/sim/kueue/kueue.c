@@ -30,11 +30,11 @@ static void own_drivers(struct world *world)
     }
     each_workload(workload, world) {
         struct sim_job *job = workload->job;
-        if (workload->preemption && !job->outcome)
+        if (workload->preemption && job_charge(job))
             world_end_job(world, job, OUTCOME_EVICTED);
         if (workload->has_quota && job->pods[DRIVER].state == POD_GATED)
             job->pods[DRIVER].state = POD_PENDING;
-        if (job->outcome && !workload->is_finished) {
+        if (!job_charge(job) && !workload->is_finished) {
             workload->is_finished = true;
             admission_retry(world, queue_of(workload));
         }

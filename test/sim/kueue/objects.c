@@ -76,6 +76,8 @@ json_t *object_of_queued_application(const struct sim_job *job)
     json_t *object = object_of_application(job);
     json_object_del(json_at(object, "spec"), "batchScheduler");
     json_object_del(json_at(object, "spec"), "batchSchedulerOptions");
+    json_put(object, json_string(object_name("priority", job->spec->priority).text), "spec",
+             "driver", "priorityClassName");
     add_queue_label(object, job);
     return object;
 }

@@ -110,8 +110,7 @@ void kueue_check_preemption(struct world *world)
     struct kueue *kueue = world->kueue;
     int latest = 0;
     each_job(job, world)
-        latest = most(latest,
-                      most(job->spec->arrives <= world->now ? job->spec->arrives : 0, job->ended));
+        latest = most(latest, most(job->pods[DRIVER].created, job->ended));
     kueue->preemptions = latest == kueue->preempted_from ? kueue->preemptions + 1 : 1;
     kueue->preempted_from = latest;
     if (kueue->preemptions > MOST_PREEMPTIONS)
@@ -144,7 +143,9 @@ static int cpu_rightly_held(struct world *world, const struct sim_job *job)
     int held = cpu_counted_for(world, job);
     int until = job->executors_changed_at + world->spec->max_wait + LONGEST_LAUNCH;
     if (job->outcome)
-        return world->now > job->ended + world->spec->kueue.grace ? 0 : held;
+        return world->now > job->ended + world->spec->kueue.grace ? job_used(job) : held;
+    if (job->spec->is_refused && job->pods[DRIVER].state == POD_RUNNING)
+        return job_used(job);
     int needed = most(job_minimum(job), job_size(job, executors_let_go(job)));
     if (job->pods[DRIVER].state != POD_RUNNING || held <= needed)
         return held;
@@ -192,7 +193,7 @@ void kueue_check_step(struct world *world)
         int free = quota_free(world->spec, used, job->spec->queue);
         kueue_check_counted(world, job);
         if (lacks_quota(job))
-            world_wake_at(world, job->spec->arrives + world->spec->max_wait);
+            world_wake_at(world, job_overdue_at(world, job));
         if (is_kept_for_preemptor(world, job) || !lacks_quota(job) || !job_is_overdue(world, job) ||
             free < cpu_lacking(job) || may_be_held_up(world, job, used)) {
             job->idle_since = NEVER;
@@ -252,11 +253,11 @@ void kueue_check_told(struct world *world)
             list_append(arena, &executors, records_read_pod(arena, pod->object));
     controller_describe(world, arena, executors, said);
     each_job(a, world) {
-        if (!said[a->number])
+        if (!said[a->number] || tenancy_check_told(world, a, said[a->number]))
             continue;
         check_told_of(world, a, said[a->number]);
         each_job(b, world)
-            if (said[b->number] && said[b->number]->place && a->spec->queue == b->spec->queue &&
+            if (job_charge(b) && said[b->number]->place && a->spec->queue == b->spec->queue &&
                 job_is_ahead(a, b) && said[a->number]->place >= said[b->number]->place)
                 world_fail(world, "told", "job %d is ahead of job %d, and `jobs` says otherwise",
                            a->number, b->number);
@@ -268,7 +269,7 @@ static bool exceeds_quota(const struct world *world, const struct sim_job *job)
 {
     int lasting[MAX_QUEUES] = {world->spec->service_cpu};
     each_job(other, world)
-        if (other != job && (other->spec->is_endless || other->spec->is_broken ||
+        if (other != job && (!case_job_can_end(other->spec) || other->outcome ||
                              !case_job_fits(world->spec, other->spec)))
             lasting[other->spec->queue] += cpu_counted_for(world, other);
     return job_size(job, 1) > quota_free(world->spec, lasting, job->spec->queue);
@@ -295,15 +296,25 @@ static bool is_behind_excess(const struct world *world, const struct sim_job *jo
 void kueue_check_end(struct world *with_us, const struct world *without_us)
 {
     each_job(job, with_us) {
-        if (job->outcome && cpu_counted_for(with_us, job))
+        if (job->outcome && cpu_counted_for(with_us, job) > job_used(job))
             world_fail(with_us, "ended", "job %d has ended, and still has quota", job->number);
         if (job->outcome == OUTCOME_DENIED)
             world_fail(with_us, "finish", "job %d is denied", job->number);
-        if (job->outcome || without_us->jobs[job->number].outcome != OUTCOME_FINISHED)
+        bool finishes_without_us = without_us->jobs[job->number].outcome == OUTCOME_FINISHED;
+        /* Kueue may let drivers fill the nodes, so only the ResourceQuota's part is promised. */
+        bool lacks_pod = !job_count_pods(job, POD_GATED) && !job_count_pods(job, POD_PENDING);
+        bool could_finish =
+            lacks_pod && case_job_can_end(job->spec) && case_job_fits(with_us->spec, job->spec);
+        if (job->outcome || !(finishes_without_us || could_finish))
             continue;
-        if (exceeds_quota(with_us, job) || is_behind_excess(with_us, job))
+        if (limits_explain_full_quota(with_us))
+            with_us->has_full_quota = true;
+        else if (exceeds_quota(with_us, job) || is_behind_excess(with_us, job))
             with_us->meets_known_limit = true;
-        else
+        else if (finishes_without_us)
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);
+        else
+            world_fail(with_us, "deadlock", "job %d fits the ResourceQuota, and never finishes",
+                       job->number);
     }
 }

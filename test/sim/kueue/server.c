@@ -39,12 +39,6 @@ void server_show_queues(struct world *world)
     }
 }
 
-static void show_application(struct world *world, const struct sim_job *job)
-{
-    if (!job->spec->is_plain)
-        controller_put(world->controller, object_of_queued_application(job));
-}
-
 static bool has_gate(const json_t *pod)
 {
     return json_array_size(json_at(pod, "spec", "schedulingGates")) > 0;
@@ -65,7 +59,7 @@ static void create_pod(struct world *world, struct sim_job *job, struct pod *pod
     ARENA(scratch);
     struct kueue *kueue = world->kueue;
     if (!pod->number)
-        show_application(world, job);
+        controller_show_application(world, job);
     json_t *object = arena_json(kueue->arena, object_of_queued_pod(job, pod));
     struct decision decision = controller_review(world, scratch, object);
     if (decision.denial) {
@@ -84,6 +78,9 @@ static void create_pod(struct world *world, struct sim_job *job, struct pod *pod
 static void begin_deletion(struct world *world, struct stored_pod *stored)
 {
     stored->slot = NULL;
+    if (!stored->shown.number)
+        world->kueue->pods_seen[stored->job->number] =
+            0; /* It may be resumed, with a new driver. */
     stored->gone_at = world->now + (pod_has_node(&stored->shown) ? world->spec->kueue.grace : 0);
     json_put(stored->object, object_time(stored->gone_at), "metadata", "deletionTimestamp");
     if (stored->gone_at > world->now)
@@ -97,8 +94,8 @@ static void follow_pod(struct world *world, struct stored_pod *stored)
         begin_deletion(world, stored);
     } else if (pod && pod->state != stored->shown.state) {
         show_state(world, stored);
-        if (pod->state == POD_FINISHED)
-            show_application(world, stored->job);
+        if (stored->job->outcome)
+            controller_show_application(world, stored->job);
     }
     if (!stored->slot && stored->gone_at <= world->now)
         forget(world, &world->kueue->pods, stored, stored->object);
@@ -151,7 +148,7 @@ static void delete_pod(struct world *world, struct stored_pod *stored)
         world_change(world, "job %d's executor %d is deleted", stored->job->number, pod->number);
     } else {
         world_end_job(world, stored->job, OUTCOME_EVICTED);
-        show_application(world, stored->job);
+        controller_show_application(world, stored->job);
     }
 }
 
