@@ -97,7 +97,9 @@ struct obstacle obstacle_of_job_on_nodes(const struct job *job)
     const struct capacity *capacity =
         job->view->capacity(job->view, job->view->settings->schedulers[0].scheduler);
     struct node_problem problem = {0};
-    if (spark_pod_is_live(driver) && !driver->bound && !driver->gate && !capacity->grows)
+    /* While no node is ready, no other job could use its room either. */
+    if (spark_pod_is_live(driver) && !driver->bound && !driver->gate && !capacity->grows &&
+        capacity->nodes.count)
         problem = nodes_check(job->arena, capacity, driver->requests,
                               driver->wait ? driver->wait->placement : NULL);
     return problem.cause ? (struct obstacle){problem.code, problem.cause, problem.fix}

@@ -31,14 +31,25 @@ static bool is_promised_whole(const struct tenants *tenants, struct tenant *tena
     const struct spark_pod *driver = job->driver;
     if (!tenant->has_driver)
         return true;
+    if (!driver->bound)
+        return !job_has_lasted(job, driver->created, LAUNCHING_TIME);
     if (!driver->started)
-        return !job_has_lasted(job, driver->created,
-                               driver->bound ? DELIVERY_TIME : LAUNCHING_TIME);
+        return !job_has_lasted(
+            job, driver->wait && driver->wait->bound_at ? driver->wait->bound_at : driver->created,
+            DELIVERY_TIME);
     bool is_static = job_description(job) && !job_description(job)->dynamic;
     return !job_has_lasted(job, driver->started_at, LAUNCHING_TIME) ||
            (is_static &&
             (tenant->executors ||
              quota_shortage(tenants->quotas, tenants->used, tenant->gang.executor).quota));
+}
+
+/* A scheduler may never start a driver, as when the job is too large for its queue. */
+static bool may_yet_start(struct job *job)
+{
+    const struct spark_pod *driver = job->driver;
+    return !driver->started &&
+           (driver->bound || !job_has_lasted(job, driver->created, DELIVERY_TIME));
 }
 
 static struct contender started(struct plan_view *view, const struct tenants *tenants,
@@ -48,7 +59,7 @@ static struct contender started(struct plan_view *view, const struct tenants *te
     struct contender contender = contender_of(view, tenant);
     bool is_promised = !tenant->is_blocked && is_promised_whole(tenants, tenant);
     bool needs_first =
-        tenant_lacks_executor(tenant) && (is_promised || !tenant->job.driver->started);
+        tenant_lacks_executor(tenant) && (is_promised || may_yet_start(&tenant->job));
     contender.has_started = true;
     contender.has_executor = tenant->executors > 0;
     contender.used = tenant->used;
@@ -92,8 +103,11 @@ const struct line *quota_line_decide(struct plan_view *view, const struct tenant
                 ARENA_MAKE(arena, struct contender, .namespace = "", "", QUEUE,
                            .priority = INT32_MAX, .has_started = true, .may_use_more = true));
     time_t again_at = 0;
+    struct deadlock deadlock = quota_line_deadlock(arena, tenants);
     list_each(const struct tenant, listed, tenants->under_way) {
         struct tenant tenant = *listed;
+        /* No job's end would give it an executor, so nothing is kept for one. */
+        tenant.is_blocked |= quota_line_is_stuck(&deadlock, listed);
         struct contender contender = started(view, tenants, &tenant);
         list_append(arena, &input.contenders, ARENA_COPY(arena, contender));
         time_t due = tenant.job.decision.again_at;
@@ -146,27 +160,44 @@ static struct resources executor_of(struct arena *arena, const struct tenants *t
     return largest.count ? largest : tenant->gang.driver;
 }
 
-struct quota_shortage quota_line_deadlock(struct arena *arena, const struct tenants *tenants)
+static struct resources after_end(struct arena *arena, struct resources taken,
+                                  const struct tenant *tenant)
 {
-    struct resources coming = {0}, ending = {0};
+    return resources_add(arena, taken, -1, resources_max(arena, tenant->used, tenant->gang.driver));
+}
+
+struct deadlock quota_line_deadlock(struct arena *arena, const struct tenants *tenants)
+{
+    struct deadlock deadlock = {0};
+    struct resources taken = resources_add(arena, tenants->used, 1, tenants_coming(arena, tenants));
     list_each(const struct tenant, tenant, tenants->under_way) {
-        if (!tenant->has_driver)
-            coming = resources_add(arena, coming, 1, tenant->gang.driver);
-        if (!tenant->is_blocked && !tenant_lacks_executor(tenant))
-            ending = resources_add(arena, ending, 1,
-                                   resources_max(arena, tenant->used, tenant->gang.driver));
+        if (tenant_lacks_executor(tenant))
+            list_append(arena, &deadlock.stuck, tenant);
+        else if (!tenant->is_blocked)
+            taken = after_end(arena, taken, tenant);
     }
-    struct quota_shortage shortage = quota_shortage(tenants->quotas, tenants->used, coming);
-    if (shortage.quota)
-        return shortage;
-    struct resources lasting =
-        resources_add(arena, resources_add(arena, tenants->used, 1, coming), -1, ending);
-    list_each(const struct tenant, tenant, tenants->under_way) {
-        if (!tenant_lacks_executor(tenant))
-            continue;
-        shortage = quota_shortage(tenants->quotas, lasting, executor_of(arena, tenants, tenant));
-        if (!shortage.quota)
-            return shortage;
+    /* A job that can get an executor will end too, and leave its driver's room to the others. */
+    for (struct list tried = {0}; tried.count != deadlock.stuck.count;) {
+        tried = deadlock.stuck;
+        deadlock = (struct deadlock){0};
+        list_each(const struct tenant, tenant, tried) {
+            struct quota_shortage shortage =
+                quota_shortage(tenants->quotas, taken, executor_of(arena, tenants, tenant));
+            if (shortage.quota) {
+                list_append(arena, &deadlock.stuck, tenant);
+                deadlock.shortage = shortage;
+            } else {
+                taken = after_end(arena, taken, tenant);
+            }
+        }
     }
-    return shortage;
+    return deadlock;
+}
+
+bool quota_line_is_stuck(const struct deadlock *deadlock, const struct tenant *tenant)
+{
+    list_each(const struct tenant, stuck, deadlock->stuck)
+        if (stuck == tenant)
+            return true;
+    return false;
 }

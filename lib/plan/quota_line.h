@@ -19,8 +19,11 @@ const struct verdict *quota_line_holds(const struct line *line, const struct spa
 const char *quota_line_describe(struct arena *arena, struct list quotas,
                                 const struct verdict *verdict);
 
-/*
- * What is short, if the jobs that are under way have no room for their drivers, or if none that
- * lacks an executor could get one even after all that have some have ended.
- */
-struct quota_shortage quota_line_deadlock(struct arena *arena, const struct tenants *tenants);
+/* The jobs that could not get an executor even after all that can get one have ended. */
+struct deadlock {
+    struct list stuck;              /* Of struct tenant, in the order of `under_way`. */
+    struct quota_shortage shortage; /* What the last of them would lack. */
+};
+
+struct deadlock quota_line_deadlock(struct arena *arena, const struct tenants *tenants);
+bool quota_line_is_stuck(const struct deadlock *deadlock, const struct tenant *tenant);

@@ -5,7 +5,8 @@
 #include "lib/plan/quota_line.h"
 
 static const struct notice_code suspended = {"Suspended", SEVERITY_INFO};
-static const struct notice_code deadlock = {"QuotaDeadlock", SEVERITY_ERROR, CHECK_WAITING_JOB};
+static const struct notice_code would_deadlock = {"QuotaDeadlock", SEVERITY_ERROR,
+                                                  CHECK_WAITING_JOB};
 
 static bool is_ours(const struct decision *decision)
 {
@@ -76,15 +77,15 @@ void suspend_check_driver(struct plan_view *view, const struct spark_pod *driver
     if (!waiting || quota_shortage(tenants.quotas, tenants.used, new->gang.driver).quota)
         return;
     list_append(arena, &tenants.under_way, new);
-    struct quota_shortage shortage = quota_line_deadlock(arena, &tenants);
-    if (!shortage.quota)
+    struct deadlock deadlock = quota_line_deadlock(arena, &tenants);
+    if (!quota_line_is_stuck(&deadlock, new))
         return;
     decision->action = ACTION_NONE;
     decision->denial = ARENA_MAKE(
-        arena, struct notice, &deadlock,
+        arena, struct notice, &would_deadlock,
         arena_printf(arena,
                      "with this driver, no Spark job in namespace %s could get an executor: %s",
-                     driver->namespace, quota_describe(arena, shortage, "an executor")),
+                     driver->namespace, quota_describe(arena, deadlock.shortage, "an executor")),
         "submit it again once one of the namespace's jobs has ended");
 }
 
@@ -98,37 +99,42 @@ static void write_for(struct job *job, const struct spark_app *app, bool suspend
 }
 
 /* The newest that loses nothing by it: its driver, if it has one, has no node yet. */
-static size_t find_suspendable(struct plan_view *view, struct list tenants)
+static const struct tenant *find_suspendable(struct plan_view *view, struct list tenants)
 {
-    size_t found = tenants.count;
-    const struct spark_app *newest = NULL;
+    const struct tenant *newest = NULL;
     list_each(const struct tenant, tenant, tenants) {
         const struct spark_app *app = tenant->job.app;
         if (!may_suspend(view, app) || tenant->is_blocked ||
             (tenant->has_driver && tenant->job.driver->bound) ||
-            (newest && app->created < newest->created))
+            (newest && app->created < newest->job.app->created))
             continue;
         struct decision preview = planner_preview(view, app);
-        if (is_ours(&preview)) {
-            newest = app;
-            found = tenant_index;
-        }
+        if (is_ours(&preview))
+            newest = tenant;
     }
-    return found;
+    return newest;
+}
+
+/* All that are under way, if there is no room even for their drivers. */
+static struct list find_stuck(struct arena *arena, const struct tenants *tenants)
+{
+    return quota_shortage(tenants->quotas, tenants->used, tenants_coming(arena, tenants)).quota
+               ? tenants->under_way
+               : quota_line_deadlock(arena, tenants).stuck;
 }
 
 /* Applications that came together, or while no replica ran, or that run again, were not held. */
 static void undo_deadlock(struct job *job, struct tenants *tenants)
 {
-    struct list *all = &tenants->under_way;
-    while (quota_line_deadlock(job->arena, tenants).quota) {
-        size_t index = find_suspendable(job->view, *all);
-        if (index == all->count)
-            return;
-        const struct tenant *tenant = all->items[index];
+    const struct tenant *tenant;
+    while ((tenant = find_suspendable(job->view, find_stuck(job->arena, tenants)))) {
         write_for(job, tenant->job.app, true, "its driver would leave no room for an executor");
         tenants->used = resources_add(job->arena, tenants->used, -1, tenant->used);
-        all->items[index] = all->items[--all->count];
+        struct list rest = {0};
+        list_each(const struct tenant, other, tenants->under_way)
+            if (other != tenant)
+                list_append(job->arena, &rest, other);
+        tenants->under_way = rest;
     }
 }
 

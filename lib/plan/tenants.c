@@ -84,3 +84,26 @@ struct tenants tenants_find(struct plan_view *view, const char *namespace)
     }
     return tenants;
 }
+
+struct resources tenants_coming(struct arena *arena, const struct tenants *tenants)
+{
+    struct resources coming = {0};
+    list_each(const struct tenant, tenant, tenants->under_way)
+        coming = resources_add(arena, coming, !tenant->has_driver, tenant->gang.driver);
+    return coming;
+}
+
+bool tenants_delay_executor(const struct job *job)
+{
+    struct plan_view *view = job->view;
+    struct list quotas = view->all_in(view, ALL_QUOTAS, job->key.namespace);
+    if (!quotas.count ||
+        !quota_shortage(quotas, quota_used(job->arena, quotas), cost_of(job, SPARK_EXECUTOR).charge)
+             .quota)
+        return false;
+    struct list drivers = view->all_in(view, ALL_DRIVERS, job->key.namespace);
+    list_each(const struct spark_pod, driver, drivers)
+        if (spark_pod_drives(driver) && view->executors(view, driver))
+            return true;
+    return false;
+}

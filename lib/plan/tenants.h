@@ -28,6 +28,12 @@ struct tenants tenants_find(struct plan_view *view, const char *namespace);
 const struct tenant *tenants_describe(struct plan_view *view, const struct spark_app *app,
                                       const struct spark_pod *driver, const char *namespace);
 
+/* What the drivers that are about to be created will count for. */
+struct resources tenants_coming(struct arena *arena, const struct tenants *tenants);
+
+/* Whether a quota has no room for an executor of the job, but other jobs' executors will go. */
+bool tenants_delay_executor(const struct job *job);
+
 /* Whether it wants executors, has none, and could use one. */
 static inline bool tenant_lacks_executor(const struct tenant *tenant)
 {

@@ -3,7 +3,6 @@
  * does not fail. In each, a driver runs and its first executor never gets a node, or is never
  * stored.
  */
-#include "test/sim/kueue/quota.h"
 #include "test/sim/room.h"
 #include "test/sim/rules.h"
 
@@ -63,34 +62,36 @@ static bool share_has_shrunk(const struct world *world, const struct sim_job *jo
            world_used(world, queue) + job->spec->executor_cpu > case_share(spec, queue);
 }
 
-static bool never_leaves(const struct world *world, const struct sim_job *job)
+/* It stays for ever, or its scheduler does not start it. */
+static bool stays(const struct world *world, const struct sim_job *job)
 {
-    const struct sim_case *spec = world->spec;
-    return job->outcome || !case_job_can_end(job->spec) || !case_job_fits(spec, job->spec) ||
-           (spec->kueue.is_on && job_size(job, 1) > quota_most(spec, job->spec->queue));
+    return job->outcome || !case_job_can_end(job->spec) || !case_job_fits(world->spec, job->spec) ||
+           !job_has_started(job);
+}
+
+static bool took_no_turn(const struct job_spec *spec)
+{
+    return spec->is_plain || spec->is_unreviewed ||
+           (spec->is_endless && spec->later > spec->executors);
 }
 
 /*
  * Only a suspended application waits its turn at a ResourceQuota. Other pods take what was
- * promised, which is safe as long as jobs end. Nothing tells spark-gang that one will stay for
- * ever.
+ * promised, which is safe if each job that can get an executor ends. Nothing tells which of them
+ * will stay.
  */
 bool limits_explain_full_quota(const struct world *world)
 {
-    int lasting = 0;
+    int staying = 0;
     bool one_took_no_turn = false;
     each_job(job, world) {
-        const struct job_spec *spec = job->spec;
-        lasting += never_leaves(world, job) ? job_charge(job) : 0;
-        one_took_no_turn |=
-            job_charge(job) && (spec->is_plain || spec->is_unreviewed ||
-                                (spec->is_endless && spec->later > spec->executors));
+        staying += stays(world, job) ? job_charge(job) : 0;
+        one_took_no_turn |= job_charge(job) && took_no_turn(job->spec);
     }
     each_job(job, world) {
         int cpu = job->spec->executor_cpu;
-        if (one_took_no_turn && !never_leaves(world, job) &&
-            job_charge(job) == job->spec->driver_cpu && !world_has_quota_for(world, cpu) &&
-            world_has_quota_for(world, cpu - lasting))
+        if (one_took_no_turn && !stays(world, job) && job_charge(job) == job->spec->driver_cpu &&
+            !world_has_quota_for(world, cpu) && world_has_quota_for(world, cpu - staying))
             return true;
     }
     return false;

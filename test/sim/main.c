@@ -66,7 +66,7 @@ static void print_summary(const struct times *times, bool is_kueue)
            "stops %d jobs that "
            "finish without spark-gang.\n",
            times->at_known_limit,
-           is_kueue ? "a lack of quota that Kueue alone does not enforce"
+           is_kueue ? "a lack of nodes, or of quota that Kueue alone does not enforce"
                     : "a deadlock that test/sim/limits.c knows of",
            times->with_full_quota, times->only_without_us);
     printf("For a ResourceQuota, spark-gang suspends %d applications, and refuses the drivers of "

@@ -77,19 +77,23 @@ void tenancy_check_write(struct world *world, const struct sim_job *job)
         world_fail(world, "rest", "job %d is suspended again and again", job->number);
 }
 
-/* For all that anyone can tell, each job that has executors will end. */
+/* The driver must complete a deadlock. For all that anyone can tell, a job with an executor ends.
+ */
 void tenancy_check_denial(struct world *world, const struct sim_job *job)
 {
     int charge = job->spec->driver_cpu;
-    each_job(other, world)
-        charge -= has_executor_pods(other) ? job_charge(other) : 0;
-    each_job(other, world) {
-        bool asks = other == job || (job_charge(other) && !has_executor_pods(other));
-        if (asks && can_use_executor(world, other) &&
-            world_has_quota_for(world, charge + other->spec->executor_cpu))
-            world_fail(world, "denied", "job %d is denied, although job %d could get an executor",
-                       job->number, other->number);
-    }
+    bool ends[MAX_JOBS] = {0};
+    for (int round = 0; round < MAX_JOBS; round++)
+        each_job(other, world) {
+            if (ends[other->number] || !job_charge(other) || !can_use_executor(world, other))
+                continue;
+            ends[other->number] = has_executor_pods(other) ||
+                                  world_has_quota_for(world, charge + other->spec->executor_cpu);
+            charge -= ends[other->number] ? job_charge(other) : 0;
+        }
+    if (world_has_quota_for(world, charge + job->spec->executor_cpu))
+        world_fail(world, "denied",
+                   "job %d is denied, although it could get an executor in the end", job->number);
 }
 
 static void expect(struct world *world, const struct sim_job *job, const struct job_status *said,

@@ -5,6 +5,7 @@
 #include "lib/plan/obstacle.h"
 #include "lib/plan/reservation.h"
 #include "lib/plan/submitted.h"
+#include "lib/plan/tenants.h"
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/writes.h"
 
@@ -32,6 +33,9 @@ struct spare run_find_spare(const struct run *run)
     struct demand demand = request_demand(run->job, run->job->driver);
     int32_t running = run_count_let_go(run->executors);
     int32_t kept = needed + (running && demand.minimum > running ? demand.minimum - running : 0);
+    /* Its first executor would otherwise queue behind jobs that wait for this one to end. */
+    if (!kept && tenants_delay_executor(&quiet))
+        kept = 1;
     if (demand.mode != MODE_AUTO || !demand.max_wait || kept >= places)
         return (struct spare){NONE_SPARE};
     if (!driver->started)

@@ -293,6 +293,43 @@ static bool is_behind_excess(const struct world *world, const struct sim_job *jo
     return false;
 }
 
+/* And one for which the gated drivers of such jobs leave too little of the ResourceQuota. */
+static bool lacks_room_beside_excess(const struct world *world, const struct sim_job *job)
+{
+    int excess = 0;
+    each_job(other, world)
+        excess += !other->outcome && exceeds_quota(world, other) ? job_charge(other) : 0;
+    int lacking = job_size(job, 1) - job_charge(job);
+    return !world_has_quota_for(world, lacking) && world_has_quota_for(world, lacking - excess);
+}
+
+/* Kueue knows nothing of nodes, so where a driver that stays for ever lands is a matter of luck. */
+static bool lasting_driver_fills_node(const struct world *world)
+{
+    each_job(job, world)
+        each_job(other, world) {
+            bool stays = other->spec->is_refused || other->spec->has_sidecar;
+            if (stays && job_used(other) && job_has_started(job) &&
+                job_count_pods(job, POD_PENDING) &&
+                job->spec->executor_cpu <=
+                    world_node_free(world, other->pods[DRIVER].node) + job_used(other))
+                return true;
+        }
+    return false;
+}
+
+/* Drivers may fill the nodes, so no more is promised than that none is stuck at the ResourceQuota.
+ */
+static bool is_stuck_at_resource_quota(const struct world *world, const struct sim_job *job)
+{
+    each_job(other, world)
+        if (job_count_pods(other, POD_PENDING) && case_job_can_end(other->spec) &&
+            case_job_fits(world->spec, other->spec))
+            return false;
+    return !job_count_pods(job, POD_GATED) && case_job_can_end(job->spec) &&
+           case_job_fits(world->spec, job->spec);
+}
+
 void kueue_check_end(struct world *with_us, const struct world *without_us)
 {
     each_job(job, with_us) {
@@ -301,16 +338,13 @@ void kueue_check_end(struct world *with_us, const struct world *without_us)
         if (job->outcome == OUTCOME_DENIED)
             world_fail(with_us, "finish", "job %d is denied", job->number);
         bool finishes_without_us = without_us->jobs[job->number].outcome == OUTCOME_FINISHED;
-        /* Kueue may let drivers fill the nodes, so only the ResourceQuota's part is promised. */
-        bool lacks_pod = !job_count_pods(job, POD_GATED) && !job_count_pods(job, POD_PENDING);
-        bool could_finish =
-            lacks_pod && case_job_can_end(job->spec) && case_job_fits(with_us->spec, job->spec);
-        if (job->outcome || !(finishes_without_us || could_finish))
+        if (job->outcome || !(finishes_without_us || is_stuck_at_resource_quota(with_us, job)))
             continue;
-        if (limits_explain_full_quota(with_us))
-            with_us->has_full_quota = true;
-        else if (exceeds_quota(with_us, job) || is_behind_excess(with_us, job))
+        if (exceeds_quota(with_us, job) || is_behind_excess(with_us, job) ||
+            lacks_room_beside_excess(with_us, job) || lasting_driver_fills_node(with_us))
             with_us->meets_known_limit = true;
+        else if (limits_explain_full_quota(with_us))
+            with_us->has_full_quota = true;
         else if (finishes_without_us)
             world_fail(with_us, "finish", "job %d finishes only without spark-gang", job->number);
         else
