@@ -102,8 +102,13 @@ bool tenants_delay_executor(const struct job *job)
              .quota)
         return false;
     struct list drivers = view->all_in(view, ALL_DRIVERS, job->key.namespace);
-    list_each(const struct spark_pod, driver, drivers)
-        if (spark_pod_drives(driver) && view->executors(view, driver))
+    list_each(const struct spark_pod, driver, drivers) {
+        if (!spark_pod_drives(driver) || !view->executors(view, driver))
+            continue;
+        /* The sample is a bound one if there is any, and may just have gone. */
+        const struct spark_pod *sample = view->pod(view, SPARK_EXECUTOR, planner_run_key(driver));
+        if (!sample || sample->bound)
             return true;
+    }
     return false;
 }

@@ -31,7 +31,7 @@ const struct tenant *tenants_describe(struct plan_view *view, const struct spark
 /* What the drivers that are about to be created will count for. */
 struct resources tenants_coming(struct arena *arena, const struct tenants *tenants);
 
-/* Whether a quota has no room for an executor of the job, but other jobs' executors will go. */
+/* Whether a quota has no room for an executor of the job, while other jobs' executors run. */
 bool tenants_delay_executor(const struct job *job);
 
 /* Whether it wants executors, has none, and could use one. */
