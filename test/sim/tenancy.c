@@ -82,6 +82,12 @@ void tenancy_check_write(struct world *world, const struct sim_job *job)
 void tenancy_check_denial(struct world *world, const struct sim_job *job)
 {
     int charge = job->spec->driver_cpu;
+    bool all_take_turns = true;
+    each_job(other, world)
+        all_take_turns &=
+            !other->spec->is_plain && !other->spec->is_unreviewed && !other->spec->is_dynamic;
+    if (all_take_turns)
+        world_fail(world, "denied", "job %d is denied, and could have been suspended", job->number);
     bool ends[MAX_JOBS] = {0};
     for (int round = 0; round < MAX_JOBS; round++)
         each_job(other, world) {
