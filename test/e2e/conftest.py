@@ -3,6 +3,8 @@
 import contextlib
 
 import pytest
+from harness import build
+from harness.api import PRIORITY_CLASS
 from harness.chart import Chart
 from harness.clock import Clock
 from harness.control_plane import ControlPlane
@@ -49,6 +51,14 @@ def proxy(cluster):
 @pytest.fixture
 def clock(tmp_path):
     return Clock(tmp_path)
+
+
+@pytest.fixture
+def urgent(ns):
+    """The name of a PriorityClass."""
+    created = ns.api.create(build.resource(PRIORITY_CLASS, f"urgent-{ns.name}", value=100))
+    yield created["metadata"]["name"]
+    ns.api.delete(created)
 
 
 @pytest.fixture

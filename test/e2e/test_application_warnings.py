@@ -1,4 +1,4 @@
-"""The hook on SparkApplication warns at apply time, and never changes or denies."""
+"""The hook on SparkApplication warns at apply time, and never denies."""
 
 import pytest
 from harness import build, jobs
@@ -13,7 +13,7 @@ def store(ns, app):
     """Returns the warnings that kubectl would print."""
     response = ns.api.request("POST", Kind.of(app).path(ns.name), ns.place(app))
     assert build.merge(response.json()["spec"], app["spec"]) == response.json()["spec"]
-    return response.headers.get("Warning", "")
+    return response.headers.get("Warning", "").replace('\\"', '"')
 
 
 @pytest.mark.parametrize(

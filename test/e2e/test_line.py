@@ -5,23 +5,14 @@ The tests play Volcano's enqueue action. test/scenarios has the same against the
 
 import pytest
 from harness import build, expect, jobs
-from harness.api import COSCHEDULING_GROUP, GROUP, QUEUE, RESOURCE_QUOTA, ApiError, Kind
+from harness.api import COSCHEDULING_GROUP, GROUP, QUEUE, RESOURCE_QUOTA, ApiError
 from harness.build import application
 from harness.process import eventually
 from harness.status import Status
 from test_doctor_support import Doctor
 
 MAX_WAIT = "spark-gang/max-wait"
-PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass")
 REFUSAL = {"phase": "Pending", "conditions": [{"type": "Unschedulable", "status": "True"}]}
-
-
-@pytest.fixture
-def urgent(ns):
-    """The name of a PriorityClass."""
-    created = ns.api.create(build.resource(PRIORITY_CLASS, f"urgent-{ns.name}", value=100))
-    yield created["metadata"]["name"]
-    ns.api.delete(created)
 
 
 def group_of(ns, name):

@@ -16,8 +16,7 @@ struct hand_back {
     int changed, failed;
 };
 
-/* One thing to decide about: a group, a scheduler and a pod, a gatekeeper and a job, or an `app`.
- */
+/* What to decide about: a group, a scheduler and a pod, a gatekeeper and a job, or an `app`. */
 struct subject {
     const struct group *group;
     const struct scheduler *scheduler;
@@ -181,9 +180,8 @@ int command_hand_back(int argc, char **argv)
             "Leaves every job able to finish without spark-gang. Run it once the webhook is gone\n"
             "or in audit mode; helm uninstall does. Running it again changes nothing.\n"
             "It creates the groups that later executors will name, removes the reservations that\n"
-            "could keep them waiting, lets pods start whose group was not yet sized, and resumes "
-            "the\n"
-            "applications that spark-gang has suspended.\n"
+            "could keep them waiting, lets pods start whose group was not yet sized, and\n"
+            "resumes the applications that spark-gang has suspended.\n"
             "Exit status: 0 done, 1 a group could not be written, 2 the cluster could not be read.",
         .examples = "  spark-gang hand-back --dry-run\n"
                     "  kubectl spark-gang hand-back --namespaces data,reports",

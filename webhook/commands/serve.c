@@ -58,7 +58,7 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
          "Mark drivers as not preemptable, on a scheduler that has such a mark.",
          .flag = &settings->protect_drivers, .chart = "protectDrivers", .page = "reclaim.md"},
         {"suspend", 0, NULL, "true",
-         "Suspend a Kubeflow SparkApplication while a ResourceQuota has no room for it.",
+         "Suspend an application, if its operator can, while a ResourceQuota has no room for it.",
          .flag = &settings->suspends, .chart = "suspend", .page = "quotas.md"},
         {"orphan-age", 0, "DURATION", "10m",
          "How long a group may have no owner and no pods before it is deleted.",

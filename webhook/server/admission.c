@@ -85,6 +85,8 @@ static bool accept_doubts(struct pending *pending)
     const struct view *view = &pending->view;
     const char *cause = *pending->error.message ? pending->error.message : NULL;
     bool audit = pending->admission->cluster->settings->audit;
+    if (review->hook == HOOK_APPLICATION)
+        return true; /* It brings all that there is to know of itself. */
     if (review->hook == HOOK_SETTINGS) {
         if (cause && !pending->confirmed)
             log_warn("job is not sized from its settings", "namespace", review->namespace, "name",

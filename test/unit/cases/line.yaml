@@ -277,15 +277,15 @@ unchanged for: 3
 reconcile: {app: pi}
 expect: {update: {spec: {minResources: null}}, ReservationReduced: ... ResourceQuota "team"}
 ---
-case: a quota that is for other pods cuts nothing, and is not blamed
+case: Volcano holds a group against a quota of any scope, so that is what is blamed
 stored:
   - running_app: {}
   - driver: {}
-  - quota: {metadata: {namespace: default}, spec: {scopes: [BestEffort]}, status: {hard: {cpu: 2}, used: {cpu: 1}}}
+  - quota: {metadata: {namespace: default}, spec: {scopes: [Terminating]}, status: {hard: {cpu: 2}, used: {cpu: 1}}}
   - refused_group: {}
 unchanged for: 3
 reconcile: {app: pi}
-expect: {update: {spec: {minResources: {cpu: "2"}}}, ReservationReduced: ... other pods use the nodes}
+expect: {update: {spec: {minResources: {cpu: "2"}}}, ReservationReduced: ... ResourceQuota "team"}
 ---
 case: while another Spark job holds room, a refused job waits whole
 stored: [running_app: {}, driver: {}, refused_group: {}, other_job: {}]
