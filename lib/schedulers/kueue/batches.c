@@ -60,12 +60,13 @@ static void create(struct run *run, struct list members, int32_t priority)
     const struct gated_pod *first = members.items[0];
     struct pairs asked = first->template->role.marks.annotations;
     const struct gated_pod *anchor = first->is_gated ? find_anchor(run, asked) : NULL;
-    if (anchor && !anchor->node)
+    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
+    /* Executors that are only now getting their places will show the domain once they are bound. */
+    if (anchor ? !anchor->node : first->is_gated && level && json_object_size(run->served))
         return;
     if (run->driver)
         run_introduce_whole(run, run->driver);
     json_t *request = request_for_batch(job, run->own.workload, members, priority);
-    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
     const char *domain = anchor ? job->view->node_label(job->view, anchor->node, level) : NULL;
     if (domain)
         json_put(json_array_get(json_at(request, "spec", "podSets"), 0), text_json(domain),

@@ -108,3 +108,17 @@ stored:
   - pinned: {each: [1, 2, 3, 4], spec: {nodeName: null}, status: {phase: Pending}}
   - gated: {each: [5], metadata: {annotations: {kueue.x-k8s.io/podset-required-topology: rack}}}
 expect: {}
+---
+case: so do those that come together with the first, which are only now let go
+stored:
+  - topology_flavor: {}
+  - node: {metadata: {labels: {rack: a}}}
+  - running_driver: {metadata: {annotations: {spark-gang/admitted-executors: "1"}}}
+  - on_nodes:
+      spec: {podSets: {executor: {topologyRequest: {required: rack}}}}
+      status: {admission: {podSetAssignments: {executor: {count: 1}}}}
+  - gated: {each: [1, 2], metadata: {annotations: {kueue.x-k8s.io/podset-required-topology: rack}}}
+expect: {writes: [let_go pi-exec-1]}
+then:
+  - after: {Pod pi-exec-1: {spec: {nodeName: node}}}
+    writes: [create pi-exec-2: {spec: {podSets: {executor: {template: {spec: {nodeSelector: {rack: a}}}}}}}]
