@@ -149,6 +149,16 @@ static int32_t kept_when_preempted(const struct run *run, const struct workload 
     return counted - gang_lesser(needed, counted - fewest);
 }
 
+/* Kueue's message lists the failed nodes. Kubernetes itself removes a pod that is bound to one. */
+static bool driver_waits_for_failed_node(const struct run *run, const struct workload *workload)
+{
+    struct arena *arena = run->job->arena;
+    if (!run->driver || run->driver->node)
+        return false;
+    const char *host = json_text(json_parse(arena, run->driver->domain), "kubernetes.io/hostname");
+    return host && text_among(host, text_split(arena, workload->eviction, " ,"));
+}
+
 static int32_t places_to_keep(struct run *run, const struct workload *workload, struct list staying)
 {
     bool is_batch = workload_is_batch(workload);
@@ -158,7 +168,7 @@ static int32_t places_to_keep(struct run *run, const struct workload *workload, 
     if (is_for(workload, "Preempted"))
         return kept_when_preempted(run, workload, in_use);
     if (is_for(workload, "NodeFailures"))
-        return in_use;
+        return !is_batch && driver_waits_for_failed_node(run, workload) ? KEEPS_NOTHING : in_use;
     if (is_for(workload, "PodsReadyTimeout") && (is_batch || run_is_ready(run, true)))
         return INT32_MAX;
     return KEEPS_NOTHING;

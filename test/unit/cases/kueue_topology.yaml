@@ -122,3 +122,29 @@ expect: {writes: [let_go pi-exec-1]}
 then:
   - after: {Pod pi-exec-1: {spec: {nodeName: node}}}
     writes: [create pi-exec-2: {spec: {podSets: {executor: {template: {spec: {nodeSelector: {rack: a}}}}}}}]
+---
+case: a driver that is pinned to the lost node could never start, so it goes as under Kueue alone
+stored:
+  - running_driver:
+      metadata: {annotations: {kueue.x-k8s.io/podset-unconstrained-topology: "true"}}
+      spec: {nodeName: null, nodeSelector: {kubernetes.io/hostname: node-9}}
+      status: {phase: Pending}
+  - on_nodes:
+      status:
+        conditions:
+          Evicted: {status: "True", reason: NodeFailures, message: "Workload was evicted as there was no replacement for unhealthy node(s): node-9"}
+expect: {writes: [evict pi-driver], Evicted: ... Kueue evicted SparkApplication default/pi}
+then: [writes: [delete pi-driver]]
+---
+case: one that is pinned to another node stays
+stored:
+  - running_driver:
+      metadata: {annotations: {kueue.x-k8s.io/podset-unconstrained-topology: "true"}}
+      spec: {nodeName: null, nodeSelector: {kubernetes.io/hostname: node-9}}
+      status: {phase: Pending}
+  - on_nodes:
+      status:
+        conditions:
+          Evicted: {status: "True", reason: NodeFailures, message: "Workload was evicted as there was no replacement for unhealthy node(s): node-90"}
+expect: {writes: [note pi-driver]}
+then: [{writes: [update pi-driver], Evicted: ... 4 executors}]
