@@ -100,7 +100,10 @@ struct write *writes_finish(struct job *job, const struct workload *workload, bo
 
 struct write *writes_requeue(struct job *job, const struct workload *workload, bool is_due)
 {
-    const char *reason = workload->eviction_reason;
+    /* On reactivation Kueue clears "Deactivated", but not "DeactivatedDueTo" some cause. */
+    const char *reason = text_starts(workload->eviction_reason, "Deactivated")
+                             ? "Deactivated"
+                             : workload->eviction_reason;
     json_t *status = new_status(job, workload->status);
     json_put(status, json_null(), "admission");
     set_condition(job, status, "QuotaReserved", false, "Pending", workload->eviction);

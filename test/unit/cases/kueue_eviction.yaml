@@ -186,3 +186,14 @@ expect:
   writes:
     - update pi-driver:
         status: {reclaimablePods: untouched, requeueState: null, conditions: {Evicted: {status: "False"}, PodsReady: {status: "True"}}}
+---
+case: a Workload that Kueue deactivated gets the only reason that Kueue clears on reactivation
+stored:
+  - running_driver: {}
+  - ready: {}
+  - placed: {each: [1, 2, 3, 4]}
+  - gated: {each: [5, 6, 7]}
+  - preempted_batch:
+      spec: {active: false}
+      status: {conditions: {Admitted: {status: "False"}, Evicted: {reason: DeactivatedDueToAdmissionCheck}}}
+expect: {writes: [requeue pi-exec-5: {status: {conditions: {Requeued: {status: "False", reason: Deactivated}}}}]}
