@@ -241,6 +241,8 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
             arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
             "it has executors that its job starts with")
             ->cache_suffices = true;
+    else if (jobs && jobs->is_inactive && !workload->has_quota)
+        writes_delete(job, workload, "its job is deactivated");
     else if (workload->is_out_of_line && batch->members.count)
         run_rejoin(run, workload);
     else

@@ -220,9 +220,13 @@ static bool delete_all(struct run *run)
     struct write *first = NULL;
     if (pods_is_live(run->driver) && !run->driver->is_gated)
         first = pods_delete(job, run->driver, "its job was evicted");
-    list_each(const struct gated_pod, executor, run->own.placed) {
-        struct write *write =
-            pods_is_live(executor) ? pods_delete(job, executor, "its job was evicted") : NULL;
+    /* Batches end with their driver. In client mode, a deactivation has to end them here. */
+    bool ends_batches = !run->driver_uid && run->own.workload->is_inactive;
+    struct list executors = ends_batches ? run->executors : run->own.placed;
+    list_each(const struct gated_pod, executor, executors) {
+        struct write *write = pods_is_live(executor) && !executor->is_gated
+                                  ? pods_delete(job, executor, "its job was evicted")
+                                  : NULL;
         first = first ? first : write;
     }
     if (first)

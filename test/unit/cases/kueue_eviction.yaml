@@ -197,3 +197,19 @@ stored:
       spec: {active: false}
       status: {conditions: {Admitted: {status: "False"}, Evicted: {reason: DeactivatedDueToAdmissionCheck}}}
 expect: {writes: [requeue pi-exec-5: {status: {conditions: {Requeued: {status: "False", reason: Deactivated}}}}]}
+---
+case: a time limit takes the batches of a client-mode job too, though no driver ends
+stored:
+  - client_placed: {each: [1, 2]}
+  - client_placed: {each: [5], metadata: {resourceVersion: "205", annotations: {kueue.x-k8s.io/workload: pi-exec-5-00000000}}}
+  - client_gated: {each: [8]}
+  - batch:
+      spec: {priority: 0, podSets: {executor: {template: {metadata: null}}}}
+      status: {reclaimablePods: [{name: executor, count: 2}]}
+  - waiting_batch:
+      metadata: {name: pi-exec-8-00000000, uid: batch-2, annotations: {spark-gang/members: "108"}}
+      spec: {podSets: {executor: {template: {metadata: null}}}}
+  - client_workload:
+      spec: {active: false}
+      status: {conditions: {Evicted: {status: "True", reason: DeactivatedDueToMaximumExecutionTimeExceeded}}}
+expect: {writes: [evict pi-exec-1, evict pi-exec-2, evict pi-exec-5, delete pi-exec-8], Evicted: ... Kueue evicted}
