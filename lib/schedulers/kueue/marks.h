@@ -32,7 +32,7 @@
 
 /*
  * The state of its Workload that a pod was last checked against: the workload_admission under which
- * a driver was let go, or the version at which run_fence held a pod back.
+ * a driver was let go, or the version and the places at which run_fence held a pod back.
  */
 #define ADMISSION_NOTE "spark-gang/admission"
 

@@ -197,8 +197,10 @@ const struct spark_pod *run_introduce_whole(const struct run *run, const struct 
 
 void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload)
 {
-    pods_note(run->job, pod, ADMISSION_NOTE, text_or(workload->version, ""),
-              "its Workload is about to give its quota back");
+    /* A patch that changes nothing keeps the pod's version, so a lower limit needs a new value. */
+    const char *state = arena_printf(run->job->arena, "%s/%d", text_or(workload->version, ""),
+                                     run_places(run, workload));
+    pods_note(run->job, pod, ADMISSION_NOTE, state, "its Workload is about to give its quota back");
 }
 
 int32_t run_count_let_go(struct list executors)

@@ -213,3 +213,15 @@ stored:
       spec: {active: false}
       status: {conditions: {Evicted: {status: "True", reason: DeactivatedDueToMaximumExecutionTimeExceeded}}}
 expect: {writes: [evict pi-exec-1, evict pi-exec-2, evict pi-exec-5, delete pi-exec-8], Evicted: ... Kueue evicted}
+---
+case: a fence differs from one at a higher limit, since a patch that changes nothing keeps the pod's version
+stored:
+  - running_driver: {metadata: {resourceVersion: "300", annotations: {spark-gang/admitted-executors: "2"}}}
+  - placed: {each: [1, 2]}
+  - gated: {each: [3], metadata: {annotations: {spark-gang/admission: 60/3}}}
+  - preempted: {}
+  - rival: {}
+expect:
+  writes: [note pi-exec-3: {metadata: {annotations: {spark-gang/admission: 60/2}}}, update pi-driver]
+  Evicted: ... 2 executors
+then: [writes: [create pi-exec-3]]
