@@ -104,12 +104,28 @@ static int32_t count_fitting(const struct cluster_queue *queue, struct resources
     return count;
 }
 
+/* Whether the driver and one executor could fit if each had a flavor of its own. */
+static bool may_fit_apart(const struct cluster_queue *queue, struct resources driver,
+                          struct resources executor)
+{
+    bool fits = true;
+    resources_each(most, queue->most) {
+        quantity for_driver = resources_get(driver, most->name);
+        quantity for_executor = resources_get(executor, most->name);
+        fits &= for_driver <= most->value && for_executor <= most->value &&
+                for_driver + for_executor <= resources_get(queue->limit, most->name);
+    }
+    return fits;
+}
+
 static int32_t executors_that_fit(struct job *job, const struct cluster_queue *queue,
                                   struct resources driver, struct executors executors)
 {
     struct demand demand = executors.demand;
     struct amount limit = {0};
     int32_t fitting = count_fitting(queue, driver, demand.executor, demand.executors, &limit);
+    if (!fitting && demand.executors && !executors.guessed)
+        fitting = may_fit_apart(queue, driver, demand.executor);
     if (fitting == demand.executors || executors.guessed)
         return fitting;
     const char *cause =

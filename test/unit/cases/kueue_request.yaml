@@ -194,3 +194,17 @@ kueue says: "couldn't assign flavors to pod set executor: flavor plain doesn't m
 expect:
   writes: [update pi-driver: {spec: {podSets: {driver: {count: 1}, executor: untouched}}}]
   ExecutorsUnknown: ... only one executor
+---
+case: a job whose driver and executor fit only in two flavors is not too large to run
+stored:
+  - cluster_queue:
+      spec:
+        resourceGroups:
+          - coveredResources: [cpu, memory]
+            flavors:
+              - {name: small, resources: [{name: cpu, nominalQuota: 2}, {name: memory, nominalQuota: 100Gi}]}
+              - {name: plain, resources: [{name: cpu, nominalQuota: 10}, {name: memory, nominalQuota: 100Gi}]}
+  - hinted_driver: {metadata: {annotations: {spark-gang/executor-cpu: "10"}}}
+expect:
+  writes: [create pi-driver: {spec: {podSets: {executor: {count: 1}}}}]
+  ReservationReduced: ... reserves 1 of 4 executors
