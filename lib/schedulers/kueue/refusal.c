@@ -135,7 +135,7 @@ static const struct {
     {"doesn't allow to fit",
      {"unschedulable", .fix = "make room on its flavor's nodes, or add one"}},
     {"no topology domains", {"unschedulable", .fix = "add a node to its flavor"}},
-    {"PodsReady",
+    {"PodsReady condition",
      {"admission-blocked",
       .fix = "wait for the pods of the Workload that was admitted last to run"}},
     {TOO_LARGE, {"too-large", true, .fix = "make its pods smaller, or raise that quota"}},

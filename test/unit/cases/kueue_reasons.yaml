@@ -120,3 +120,9 @@ expect: {status: {cause: strict-order, fix: ... BestEffortFIFO}}
 case: a job reserves its batches too
 stored: [running_driver: {}, ready: {}, placed: {each: [1, 2, 3, 4]}, surplus: {each: [5, 6, 7]}, batch: {}]
 expect: {status: {reserves: {cpu: "8"}}}
+---
+case: a Workload that waits out its own PodsReady timeout is not blocked by another
+mode: full
+stored: [gated_driver: {}]
+kueue says: Exceeded the PodsReady timeout default/pi-driver-971bb9ff
+expect: {status: {state: Waiting, cause: not-admitted, reason: ... Exceeded the PodsReady timeout}}
