@@ -135,7 +135,7 @@ static void count_again(struct run *run, const struct gated_pod *cached)
     const struct gated_pod *now = pods_reread(run->job, cached);
     if (!now || now->revision != cached->revision)
         return;
-    /* The cache keeps no template of a running pod, but its decision is not the one written. */
+    /* The cache has no template of a running pod. A stub will do until the pod is read. */
     struct gated_pod executor = *now;
     if (!executor.template)
         executor.template = ARENA_MAKE(arena, struct pod_template, {executor.requests});

@@ -15,8 +15,9 @@
 #include <string.h>
 
 /*
- * Kueue says what the preemptor lacks just after it evicts. And unless its scheduler has seen the
- * eviction, it takes that to be under way for ever. Timestamps are whole seconds.
+ * How long a preemption is left alone. Kueue writes what the preemptor lacks only after it evicts.
+ * And if we end an eviction before Kueue's scheduler has seen it, that scheduler waits for it for
+ * ever. It is 2 s because timestamps are whole seconds.
  */
 #define PREEMPTION_TIME (2 * SECOND)
 
@@ -110,7 +111,7 @@ void run_rejoin(struct run *run, const struct workload *cached)
         writes_rejoin(run->job, workload);
 }
 
-/* 0 if Kueue does not say. */
+/* How many of the victim's executors its preemptor needs. 0 if Kueue does not say. */
 static int32_t count_needed(const struct job *job, const struct workload *victim)
 {
     struct list workloads = job->view->own_all(job->view, &kueue_workloads);
@@ -118,7 +119,7 @@ static int32_t count_needed(const struct job *job, const struct workload *victim
         if (!other->uid || !strstr(victim->eviction, other->uid))
             continue;
         int32_t needed = refusal_executors_needed(other, victim->sets[SPARK_EXECUTOR]);
-        /* Fair sharing asks for all that the victim has above it, and stops where the two meet. */
+        /* Under fair sharing, giving all would reverse the imbalance. Half evens the two out. */
         return strstr(victim->eviction, "Fair Sharing") ? needed - needed / 2 : needed;
     }
     return 0;

@@ -84,7 +84,10 @@ bool run_suits_own(const struct run *run, const struct gated_pod *executor)
            flavors_can_take(run->job, workload, additions, executor->template);
 }
 
-/* While the driver that it let go lives, the job's Workload gives back only what that one notes. */
+/*
+ * Whether executors may be let go without reading the Workload again. A batch keeps its members'
+ * places or fences them, and the job's Workload keeps the places that are noted on its driver.
+ */
 static bool cache_is_current(const struct run *run, const struct workload *workload)
 {
     return workload_is_batch(workload) ||

@@ -92,7 +92,10 @@ struct demand request_demand(const struct job *job, const struct spark_pod *firs
     return find_executors(&quiet, first).demand;
 }
 
-/* The driver may get another flavor. Then this is too few, and the rest come in a batch. */
+/*
+ * How many executors fit in one flavor beside the driver. If Kueue puts the driver in another, more
+ * would fit, and those come in a batch.
+ */
 static int32_t count_fitting(const struct cluster_queue *queue, struct resources driver,
                              struct resources executor, int32_t count, struct amount *limit)
 {

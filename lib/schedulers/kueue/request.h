@@ -8,7 +8,7 @@
 json_t *request_for_job(struct job *job, const struct spark_pod *first,
                         const struct spark_app_role *template);
 
-/* The executors that this is made from. It adds no notice. */
+/* The executors that request_for_job starts from, before any quota cuts them. It adds no notice. */
 struct demand request_demand(const struct job *job, const struct spark_pod *first);
 
 /* `members` are executors that are alike, in the order of their last change. */

@@ -38,7 +38,7 @@ struct run {
 /* The job's runs. More than one only if a new driver has the same id as one that is ending. */
 bool run_find_all(struct job *job, struct list *runs);
 
-/* That of one job's Workload, without its batches. It has no pods if they cannot be read. */
+/* The run that a job's Workload is for, without batches. It has no pods if they cannot be read. */
 struct run run_of_workload(struct job *job, const struct workload *workload);
 
 /* Reads its pods again, if the decision is to be written. */
@@ -59,13 +59,13 @@ void run_introduce(const struct run *run);
 /* The same, with all that is known of that pod. NULL if it is not live, or not known. */
 const struct spark_pod *run_introduce_whole(const struct run *run, const struct gated_pod *first);
 
-/* Stops letting `pod` go on the strength of an earlier read of it. */
+/* Changes `pod`'s version, so that another replica's late patch to lift its gate conflicts. */
 void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload);
 
 /* How many of these executors are live and have been let go. */
 int32_t run_count_let_go(struct list executors);
 
-/* life.c: the steps of reconciling a run, which the other files take. */
+/* life.c. Decides on a run's next writes, by calling the steps that are declared below. */
 void run_reconcile(struct run *run);
 
 /* ready.c. A running driver has a while to ask for executors, unless `time_is_up`. */
@@ -111,5 +111,5 @@ void run_evict(struct run *run, struct allotment *allotment);
 /* Whether the job is to ask for no quota, because it was just preempted and that still goes on. */
 bool run_makes_way(const struct run *run);
 
-/* Lets a Workload that is out of line queue again, once that is over. */
+/* Lets a preempted Workload queue again, once run_makes_way no longer holds it out of line. */
 void run_rejoin(struct run *run, const struct workload *workload);

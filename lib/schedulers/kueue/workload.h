@@ -47,7 +47,7 @@ struct workload {
     const char *eviction_reason, *eviction;
     time_t evicted_at;
 
-    bool was_preempted;  /* At `evicted_at`, or it then gave executors back for any other reason. */
+    bool was_preempted;  /* Its last eviction was a preemption, or we ended it with GAVE_BACK. */
     bool is_out_of_line; /* We gave its quota back, and have not yet let it queue again. */
 
     /* As JSON text, while its pods are yet to be reported ready. */
