@@ -60,12 +60,13 @@ static void create(struct run *run, struct list members, int32_t priority)
     const struct gated_pod *first = members.items[0];
     struct pairs asked = first->template->role.marks.annotations;
     const struct gated_pod *anchor = first->is_gated ? find_anchor(run, asked) : NULL;
-    if (anchor && !anchor->node)
+    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
+    /* Executors that are only now getting their places will show the domain once they are bound. */
+    if (anchor ? !anchor->node : first->is_gated && level && json_object_size(run->served))
         return;
     if (run->driver)
         run_introduce_whole(run, run->driver);
     json_t *request = request_for_batch(job, run->own.workload, members, priority);
-    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
     const char *domain = anchor ? job->view->node_label(job->view, anchor->node, level) : NULL;
     if (domain)
         json_put(json_array_get(json_at(request, "spec", "podSets"), 0), text_json(domain),
@@ -134,7 +135,7 @@ static void count_again(struct run *run, const struct gated_pod *cached)
     const struct gated_pod *now = pods_reread(run->job, cached);
     if (!now || now->revision != cached->revision)
         return;
-    /* The cache keeps no template of a running pod, but its decision is not the one written. */
+    /* The cache has no template of a running pod. A stub will do until the pod is read. */
     struct gated_pod executor = *now;
     if (!executor.template)
         executor.template = ARENA_MAKE(arena, struct pod_template, {executor.requests});
@@ -240,6 +241,8 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
             arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
             "it has executors that its job starts with")
             ->cache_suffices = true;
+    else if (jobs && jobs->is_inactive && !workload->has_quota)
+        writes_delete(job, workload, "its job is deactivated");
     else if (workload->is_out_of_line && batch->members.count)
         run_rejoin(run, workload);
     else

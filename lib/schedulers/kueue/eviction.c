@@ -15,8 +15,9 @@
 #include <string.h>
 
 /*
- * Kueue says what the preemptor lacks just after it evicts. And unless its scheduler has seen the
- * eviction, it takes that to be under way for ever. Timestamps are whole seconds.
+ * How long a preemption is left alone. Kueue writes what the preemptor lacks only after it evicts.
+ * And if we end an eviction before Kueue's scheduler has seen it, that scheduler waits for it for
+ * ever. It is 2 s because timestamps are whole seconds.
  */
 #define PREEMPTION_TIME (2 * SECOND)
 
@@ -110,7 +111,7 @@ void run_rejoin(struct run *run, const struct workload *cached)
         writes_rejoin(run->job, workload);
 }
 
-/* 0 if Kueue does not say. */
+/* How many of the victim's executors its preemptor needs. 0 if Kueue does not say. */
 static int32_t count_needed(const struct job *job, const struct workload *victim)
 {
     struct list workloads = job->view->own_all(job->view, &kueue_workloads);
@@ -118,7 +119,7 @@ static int32_t count_needed(const struct job *job, const struct workload *victim
         if (!other->uid || !strstr(victim->eviction, other->uid))
             continue;
         int32_t needed = refusal_executors_needed(other, victim->sets[SPARK_EXECUTOR]);
-        /* Fair sharing asks for all that the victim has above it, and stops where the two meet. */
+        /* Under fair sharing, giving all would reverse the imbalance. Half evens the two out. */
         return strstr(victim->eviction, "Fair Sharing") ? needed - needed / 2 : needed;
     }
     return 0;
@@ -149,6 +150,16 @@ static int32_t kept_when_preempted(const struct run *run, const struct workload 
     return counted - gang_lesser(needed, counted - fewest);
 }
 
+/* Kueue's message lists the failed nodes. Kubernetes itself removes a pod that is bound to one. */
+static bool driver_waits_for_failed_node(const struct run *run, const struct workload *workload)
+{
+    struct arena *arena = run->job->arena;
+    if (!run->driver || run->driver->node)
+        return false;
+    const char *host = json_text(json_parse(arena, run->driver->domain), "kubernetes.io/hostname");
+    return host && text_among(host, text_split(arena, workload->eviction, " ,"));
+}
+
 static int32_t places_to_keep(struct run *run, const struct workload *workload, struct list staying)
 {
     bool is_batch = workload_is_batch(workload);
@@ -158,7 +169,7 @@ static int32_t places_to_keep(struct run *run, const struct workload *workload, 
     if (is_for(workload, "Preempted"))
         return kept_when_preempted(run, workload, in_use);
     if (is_for(workload, "NodeFailures"))
-        return in_use;
+        return !is_batch && driver_waits_for_failed_node(run, workload) ? KEEPS_NOTHING : in_use;
     if (is_for(workload, "PodsReadyTimeout") && (is_batch || run_is_ready(run, true)))
         return INT32_MAX;
     return KEEPS_NOTHING;
@@ -210,9 +221,13 @@ static bool delete_all(struct run *run)
     struct write *first = NULL;
     if (pods_is_live(run->driver) && !run->driver->is_gated)
         first = pods_delete(job, run->driver, "its job was evicted");
-    list_each(const struct gated_pod, executor, run->own.placed) {
-        struct write *write =
-            pods_is_live(executor) ? pods_delete(job, executor, "its job was evicted") : NULL;
+    /* Batches end with their driver. In client mode, a deactivation has to end them here. */
+    bool ends_batches = !run->driver_uid && run->own.workload->is_inactive;
+    struct list executors = ends_batches ? run->executors : run->own.placed;
+    list_each(const struct gated_pod, executor, executors) {
+        struct write *write = pods_is_live(executor) && !executor->is_gated
+                                  ? pods_delete(job, executor, "its job was evicted")
+                                  : NULL;
         first = first ? first : write;
     }
     if (first)
