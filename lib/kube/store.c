@@ -198,12 +198,22 @@ static void count(struct store *store, const struct entry *entry, bool exists)
                           : census_remove(&store->census, keys->census_set, member.id);
 }
 
+static void withdraw(struct store *store, const struct entry *entry)
+{
+    LOCK(&store->lock);
+    struct entry *old = find(store, &entry->keys, 0);
+    if (old && text_is(old->keys.uid, entry->keys.uid))
+        evict(store, old);
+}
+
 /* If another thread puts the same key between the two steps, the later one stays. */
 static void put(struct store *store, const struct reflector *reflector, const json_t *object)
 {
     ARENA(scratch);
     struct entry *draft = read_entry(store, scratch, object);
-    if (!draft)
+    if (draft && draft->keys.is_unwanted)
+        withdraw(store, draft);
+    if (!draft || draft->keys.is_unwanted)
         return;
     draft->reflector = reflector;
     count(store, draft, true);
@@ -233,14 +243,6 @@ static void on_changed(void *context, const json_t *object)
 {
     struct reflector *reflector = context;
     put(reflector->store, reflector, object);
-}
-
-static void withdraw(struct store *store, const struct entry *entry)
-{
-    LOCK(&store->lock);
-    struct entry *old = find(store, &entry->keys, 0);
-    if (old && text_is(old->keys.uid, entry->keys.uid))
-        evict(store, old);
 }
 
 void store_remove(struct store *store, const json_t *object)

@@ -16,6 +16,7 @@ struct store_keys {
     const char *namespace, *uid;
     const char *keys[STORE_KEYS];
     bool keeps_version; /* The record must be renewed even if only its resourceVersion changes. */
+    bool is_unwanted;   /* It is not worth keeping as it now is, so any earlier record goes too. */
 
     /* If not 0, the object is counted in this set, kept or not. A negative state takes it out. */
     uint64_t census_set;

@@ -152,7 +152,7 @@ ROWS = [
     # Feature gates
     Row("ConcurrentAdmission", configuration=gates(ConcurrentAdmission=True), queue={"concurrentAdmissionPolicy": {"migration": {"mode": "TryPreferredFlavors"}}}, is_counted=False),
     Row("no-PartialAdmission", configuration=gates(PartialAdmission=False)),
-    Row("no-ReclaimablePods", configuration=gates(ReclaimablePods=False)),
+    Row("no-ReclaimablePods", configuration=gates(ReclaimablePods=False), left=Pods()),
     Row("UnadmittedWorkloadsObservability", configuration=gates(UnadmittedWorkloadsObservability=True, UnadmittedWorkloadsExplicitStatus=True)),
     Row("other-gates", configuration=gates(WorkloadRequestUseMergePatch=True, PriorityBoost=True, WorkloadPriorityClassDefaulting=True, ShortWorkloadNames=True, FailureRecoveryPolicy=True, FastQuotaReleaseInPodIntegration=True, PrioritizePreemptorWorkloads=True, SchedulerTimestampPreemptionBuffer=True), settings=noted(priority_boost="5")),
 ]  # fmt: skip

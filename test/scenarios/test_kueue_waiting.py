@@ -220,8 +220,9 @@ def test_a_job_that_is_held_on_purpose_is_not_stuck(site):
     assert_waits(site, job.name, "Running", None)
 
 
-def test_a_job_shrinks_in_an_idle_queue_behind_one_that_can_never_be_admitted(site):
-    KUEUE.create_queue(site, QUEUE, {"cpu": "6", GPU: None})
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+def test_a_job_shrinks_in_an_idle_queue_behind_one_that_can_never_be_admitted(site, strategy):
+    KUEUE.create_queue(site, QUEUE, {"cpu": "6", GPU: None}, queueingStrategy=strategy)
     kueue.start_spark_gang(site)
     other = kueue.claim(site, QUEUE, 3)
     until(lambda: kueue.is_admitted(site, other))

@@ -38,7 +38,8 @@ static const void *read_thing(const struct store_kind *kind, struct arena *owner
                             json_integer_value(json_at(object, "rank"))};
     *keys = (struct store_keys){arena_strdup(owner, text_or(json_text(object, "namespace"), "ns")),
                                 thing->uid,
-                                {arena_strdup(owner, json_text(object, "name")), "all"}};
+                                {arena_strdup(owner, json_text(object, "name")), "all"},
+                                .is_unwanted = thing->rank < 0};
     return thing;
 }
 
@@ -117,6 +118,14 @@ START_TEST(the_listener_hears_only_of_changes_to_what_is_kept)
     CHANGED("x", "a", 2);
     DELETED("x", "a", 2);
     ck_assert_str_eq(told, "aaa");
+    ck_assert_uint_eq(store_count(store), 0);
+}
+
+START_TEST(an_object_that_is_no_longer_wanted_leaves_no_record)
+{
+    open_store(&things);
+    CHANGED("x", "a", 1);
+    CHANGED("x", "a", -1);
     ck_assert_uint_eq(store_count(store), 0);
 }
 
@@ -276,6 +285,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("all");
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, the_listener_hears_only_of_changes_to_what_is_kept);
+    tcase_add_test(tests, an_object_that_is_no_longer_wanted_leaves_no_record);
     tcase_add_test(tests, a_reader_keeps_its_record_whatever_happens_to_the_object);
     tcase_add_test(tests, deleting_an_earlier_object_of_the_same_name_removes_nothing);
     tcase_add_test(tests, an_index_gives_the_best_record_as_the_table_grows_and_empties);

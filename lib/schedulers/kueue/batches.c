@@ -17,7 +17,7 @@
 static int32_t surplus_priority(const struct workload *jobs)
 {
     int64_t priority = (int64_t)jobs->priority - SURPLUS_HANDICAP;
-    return priority > INT32_MIN ? (int32_t)priority : INT32_MIN;
+    return priority > LAST_IN_LINE ? (int32_t)priority : LAST_IN_LINE + 1;
 }
 
 /*
@@ -98,7 +98,7 @@ static void ask_for_kind(struct run *run, struct list alike)
     const struct workload *jobs = run->own.workload;
     const struct workload *waiting = waiting_batch_for(run, alike.items[0]);
     int32_t owed = count_owed(run);
-    if (waiting && owed && waiting->priority < jobs->priority)
+    if (waiting && owed && waiting->priority == surplus_priority(jobs))
         writes_delete(run->job, waiting,
                       "its job lacks executors, so they are to queue at its priority")
             ->cache_suffices = true;
@@ -236,15 +236,12 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
         writes_report_ready(job, workload); /* No executor of a batch needs another to start. */
     else if (runs && job_goes_on && workload->priority != jobs->priority &&
              (workload->priority > jobs->priority || holds_initial(run, batch)))
-        writes_patch(
-            job, workload,
-            arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
-            "it has executors that its job starts with")
-            ->cache_suffices = true;
+        writes_set_priority(job, workload, jobs->priority,
+                            "it has executors that its job starts with");
     else if (jobs && jobs->is_inactive && !workload->has_quota)
         writes_delete(job, workload, "its job is deactivated");
     else if (workload->is_out_of_line && batch->members.count)
         run_rejoin(run, workload);
-    else
+    else if (!batch->members.count || !run_go_last_if_hopeless(run, workload))
         run_shrink_batch(run, batch);
 }

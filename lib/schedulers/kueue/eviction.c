@@ -36,10 +36,10 @@ static const struct notice *notice_of(const struct run *run, const struct worklo
 {
     struct job *job = run->job;
     run_introduce(run);
-    return ARENA_MAKE(job->arena, struct notice, &evicted,
-                      arena_printf(job->arena, "Kueue evicted %s%s: %s", what, job_describe(job),
-                                   workload->eviction),
-                      .instance = instance);
+    return ARENA_MAKE(
+        job->arena, struct notice, &evicted,
+        arena_printf(job->arena, "Kueue %s %s: %s", what, job_describe(job), workload->eviction),
+        .instance = instance);
 }
 
 static bool is_for(const struct workload *workload, const char *reason)
@@ -205,10 +205,11 @@ static void lose_executors(struct run *run, const struct allotment *allotment, s
     struct write *write = is_batch ? run_shrink_batch(run, allotment) : run_return_quota(run);
     int32_t lost = workload_executors(workload) - kept;
     if (write && lost)
-        write->notice = notice_of(
-            run, workload,
-            arena_printf(run->job->arena, "%d executor%s of ", lost, lost == 1 ? "" : "s"),
-            is_batch ? 1 : (int64_t)kept + 2);
+        write->notice =
+            notice_of(run, workload,
+                      arena_printf(run->job->arena, "took back the quota for %d executor%s of",
+                                   lost, lost == 1 ? "" : "s"),
+                      is_batch ? 1 : (int64_t)kept + 2);
 }
 
 /*
@@ -231,15 +232,41 @@ static bool delete_all(struct run *run)
         first = first ? first : write;
     }
     if (first)
-        first->notice = notice_of(run, run->own.workload, "", 0);
+        first->notice = notice_of(run, run->own.workload, "evicted", 0);
     return first != NULL;
+}
+
+/*
+ * Kueue may pick a job's Workload that has only the driver left, although a batch has executors to
+ * spare. The batch is then preempted instead. Returns whether there is one.
+ */
+static bool pass_on_to_batch(struct run *run)
+{
+    struct job *job = run->job;
+    const struct workload *own = run->own.workload;
+    if (!is_for(own, "Preempted") || !own->is_admitted || !run->driver ||
+        !run_introduce_whole(run, run->driver))
+        return false;
+    bool has_spare = run_count_let_go(run->executors) > request_demand(job, job->driver).minimum;
+    list_each(const struct allotment, cached, run->batches) {
+        const struct workload *batch =
+            cached->placed.count ? workload_read(job, cached->workload->name) : NULL;
+        if (!batch || !batch->is_admitted || !(has_spare || batch->eviction))
+            continue;
+        if (!batch->eviction)
+            writes_preempt(job, batch, own->eviction);
+        writes_count_fewer(job, own, workload_executors(own), run->own.placed)->needs_earlier =
+            true;
+        return true;
+    }
+    return false;
 }
 
 /* A job whose driver has not started, or runs outside, can wait for its quota again. */
 static void lose_job(struct run *run)
 {
     struct job *job = run->job;
-    if (delete_all(run) || !run_reread_pods(run) || run->own.placed.count)
+    if (pass_on_to_batch(run) || delete_all(run) || !run_reread_pods(run) || run->own.placed.count)
         return;
     if (run->driver_uid && !(pods_is_live(run->driver) && run->driver->is_gated))
         return;

@@ -115,10 +115,11 @@ void run_reconcile(struct run *run)
     } else if (!workload || !workload->has_quota) {
         fill_batches(run);
         run_wait(run);
-    } else if (workload_lets_pods_go(workload) && run->driver && run->driver->is_gated) {
-        let_driver_go(run);
-    } else if (workload_lets_pods_go(workload)) {
-        keep_running(run);
+    } else if (workload_lets_pods_go(workload) && !run_restore_priority(run)) {
+        if (run->driver && run->driver->is_gated)
+            let_driver_go(run);
+        else
+            keep_running(run);
     }
     list_each(const struct allotment, batch, run->batches) {
         if (run_has_enough_writes(run))

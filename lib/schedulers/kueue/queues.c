@@ -253,11 +253,18 @@ struct resources queues_limit(struct arena *arena, const struct cluster_queue *q
     return limit;
 }
 
+int32_t queues_priority(const struct job *job, const struct spark_pod *pod)
+{
+    const json_int_t *value =
+        queues_find(job, &kueue_priority_classes, queues_label(job, pod, PRIORITY_LABEL));
+    return value ? (int32_t)*value : pod->priority;
+}
+
 void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec)
 {
     const char *class = queues_label(job, pod, PRIORITY_LABEL);
     const json_int_t *value = queues_find(job, &kueue_priority_classes, class);
-    json_put(spec, json_integer(value ? *value : pod->priority), "priority");
+    json_put(spec, json_integer(queues_priority(job, pod)), "priority");
     if (value || pod->priority_class)
         json_put(spec,
                  json_pack("{s:s, s:s, s:o}", "group",

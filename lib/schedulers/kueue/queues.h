@@ -56,6 +56,7 @@ struct resources queues_limit(struct arena *arena, const struct cluster_queue *q
 
 /* Sets a Workload's priority: by Kueue's label, else by the pod's class. */
 void queues_spell_priority(const struct job *job, const struct spark_pod *pod, json_t *spec);
+int32_t queues_priority(const struct job *job, const struct spark_pod *pod);
 
 /* Why the jobs of a LocalQueue must be left to Kueue, or NULL. */
 const char *queues_left_to_kueue(const struct job *job, const char *local_queue);

@@ -74,6 +74,12 @@ bool run_is_ready(struct run *run, bool time_is_up);
 /* waiting.c */
 void run_wait(struct run *run);
 
+/* To the end of a strict line, and back once Kueue could admit it. Each returns whether it wrote.
+ */
+#define LAST_IN_LINE INT32_MIN
+bool run_go_last_if_hopeless(struct run *run, const struct workload *workload);
+bool run_restore_priority(struct run *run);
+
 /* places.c. The places that may be filled, and how many of them some executors take up. */
 int32_t run_places(const struct run *run, const struct workload *workload);
 int32_t run_places_for(const struct workload *workload, struct list executors);

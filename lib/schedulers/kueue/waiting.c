@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/plan/submitted.h"
 #include "lib/schedulers/kueue/queues.h"
+#include "lib/schedulers/kueue/refusal.h"
 #include "lib/schedulers/kueue/request.h"
 #include "lib/schedulers/kueue/topology.h"
 #include "lib/schedulers/kueue/writes.h"
@@ -79,30 +80,47 @@ static void settle_for(struct job *job, const struct workload *workload, const j
         ->cache_suffices = true;
 }
 
-static void follow_verdict(struct job *job, const struct workload *workload, const json_t *request)
+/* Returns whether the job now asks for less. */
+static bool follow_verdict(struct job *job, const struct workload *workload, const json_t *request)
 {
     const struct pod_set *set = workload->sets[SPARK_EXECUTOR];
     const struct verdict *verdict =
         workload_verdict(job->view->line(job->view, job->scheduler), workload);
-    if (set && !set->min_count && verdict && verdict->ruling == RULING_START &&
-        verdict->part < set->count)
-        settle_for(job, workload, request, verdict->part);
+    if (!set || set->min_count || !verdict || verdict->ruling != RULING_START ||
+        verdict->part >= set->count)
+        return false;
+    settle_for(job, workload, request, verdict->part);
+    return true;
 }
 
 /* Under StrictFIFO, a Workload that can never be admitted would hold up all that are behind it. */
-static bool would_block_queue(const struct job *job, const json_t *request)
+static bool blocks_queue(const struct job *job, const struct workload *workload)
 {
-    const struct cluster_queue *queue = queues_behind(job, json_text(request, "spec", "queueName"));
-    if (!queue || !queue->is_strict)
+    const struct cluster_queue *queue = queues_behind(job, workload->queue);
+    return queue && queue->is_strict && !workload->has_quota &&
+           refusal_diagnose(job->arena, workload).is_fault;
+}
+
+bool run_go_last_if_hopeless(struct run *run, const struct workload *workload)
+{
+    if (workload->priority == LAST_IN_LINE || !blocks_queue(run->job, workload))
         return false;
-    struct resources least = {0};
-    json_each(set, json_at(request, "spec", "podSets"))
-        least = resources_add(job->arena, least, 1,
-                              spark_pod_requests(job->arena, json_at(set, "template", "spec")));
-    bool is_too_large = false;
-    resources_each(limit, queue->limit)
-        is_too_large |= resources_get(least, limit->name) > limit->value;
-    return is_too_large;
+    writes_set_priority(run->job, workload, LAST_IN_LINE,
+                        "it cannot be admitted, and holds up its queue");
+    return true;
+}
+
+bool run_restore_priority(struct run *run)
+{
+    const struct workload *workload = run->own.workload;
+    if (workload->priority != LAST_IN_LINE || blocks_queue(run->job, workload))
+        return false;
+    const struct gated_pod *first = run_first_pod(run);
+    const struct spark_pod *pod = first ? run_introduce_whole(run, first) : NULL;
+    int32_t priority = pod ? queues_priority(run->job, pod) : LAST_IN_LINE;
+    if (priority != LAST_IN_LINE)
+        writes_set_priority(run->job, workload, priority, "it no longer holds up its queue");
+    return priority != LAST_IN_LINE;
 }
 
 void run_wait(struct run *run)
@@ -112,16 +130,10 @@ void run_wait(struct run *run)
     json_t *request = find_request(run);
     if (!request)
         return;
-    if (would_block_queue(job, request)) {
-        job_look_again(job, MINUTE); /* Its quota may be raised. */
-        if (workload)
-            writes_delete(job, workload, "it can never be admitted, and holds up its queue");
-        return;
-    }
     if (!workload)
         writes_create(job, request, "its first pod is stored");
     else if (!text_is(workload->digest, json_text(request, "metadata", "annotations", SPEC_NOTE)))
         update(job, workload, request);
-    else
-        follow_verdict(job, workload, request);
+    else if (!follow_verdict(job, workload, request) && !run_go_last_if_hopeless(run, workload))
+        run_restore_priority(run);
 }

@@ -155,9 +155,10 @@ static void read_others(struct own_reading reading, struct workload *workload)
     const char *app =
         json_keep(reading.arena, json_find(owners, "kind", "SparkApplication"), "uid");
     read_refusal(reading.arena, json_at(reading.object, "status"), workload);
-    if (app || refusal_is_preempting(workload))
-        *reading.keys =
-            (struct store_keys){workload->namespace, workload->uid, {workload->name, app}};
+    *reading.keys = (struct store_keys){workload->namespace,
+                                        workload->uid,
+                                        {workload->name, app},
+                                        .is_unwanted = !app && !refusal_is_preempting(workload)};
 }
 
 static const void *read_workload(struct own_reading reading)

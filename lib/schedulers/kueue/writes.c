@@ -19,6 +19,13 @@ struct write *writes_patch(struct job *job, const struct workload *workload, jso
                                     .name = workload->name, .body = body, workload->version, why});
 }
 
+void writes_set_priority(struct job *job, const struct workload *workload, int32_t priority,
+                         const char *why)
+{
+    json_t *body = arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", priority));
+    writes_patch(job, workload, body, why)->cache_suffices = true;
+}
+
 struct write *writes_delete(struct job *job, const struct workload *workload, const char *why)
 {
     const json_t *body =
@@ -96,6 +103,13 @@ struct write *writes_finish(struct job *job, const struct workload *workload, bo
     json_t *status = new_status(job, workload->status);
     set_condition(job, status, "Finished", true, succeeded ? "Succeeded" : "Failed", why);
     return patch_status(job, workload, status, "finish", why);
+}
+
+void writes_preempt(struct job *job, const struct workload *workload, const char *message)
+{
+    json_t *status = new_status(job, workload->status);
+    set_condition(job, status, "Evicted", true, "Preempted", message);
+    patch_status(job, workload, status, "update", "it is preempted in place of its job's driver");
 }
 
 struct write *writes_requeue(struct job *job, const struct workload *workload, bool is_due)

@@ -6,6 +6,8 @@
 struct write *writes_create(struct job *job, json_t *object, const char *why);
 struct write *writes_patch(struct job *job, const struct workload *workload, json_t *body,
                            const char *why);
+void writes_set_priority(struct job *job, const struct workload *workload, int32_t priority,
+                         const char *why);
 struct write *writes_delete(struct job *job, const struct workload *workload, const char *why);
 
 /* Deletes it at any version. */
@@ -16,8 +18,10 @@ void writes_report_ready(struct job *job, const struct workload *workload);
 /* These need a Workload that was read for a write. */
 struct write *writes_finish(struct job *job, const struct workload *workload, bool succeeded);
 
-/* Ends an eviction: gives the quota back. Unless `is_due`, it queues again only at writes_rejoin.
- */
+/* Marks it as Kueue marks the victim of a preemption. */
+void writes_preempt(struct job *job, const struct workload *workload, const char *message);
+
+/* Ends an eviction, and gives the quota back. Unless `is_due`, it waits for writes_rejoin. */
 struct write *writes_requeue(struct job *job, const struct workload *workload, bool is_due);
 struct write *writes_rejoin(struct job *job, const struct workload *workload);
 

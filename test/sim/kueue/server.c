@@ -189,6 +189,18 @@ static struct sim_workload *create_workload(struct world *world, struct sim_job 
     return workload;
 }
 
+/* spark-gang may pass the preemption of a job's own Workload on to one of its batches. */
+static void inherit_preemption(const struct world *world, struct sim_workload *batch)
+{
+    const json_t *evicted =
+        json_find(json_at(batch->object, "status", "conditions"), "type", "Evicted");
+    if (batch->preemption || !batch->has_quota || !text_is(json_text(evicted, "status"), "True"))
+        return;
+    each_workload(own, world)
+        if (own->job == batch->job && own->driver_cpu)
+            batch->preemption = own->preemption;
+}
+
 static bool write_workload(struct world *world, struct sim_job *job, const struct write *write)
 {
     struct sim_workload *workload = server_find_workload(world, write->name);
@@ -203,6 +215,7 @@ static bool write_workload(struct world *world, struct sim_job *job, const struc
     } else {
         object_apply_merge_patch(workload->object, write->body);
         object_read_workload(workload);
+        inherit_preemption(world, workload);
         workload->is_set_aside &= write->is_of_status;
         show(world, workload->object);
     }

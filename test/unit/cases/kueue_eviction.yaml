@@ -10,7 +10,7 @@ then:
           status:
             reclaimablePods: [{name: executor, count: 1}]
             conditions: {Evicted: {status: "False"}, Preempted: {status: "False"}, Admitted: {status: "True"}}
-    Evicted: ... Kueue evicted 1 executor of SparkApplication default/pi
+    Evicted: ... Kueue took back the quota for 1 executor of SparkApplication default/pi
 ---
 case: a new preemption is left alone until Kueue has said what it needs
 stored:
@@ -94,6 +94,17 @@ expect:
     - note pi-driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}
     - update pi-exec-5: {spec: {priority: 0}}
 then: [writes: [evict pi-exec-1]]
+---
+case: a driver is spared while a batch has an executor to give
+stored:
+  - running_driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}
+  - surplus: {each: [5, 6, 7]}
+  - batch: {spec: {priority: 0}}
+  - preempted: {status: {reclaimablePods: [{name: executor, count: 4}]}}
+expect:
+  writes:
+    - update pi-exec-5: {status: {conditions: {Evicted: {status: "True", reason: Preempted, message: ... rival-1}}}}
+    - update pi-driver: {status: {conditions: {Evicted: {status: "False"}, Admitted: {status: "True"}}}}
 ---
 case: if the need is not known, empty places go first and no pod does
 stored: [running_driver: {}, placed: {each: [1, 2]}, preempted: {}]

@@ -126,3 +126,27 @@ mode: full
 stored: [gated_driver: {}]
 kueue says: Exceeded the PodsReady timeout default/pi-driver-971bb9ff
 expect: {status: {state: Waiting, cause: not-admitted, reason: ... Exceeded the PodsReady timeout}}
+---
+case: in a strict line, a job that can never be admitted goes last
+stored: [cluster_queue: {spec: {queueingStrategy: StrictFIFO}}, gated_driver: {}]
+mode: full
+kueue says: "couldn't assign flavors to pod set executor: resource memory unavailable in ClusterQueue"
+expect: {writes: [update pi-driver: {spec: {priority: -2147483648}}], status: {state: Stuck}}
+---
+case: and gets its priority back before it starts
+stored: [gated_driver: {}, admitted: {spec: {priority: -2147483648}}]
+expect: {writes: [update pi-driver: {spec: {priority: 0}}]}
+then: [writes: [let_go pi-driver]]
+---
+case: a batch that can never be admitted goes last too
+stored:
+  - cluster_queue: {spec: {queueingStrategy: StrictFIFO}}
+  - running_driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}
+  - ready: {status: {reclaimablePods: [{name: executor, count: 4}]}}
+  - gated: {each: [5, 6, 7]}
+  - waiting_batch:
+      spec: {priority: 1}
+      status:
+        conditions:
+          - {type: QuotaReserved, status: "False", message: "couldn't assign flavors to pod set executor: untolerated taint"}
+expect: {writes: [update pi-exec-5: {spec: {priority: -2147483648}}]}
