@@ -17,7 +17,7 @@
 static int32_t surplus_priority(const struct workload *jobs)
 {
     int64_t priority = (int64_t)jobs->priority - SURPLUS_HANDICAP;
-    return priority > INT32_MIN ? (int32_t)priority : INT32_MIN;
+    return priority > LAST_IN_LINE ? (int32_t)priority : LAST_IN_LINE + 1;
 }
 
 /*
@@ -65,12 +65,13 @@ static void create(struct run *run, struct list members, int32_t priority)
     const struct gated_pod *first = members.items[0];
     struct pairs asked = first->template->role.marks.annotations;
     const struct gated_pod *anchor = first->is_gated ? find_anchor(run, asked) : NULL;
-    if (anchor && !anchor->node)
+    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
+    /* Executors that are only now getting their places will show the domain once they are bound. */
+    if (anchor ? !anchor->node : first->is_gated && level && json_object_size(run->served))
         return;
     if (run->driver)
         run_introduce_whole(run, run->driver);
     json_t *request = request_for_batch(job, run->own.workload, members, priority);
-    const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
     const char *domain = anchor ? job->view->node_label(job->view, anchor->node, level) : NULL;
     if (domain)
         json_put(json_array_get(json_at(request, "spec", "podSets"), 0), text_json(domain),
@@ -102,7 +103,7 @@ static void ask_for_kind(struct run *run, struct list alike)
     const struct workload *jobs = run->own.workload;
     const struct workload *waiting = waiting_batch_for(run, alike.items[0]);
     int32_t owed = count_owed(run);
-    if (waiting && owed && waiting->priority < jobs->priority)
+    if (waiting && owed && waiting->priority == surplus_priority(jobs))
         writes_delete(run->job, waiting,
                       "its job lacks executors, so they are to queue at its priority")
             ->cache_suffices = true;
@@ -139,7 +140,7 @@ static void count_again(struct run *run, const struct gated_pod *cached)
     const struct gated_pod *now = pods_reread(run->job, cached);
     if (!now || now->revision != cached->revision)
         return;
-    /* The cache keeps no template of a running pod, but its decision is not the one written. */
+    /* The cache has no template of a running pod. A stub will do until the pod is read. */
     struct gated_pod executor = *now;
     if (!executor.template)
         executor.template = ARENA_MAKE(arena, struct pod_template, {executor.requests});
@@ -240,13 +241,12 @@ void run_tend_batch(struct run *run, const struct allotment *batch)
         writes_report_ready(job, workload); /* No executor of a batch needs another to start. */
     else if (runs && job_goes_on && workload->priority != jobs->priority &&
              (workload->priority > jobs->priority || holds_initial(run, batch)))
-        writes_patch(
-            job, workload,
-            arena_json(job->arena, json_pack("{s:{s:i}}", "spec", "priority", jobs->priority)),
-            "it has executors that its job starts with")
-            ->cache_suffices = true;
+        writes_set_priority(job, workload, jobs->priority,
+                            "it has executors that its job starts with");
+    else if (jobs && jobs->is_inactive && !workload->has_quota)
+        writes_delete(job, workload, "its job is deactivated");
     else if (workload->is_out_of_line && batch->members.count)
         run_rejoin(run, workload);
-    else
+    else if (!batch->members.count || !run_go_last_if_hopeless(run, workload))
         run_shrink_batch(run, batch);
 }

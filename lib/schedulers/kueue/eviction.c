@@ -15,8 +15,9 @@
 #include <string.h>
 
 /*
- * Kueue says what the preemptor lacks just after it evicts. And unless its scheduler has seen the
- * eviction, it takes that to be under way for ever. Timestamps are whole seconds.
+ * How long a preemption is left alone. Kueue writes what the preemptor lacks only after it evicts.
+ * And if we end an eviction before Kueue's scheduler has seen it, that scheduler waits for it for
+ * ever. It is 2 s because timestamps are whole seconds.
  */
 #define PREEMPTION_TIME (2 * SECOND)
 
@@ -35,10 +36,10 @@ static const struct notice *notice_of(const struct run *run, const struct worklo
 {
     struct job *job = run->job;
     run_introduce(run);
-    return ARENA_MAKE(job->arena, struct notice, &evicted,
-                      arena_printf(job->arena, "Kueue evicted %s%s: %s", what, job_describe(job),
-                                   workload->eviction),
-                      .instance = instance);
+    return ARENA_MAKE(
+        job->arena, struct notice, &evicted,
+        arena_printf(job->arena, "Kueue %s %s: %s", what, job_describe(job), workload->eviction),
+        .instance = instance);
 }
 
 static bool is_for(const struct workload *workload, const char *reason)
@@ -110,7 +111,7 @@ void run_rejoin(struct run *run, const struct workload *cached)
         writes_rejoin(run->job, workload);
 }
 
-/* 0 if Kueue does not say. */
+/* How many of the victim's executors its preemptor needs. 0 if Kueue does not say. */
 static int32_t count_needed(const struct job *job, const struct workload *victim)
 {
     struct list workloads = job->view->own_all(job->view, &kueue_workloads);
@@ -118,7 +119,7 @@ static int32_t count_needed(const struct job *job, const struct workload *victim
         if (!other->uid || !strstr(victim->eviction, other->uid))
             continue;
         int32_t needed = refusal_executors_needed(other, victim->sets[SPARK_EXECUTOR]);
-        /* Fair sharing asks for all that the victim has above it, and stops where the two meet. */
+        /* Under fair sharing, giving all would reverse the imbalance. Half evens the two out. */
         return strstr(victim->eviction, "Fair Sharing") ? needed - needed / 2 : needed;
     }
     return 0;
@@ -149,6 +150,16 @@ static int32_t kept_when_preempted(const struct run *run, const struct workload 
     return counted - gang_lesser(needed, counted - fewest);
 }
 
+/* Kueue's message lists the failed nodes. Kubernetes itself removes a pod that is bound to one. */
+static bool driver_waits_for_failed_node(const struct run *run, const struct workload *workload)
+{
+    struct arena *arena = run->job->arena;
+    if (!run->driver || run->driver->node)
+        return false;
+    const char *host = json_text(json_parse(arena, run->driver->domain), "kubernetes.io/hostname");
+    return host && text_among(host, text_split(arena, workload->eviction, " ,"));
+}
+
 static int32_t places_to_keep(struct run *run, const struct workload *workload, struct list staying)
 {
     bool is_batch = workload_is_batch(workload);
@@ -158,7 +169,7 @@ static int32_t places_to_keep(struct run *run, const struct workload *workload, 
     if (is_for(workload, "Preempted"))
         return kept_when_preempted(run, workload, in_use);
     if (is_for(workload, "NodeFailures"))
-        return in_use;
+        return !is_batch && driver_waits_for_failed_node(run, workload) ? KEEPS_NOTHING : in_use;
     if (is_for(workload, "PodsReadyTimeout") && (is_batch || run_is_ready(run, true)))
         return INT32_MAX;
     return KEEPS_NOTHING;
@@ -194,10 +205,11 @@ static void lose_executors(struct run *run, const struct allotment *allotment, s
     struct write *write = is_batch ? run_shrink_batch(run, allotment) : run_return_quota(run);
     int32_t lost = workload_executors(workload) - kept;
     if (write && lost)
-        write->notice = notice_of(
-            run, workload,
-            arena_printf(run->job->arena, "%d executor%s of ", lost, lost == 1 ? "" : "s"),
-            is_batch ? 1 : (int64_t)kept + 2);
+        write->notice =
+            notice_of(run, workload,
+                      arena_printf(run->job->arena, "took back the quota for %d executor%s of",
+                                   lost, lost == 1 ? "" : "s"),
+                      is_batch ? 1 : (int64_t)kept + 2);
 }
 
 /*
@@ -210,21 +222,51 @@ static bool delete_all(struct run *run)
     struct write *first = NULL;
     if (pods_is_live(run->driver) && !run->driver->is_gated)
         first = pods_delete(job, run->driver, "its job was evicted");
-    list_each(const struct gated_pod, executor, run->own.placed) {
-        struct write *write =
-            pods_is_live(executor) ? pods_delete(job, executor, "its job was evicted") : NULL;
+    /* Batches end with their driver. In client mode, a deactivation has to end them here. */
+    bool ends_batches = !run->driver_uid && run->own.workload->is_inactive;
+    struct list executors = ends_batches ? run->executors : run->own.placed;
+    list_each(const struct gated_pod, executor, executors) {
+        struct write *write = pods_is_live(executor) && !executor->is_gated
+                                  ? pods_delete(job, executor, "its job was evicted")
+                                  : NULL;
         first = first ? first : write;
     }
     if (first)
-        first->notice = notice_of(run, run->own.workload, "", 0);
+        first->notice = notice_of(run, run->own.workload, "evicted", 0);
     return first != NULL;
+}
+
+/*
+ * Kueue may pick a job's Workload that has only the driver left, although a batch has executors to
+ * spare. The batch is then preempted instead. Returns whether there is one.
+ */
+static bool pass_on_to_batch(struct run *run)
+{
+    struct job *job = run->job;
+    const struct workload *own = run->own.workload;
+    if (!is_for(own, "Preempted") || !own->is_admitted || !run->driver ||
+        !run_introduce_whole(run, run->driver))
+        return false;
+    bool has_spare = run_count_let_go(run->executors) > request_demand(job, job->driver).minimum;
+    list_each(const struct allotment, cached, run->batches) {
+        const struct workload *batch =
+            cached->placed.count ? workload_read(job, cached->workload->name) : NULL;
+        if (!batch || !batch->is_admitted || !(has_spare || batch->eviction))
+            continue;
+        if (!batch->eviction)
+            writes_preempt(job, batch, own->eviction);
+        writes_count_fewer(job, own, workload_executors(own), run->own.placed)->needs_earlier =
+            true;
+        return true;
+    }
+    return false;
 }
 
 /* A job whose driver has not started, or runs outside, can wait for its quota again. */
 static void lose_job(struct run *run)
 {
     struct job *job = run->job;
-    if (delete_all(run) || !run_reread_pods(run) || run->own.placed.count)
+    if (pass_on_to_batch(run) || delete_all(run) || !run_reread_pods(run) || run->own.placed.count)
         return;
     if (run->driver_uid && !(pods_is_live(run->driver) && run->driver->is_gated))
         return;

@@ -92,7 +92,10 @@ struct demand request_demand(const struct job *job, const struct spark_pod *firs
     return find_executors(&quiet, first).demand;
 }
 
-/* The driver may get another flavor. Then this is too few, and the rest come in a batch. */
+/*
+ * How many executors fit in one flavor beside the driver. If Kueue puts the driver in another, more
+ * would fit, and those come in a batch.
+ */
 static int32_t count_fitting(const struct cluster_queue *queue, struct resources driver,
                              struct resources executor, int32_t count, struct amount *limit)
 {
@@ -104,12 +107,28 @@ static int32_t count_fitting(const struct cluster_queue *queue, struct resources
     return count;
 }
 
+/* Whether the driver and one executor could fit if each had a flavor of its own. */
+static bool may_fit_apart(const struct cluster_queue *queue, struct resources driver,
+                          struct resources executor)
+{
+    bool fits = true;
+    resources_each(most, queue->most) {
+        quantity for_driver = resources_get(driver, most->name);
+        quantity for_executor = resources_get(executor, most->name);
+        fits &= for_driver <= most->value && for_executor <= most->value &&
+                for_driver + for_executor <= resources_get(queue->limit, most->name);
+    }
+    return fits;
+}
+
 static int32_t executors_that_fit(struct job *job, const struct cluster_queue *queue,
                                   struct resources driver, struct executors executors)
 {
     struct demand demand = executors.demand;
     struct amount limit = {0};
     int32_t fitting = count_fitting(queue, driver, demand.executor, demand.executors, &limit);
+    if (!fitting && demand.executors && !executors.guessed)
+        fitting = may_fit_apart(queue, driver, demand.executor);
     if (fitting == demand.executors || executors.guessed)
         return fitting;
     const char *cause =

@@ -10,7 +10,7 @@ then:
           status:
             reclaimablePods: [{name: executor, count: 1}]
             conditions: {Evicted: {status: "False"}, Preempted: {status: "False"}, Admitted: {status: "True"}}
-    Evicted: ... Kueue evicted 1 executor of SparkApplication default/pi
+    Evicted: ... Kueue took back the quota for 1 executor of SparkApplication default/pi
 ---
 case: a new preemption is left alone until Kueue has said what it needs
 stored:
@@ -94,6 +94,17 @@ expect:
     - note pi-driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}
     - update pi-exec-5: {spec: {priority: 0}}
 then: [writes: [evict pi-exec-1]]
+---
+case: a driver is spared while a batch has an executor to give
+stored:
+  - running_driver: {metadata: {annotations: {spark-gang/admitted-executors: "0"}}}
+  - surplus: {each: [5, 6, 7]}
+  - batch: {spec: {priority: 0}}
+  - preempted: {status: {reclaimablePods: [{name: executor, count: 4}]}}
+expect:
+  writes:
+    - update pi-exec-5: {status: {conditions: {Evicted: {status: "True", reason: Preempted, message: ... rival-1}}}}
+    - update pi-driver: {status: {conditions: {Evicted: {status: "False"}, Admitted: {status: "True"}}}}
 ---
 case: if the need is not known, empty places go first and no pod does
 stored: [running_driver: {}, placed: {each: [1, 2]}, preempted: {}]
@@ -186,3 +197,42 @@ expect:
   writes:
     - update pi-driver:
         status: {reclaimablePods: untouched, requeueState: null, conditions: {Evicted: {status: "False"}, PodsReady: {status: "True"}}}
+---
+case: a Workload that Kueue deactivated gets the only reason that Kueue clears on reactivation
+stored:
+  - running_driver: {}
+  - ready: {}
+  - placed: {each: [1, 2, 3, 4]}
+  - gated: {each: [5, 6, 7]}
+  - preempted_batch:
+      spec: {active: false}
+      status: {conditions: {Admitted: {status: "False"}, Evicted: {reason: DeactivatedDueToAdmissionCheck}}}
+expect: {writes: [requeue pi-exec-5: {status: {conditions: {Requeued: {status: "False", reason: Deactivated}}}}]}
+---
+case: a time limit takes the batches of a client-mode job too, though no driver ends
+stored:
+  - client_placed: {each: [1, 2]}
+  - client_placed: {each: [5], metadata: {resourceVersion: "205", annotations: {kueue.x-k8s.io/workload: pi-exec-5-00000000}}}
+  - client_gated: {each: [8]}
+  - batch:
+      spec: {priority: 0, podSets: {executor: {template: {metadata: null}}}}
+      status: {reclaimablePods: [{name: executor, count: 2}]}
+  - waiting_batch:
+      metadata: {name: pi-exec-8-00000000, uid: batch-2, annotations: {spark-gang/members: "108"}}
+      spec: {podSets: {executor: {template: {metadata: null}}}}
+  - client_workload:
+      spec: {active: false}
+      status: {conditions: {Evicted: {status: "True", reason: DeactivatedDueToMaximumExecutionTimeExceeded}}}
+expect: {writes: [evict pi-exec-1, evict pi-exec-2, evict pi-exec-5, delete pi-exec-8], Evicted: ... Kueue evicted}
+---
+case: a fence differs from one at a higher limit, since a patch that changes nothing keeps the pod's version
+stored:
+  - running_driver: {metadata: {resourceVersion: "300", annotations: {spark-gang/admitted-executors: "2"}}}
+  - placed: {each: [1, 2]}
+  - gated: {each: [3], metadata: {annotations: {spark-gang/admission: 60/3}}}
+  - preempted: {}
+  - rival: {}
+expect:
+  writes: [note pi-exec-3: {metadata: {annotations: {spark-gang/admission: 60/2}}}, update pi-driver]
+  Evicted: ... 2 executors
+then: [writes: [create pi-exec-3]]
