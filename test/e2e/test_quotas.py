@@ -19,7 +19,9 @@ PATIENT = "--max-wait=1h"
 
 
 def set_quota(ns, hard, used=None, **spec):
-    quota = ns.api.apply(ns.place(build.resource(RESOURCE_QUOTA, "team", spec={"hard": hard, **spec})))
+    quota = ns.api.apply(
+        ns.place(build.resource(RESOURCE_QUOTA, "team", spec={"hard": hard, **spec}))
+    )
     return ns.api.set_status(quota, hard=hard, used=used or dict.fromkeys(hard, "0"))
 
 
@@ -99,7 +101,8 @@ def test_after_max_wait_the_first_starts_with_what_fits(serve, ns, clock):
     webhook.settle()
     assert suspended(ns, "bc") == "bc"
     clock.run_ahead(610)
-    eventually(lambda: suspended(ns, "bc") == "c")
+    ns.create(of_five_cpu("d"))  # Timers do not follow the clock, so this makes it look again.
+    eventually(lambda: suspended(ns, "bcd") == "cd")
 
 
 def test_what_its_owner_suspended_is_never_resumed(full_quota, ns):

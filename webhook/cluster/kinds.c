@@ -163,8 +163,7 @@ static const void *read_record(const struct store_kind *store_kind, struct arena
     if (kind->type == RECORD_LIMIT_RANGE)
         return limit_range_read(arena, object);
     const struct mount_failure *failure = obstacle_read_event(arena, object);
-    if (!failure->message)
-        keys->keys[BY_NAME] = NULL;
+    keys->is_unwanted = !failure->message;
     return failure;
 }
 

@@ -288,7 +288,7 @@ class Kueue:
         pass
 
     def start_spark_gang(self, site):
-        start_spark_gang(site)
+        return start_spark_gang(site)[0]
 
     def create_queue(self, site, name, limits=None, **spec):
         return queue(site, name, {create(site, FLAVOR, name): limits or {}}, **spec)

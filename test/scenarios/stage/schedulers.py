@@ -21,7 +21,7 @@ class Volcano:
         site.start_volcano(configuration)
 
     def start_spark_gang(self, site):
-        site.start_spark_gang()
+        return site.start_spark_gang()
 
     def create_queue(self, site, name, limits=None):
         site.queue(name, capability=limits)

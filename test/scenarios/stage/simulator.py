@@ -72,6 +72,7 @@ class Simulator:
         self.ns, self.api = ns, ns.api
         self.pulling_images = False  # while true, bound pods do not start
         self.without_image = set()  # the jobs whose bound pods never start
+        self.lingering = set()  # the jobs whose drivers' sidecars run on once Spark has exited
         self.start_seconds = 0  # from a driver's binding until it runs
         self.termination_seconds = 0.5  # how long a deleted pod takes to go
         self.evictions = []
@@ -243,8 +244,11 @@ class Simulator:
     def _drive(self, uid, driver, now):
         if driver.work_left <= 0:
             self._lose(uid)
-            if driver.in_cluster_mode:
-                self._set_phase(driver.pod, "Succeeded", {"terminated": {"exitCode": 0}})
+            exited = {"terminated": {"exitCode": 0}}
+            if driver.job in self.lingering:
+                self._set_status(driver.pod, "Running", exited, sidecars={"running": {}})
+            elif driver.in_cluster_mode:
+                self._set_phase(driver.pod, "Succeeded", exited)
             self.finished.append(driver.job)
             return
         running = len(driver.executors & self._started)
@@ -253,7 +257,7 @@ class Simulator:
             try:
                 driver.executors.add(self.ns.create(driver.next_executor())["metadata"]["uid"])
             except ApiError as error:
-                if "quota" not in error.message:
+                if not ("quota" in error.message or "maximum" in error.message):
                     raise
                 driver.retry_at = now + RETRY_SECONDS
 
@@ -261,10 +265,11 @@ class Simulator:
         selector = f"spark-role=executor,{build.APP_ID}={driver.app_id}"
         self.api.request("DELETE", POD.path(self.ns.name), labelSelector=selector)
 
-    def _set_status(self, pod, phase, state):
+    def _set_status(self, pod, phase, state, sidecars=None):
         containers = [
-            {"name": container["name"], "image": container["image"], "state": state}
-            for container in pod["spec"]["containers"]
+            {"name": each["name"], "image": each["image"]}
+            | {"state": state if each["name"].startswith("spark-") else sidecars or state}
+            for each in pod["spec"]["containers"]
         ]
         unless_gone(self.api.set_status, pod, phase=phase, containerStatuses=containers)
 
