@@ -62,11 +62,11 @@ static bool share_has_shrunk(const struct world *world, const struct sim_job *jo
            world_used(world, queue) + job->spec->executor_cpu > case_share(spec, queue);
 }
 
-/* It stays for ever, or its scheduler does not start it. */
+/* It stays for ever, or its scheduler does not start it, or Kueue keeps its executors gated. */
 static bool stays(const struct world *world, const struct sim_job *job)
 {
     return job->outcome || !case_job_can_end(job->spec) || !case_job_fits(world->spec, job->spec) ||
-           !job_has_started(job);
+           !job_has_started(job) || job_count_pods(job, POD_GATED);
 }
 
 static bool took_no_turn(const struct job_spec *spec)
