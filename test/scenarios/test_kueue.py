@@ -68,7 +68,7 @@ def assert_run_three_at_a_time(site, ledger):
 
 def test_ten_jobs_of_the_real_operator_run_three_at_a_time(site):
     KUEUE.create_queue(site, QUEUE, {"cpu": "11"})
-    _, ledger = kueue.start_spark_gang(site)
+    _, ledger = kueue.start_spark_gang(site, "--max-wait=0")
     site.start_operator(flags=())
     for job in TEN:
         site.ns.create(job.application())
@@ -78,7 +78,7 @@ def test_ten_jobs_of_the_real_operator_run_three_at_a_time(site):
 
 def test_ten_jobs_of_the_real_spark_submit_run_three_at_a_time(site):
     KUEUE.create_queue(site, QUEUE, {"cpu": "11"})
-    _, ledger = kueue.start_spark_gang(site)
+    _, ledger = kueue.start_spark_gang(site, "--max-wait=0")
     # With more JVMs at once on a small machine, their connections time out.
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda job: launchers.real_submit(site, job), TEN))

@@ -239,7 +239,8 @@ class Provisioner:
 def claim(site, queue_name, cpu, value=0):
     """Someone else's Workload, of one pod and with a priority of `value`."""
     container = {"name": "main", "image": build.IMAGE, "resources": {"requests": {"cpu": str(cpu)}}}
-    sets = [{"name": "main", "count": 1, "template": {"spec": {"containers": [container]}}}]
+    pod = {"containers": [container], "tolerations": [{"operator": "Exists"}]}
+    sets = [{"name": "main", "count": 1, "template": {"spec": pod}}]
     spec = {"queueName": queue_name, "priority": value, "podSets": sets}
     return site.ns.create(build.resource(WORKLOAD, f"claim-{secrets.token_hex(3)}", spec=spec))
 
