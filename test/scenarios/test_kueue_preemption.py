@@ -105,7 +105,8 @@ def test_fair_sharing_splits_what_a_third_queue_lends(site):
             site, JOB._replace(name=name, queue=name, executors=11, dynamic=True)
         )
         becomes(lambda name=name: site.pods(name)[0].executors, executors)
-    settles(lambda: site.pods("a", "b"), [Pods(1, 5, pending=6)] * 2)
+    for _ in range(3):  # A preemption takes about as long as one of these.
+        settles(lambda: site.pods("a", "b"), [Pods(1, 5, pending=6)] * 2)
     lost = [site.simulator.lost(name) for name in "ab"]
     settles(lambda: [site.simulator.lost(name) for name in "ab"], lost)
     print(f"lost: {lost}")

@@ -71,7 +71,7 @@ def uncovered(site):
 
 def too_large(site):
     job = make_queue(site, "large", {"cpu": "3"})._replace(cores=4)
-    return Fault("too-large", "cpu", "raise that quota", job, raising_quotas(site, job))
+    return Fault("refused", "cpu", "raise that quota", job, raising_quotas(site, job))
 
 
 def selector(site):
