@@ -121,7 +121,7 @@ def no_cluster_queue(site):
     return Fault(
         "refused",
         "does not exist",
-        "ClusterQueue",
+        "create it",
         job,
         lambda _: kueue.create(site, CLUSTER_QUEUE, "missing", spec=spec),
     )
