@@ -84,7 +84,8 @@ void suspend_check_driver(struct plan_view *view, const struct spark_pod *driver
     decision->denial = ARENA_MAKE(
         arena, struct notice, &would_deadlock,
         arena_printf(arena,
-                     "with this driver, no Spark job in namespace %s could get an executor: %s",
+                     "with this driver, jobs in namespace %s would deadlock before they could get "
+                     "an executor: %s",
                      driver->namespace, quota_describe(arena, deadlock.shortage, "an executor")),
         "submit it again once one of the namespace's jobs has ended");
 }
