@@ -97,7 +97,13 @@ def no_topology(site):
 def limit_range(site):
     limits = site.limit_range(max={"cpu": "6"})
     job = make_queue(site, "limited")._replace(cores=8)
-    return Fault("refused", "LimitRange", "LimitRange", job, lambda _: site.api.delete(limits))
+
+    def submit_again(_):
+        site.api.delete(limits)
+        site.api.delete(site.simulator.history_of(job.name)[0])
+        until(lambda: launchers.spark_submit(site, job))
+
+    return Fault("refused", "LimitRange", "submit again", job, submit_again)
 
 
 def no_flavor(site):

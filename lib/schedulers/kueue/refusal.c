@@ -156,7 +156,8 @@ static const struct {
      {"refused", true,
       .fix =
           "make the ClusterQueue's namespaceSelector match this namespace, or use another queue"}},
-    {"LimitRange", {"refused", true, .fix = "change the size of its pods, or the LimitRange"}},
+    {"LimitRange",
+     {"refused", true, .fix = "change the size of its pods or the LimitRange, and submit again"}},
 };
 
 static const struct diagnosis full = {"queue-full",
