@@ -110,7 +110,9 @@ class Scheduled:
         site.limit_range(max={"memory": "2Gi"})
         self.start(site)
         broken = {"spark.executor.memory": "4g"}
-        self.assert_holds_no_room(site, broken, "executors-refused", "LimitRange")
+        # Kueue itself holds a Workload against a LimitRange.
+        cause = "refused" if self.scheduler is KUEUE else "executors-refused"
+        self.assert_holds_no_room(site, broken, cause, "LimitRange")
 
     def test_a_deadlock_that_we_did_not_prevent_shows_in_the_gauge_and_the_event(self, site):
         site.quota("team", QUOTA)
@@ -128,7 +130,7 @@ class TestOnVolcano(Scheduled):
     scheduler = VOLCANO
 
     @pytest.fixture
-    def site(self, site):
+    def site(self, release, site):
         site.nodes(2, 64, "256Gi")
         return site
 
