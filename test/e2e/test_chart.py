@@ -149,7 +149,8 @@ def test_the_hooks_that_see_jobs_with_no_scheduler_are_brief(values, kubernetes,
 def test_admission_policies_come_where_they_can(values, kubernetes, suffixes):
     policies = of_kind("ValidatingAdmissionPolicy", render(values, kubernetes=kubernetes))
     names = [policy["metadata"]["name"].removeprefix("trial-spark-gang-") for policy in policies]
-    assert sorted(names) == suffixes
+    always = ["handback-suspend-only", "suspend-only"] if policies else []
+    assert sorted(names) == sorted(suffixes + always)
 
 
 def test_old_clusters_get_no_field_they_lack():
@@ -229,7 +230,7 @@ def test_the_hand_back_job_has_its_own_way_out_and_few_rights():
     assert not of_kind("ClusterRole", hook)
     assert {rule["resources"][0]: rule["verbs"] for rule in role["rules"]} == {
         "pods": ["get", "list"],
-        "sparkapplications": ["get", "list"],
+        "sparkapplications": ["get", "list", "patch"],
         "sparkconnects": ["get", "list"],
         "podgroups": ["get", "list", "create", "patch", "delete"],
     }

@@ -4,7 +4,7 @@ rights and NetworkPolicy are gone by then, so it has its own, which last only as
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list]
-- apiGroups: [sparkoperator.k8s.io, spark.apache.org]
+- apiGroups: [spark.apache.org]
   resources: [sparkapplications]
   verbs: [get, list]
 - apiGroups: [sparkoperator.k8s.io]
@@ -12,7 +12,7 @@ rights and NetworkPolicy are gone by then, so it has its own, which last only as
   verbs: [get, list]
 - apiGroups: [sparkoperator.k8s.io]
   resources: [sparkapplications]
-  verbs: [patch]
+  verbs: [get, list, patch]
 {{- /* It deletes none, but OpenShift lets only those who may do so give a group an owner. */}}
 - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
   resources: [podgroups]
