@@ -54,7 +54,7 @@ struct obstacle obstacle_of_pod(const struct job *job, const struct spark_pod *p
     if (pod->started || pod->finished)
         return (struct obstacle){0};
     const char *message = pod->wait ? pod->wait->message : NULL;
-    if (spark_pod_cannot_start(pod))
+    if (pod->wait && spark_pod_cannot_start(pod))
         return (struct obstacle){"cannot-start",
                                  arena_printf(arena, "cannot start: %s%s%s", pod->wait->reason,
                                               message ? ": " : "", text_or(message, "")),

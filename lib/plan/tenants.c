@@ -34,7 +34,7 @@ const struct tenant *tenants_describe(struct plan_view *view, const struct spark
     if (tenant->has_driver)
         tenant->used = resources_add(arena, gang.driver, tenant->executors, gang.executor);
     tenant->is_blocked =
-        (tenant->has_driver && (driver->exited || obstacle_of_job_on_nodes(job).code)) ||
+        (driver && tenant->has_driver && (driver->exited || obstacle_of_job_on_nodes(job).code)) ||
         (!tenant->executors && obstacle_of_executors(job).code);
     return tenant;
 }

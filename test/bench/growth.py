@@ -89,7 +89,10 @@ def main():
     network.isolate()
     setups = {"Kueue alone": (1, 0), "Grows from 1": (1, 2), "All are initial": (count, 2)}
     rounds = {name: [] for name in setups}
-    with tempfile.TemporaryDirectory() as directory, kueue.control_plane(Path(directory)) as plane:
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        kueue.control_plane(Path(directory)) as (_, plane),
+    ):
         for _ in range(arguments.rounds):
             for name, setup in setups.items():
                 with Site(*plane) as site:

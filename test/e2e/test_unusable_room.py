@@ -52,7 +52,10 @@ def test_a_sidecar_keeps_no_reservation_once_spark_has_exited(webhook, ns, exit_
     ns.api.set_status(run.pod, containerStatuses=states(**spark_ended))
     eventually(lambda: not expect.reserved(ns.get(GROUP, run.native_group)))
     name = run.pod["metadata"]["name"]
-    assert any(name in each["message"] and "Spark has exited" in each["message"] for each in Doctor(ns).findings())
+    assert any(
+        name in each["message"] and "Spark has exited" in each["message"]
+        for each in Doctor(ns).findings()
+    )
     assert name not in listed(ns)
 
 

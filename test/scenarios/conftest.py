@@ -50,17 +50,18 @@ def no_volcano(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def kueue_manager(tmp_path_factory):
-    with kueue.control_plane(tmp_path_factory.mktemp("kueue")) as manager:
-        yield manager
+def kueue_plane(tmp_path_factory):
+    with kueue.control_plane(tmp_path_factory.mktemp("kueue")) as plane:
+        yield plane
 
 
 @pytest.fixture
-def with_kueue(kueue_manager, request):
+def with_kueue(kueue_plane, request):
     """The arguments of a Site on which Kueue and kube-scheduler run."""
     mark = request.node.get_closest_marker("configured")
-    kueue_manager.configure(mark.kwargs if mark else {})
-    return kueue_manager.cluster, kueue_manager.operator
+    manager, arguments = kueue_plane
+    manager.configure(mark.kwargs if mark else {})
+    return arguments
 
 
 @pytest.fixture

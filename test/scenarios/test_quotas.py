@@ -79,14 +79,16 @@ class Scheduled:
         )
 
     def assert_holds_no_room(self, site, broken, cause, culprit, healthy=None):
+        def is_told():
+            (told,) = (job for name, job in User(site).jobs().items() if name.startswith("broken"))
+            assert (told["state"], told["cause"]) == ("Stuck", cause), told
+            return culprit in told["reason"] and "add a node" not in told["fix"]
+
         launchers.real_submit(site, self.job("broken", settings=broken))
+        until(is_told)
         launchers.spark_submit(site, self.job("healthy", settings=healthy))
         becomes(lambda: site.pods("healthy"), [Pods(1, 3)])
-        (told,) = (job for name, job in User(site).jobs().items() if name.startswith("broken"))
-        assert (told["state"], told["cause"]) == ("Stuck", cause) and culprit in told["reason"], (
-            told
-        )
-        assert "add a node" not in told["fix"]
+        assert is_told()
 
     def test_a_mistyped_claim_keeps_no_job_out(self, site):
         self.start(site)

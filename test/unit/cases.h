@@ -7,8 +7,8 @@
 
 #define CASES_NOW clock_parse_time("2026-01-01T12:00:00Z")
 
-/* A struct manifest for each case of Kueue's, or for each other. All answers live in `arena`. */
-struct list cases_read(struct arena *arena, bool of_kueue);
+/* A struct manifest for each case of Kueue's, or for each other. All answers live in `memory`. */
+struct list cases_read(struct arena *memory, bool of_kueue);
 
 /* `base` may be NULL. Where it has a list, a mapping changes the items by their name or type. */
 json_t *cases_merge(const json_t *base, const json_t *changes);

@@ -98,10 +98,10 @@ static const struct workload *waiting_batch_for(const struct run *run,
 }
 
 /* One batch of each kind waits at a time, so the faster executors come, the larger batches get. */
-static void ask_for_kind(struct run *run, struct list alike)
+static void ask_for_kind(struct run *run, const struct gated_pod *first, struct list alike)
 {
     const struct workload *jobs = run->own.workload;
-    const struct workload *waiting = waiting_batch_for(run, alike.items[0]);
+    const struct workload *waiting = waiting_batch_for(run, first);
     int32_t owed = count_owed(run);
     if (waiting && owed && waiting->priority == surplus_priority(jobs))
         writes_delete(run->job, waiting,
@@ -121,11 +121,12 @@ static void ask_for_gated(struct run *run)
         if (!json_object_get(run->served, executor->uid))
             list_append(run->job->arena, &rest, executor);
     while (rest.count && !run_has_enough_writes(run)) {
+        const struct gated_pod *first = rest.items[0];
         struct list alike = {0}, others = {0};
         list_each(const struct gated_pod, executor, rest)
-            list_append(run->job->arena, pods_are_alike(rest.items[0], executor) ? &alike : &others,
+            list_append(run->job->arena, pods_are_alike(first, executor) ? &alike : &others,
                         executor);
-        ask_for_kind(run, alike);
+        ask_for_kind(run, first, alike);
         rest = others;
     }
 }

@@ -185,7 +185,7 @@ static json_t *predict_executor(const struct job *job, const struct cluster_queu
 static json_t *executors_topology(struct job *job, const struct cluster_queue *queue,
                                   struct pairs annotations, int32_t whole)
 {
-    if (flavors_offer_topology(job, queue))
+    if (!queue || flavors_offer_topology(job, queue))
         return topology_request(job->arena, annotations, whole);
     if (pairs_get(annotations, REQUIRED_TOPOLOGY))
         job_notice(job, &topology_ignored, "give one of its flavors a topologyName",

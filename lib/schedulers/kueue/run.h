@@ -125,4 +125,4 @@ void run_evict(struct run *run, struct allotment *allotment);
 bool run_makes_way(const struct run *run);
 
 /* Lets a preempted Workload queue again, once run_makes_way no longer holds it out of line. */
-void run_rejoin(struct run *run, const struct workload *workload);
+void run_rejoin(struct run *run, const struct workload *cached);

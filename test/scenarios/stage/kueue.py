@@ -34,17 +34,21 @@ UNLIMITED = {"cpu": "1000", "memory": "4000Gi", "nvidia.com/gpu": "100"}
 
 
 class Manager(contextlib.ExitStack):
-    """Kueue's one program, with its pod integration on."""
+    """Kueue's one program, with its pod integration on. `settings` go into its configuration."""
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, **settings):
         super().__init__()
-        self.cluster, self.operator = cluster, peers.Operator(cluster)
-        self._binary = peers.peer("kueue")
+        self.cluster, self._binary = cluster, peers.peer("kueue")
         self._port, self._health_port = free_port(), free_port()
         self._directory = cluster.directory / "kueue"
         self._settings = None
         self._store_certificate()
         self._install()
+        try:
+            self.configure(settings)
+        except BaseException:
+            self.close()
+            raise
 
     def configure(self, settings):
         """Runs it with these merged into its configuration. Any change takes a restart."""
@@ -111,15 +115,16 @@ class Manager(contextlib.ExitStack):
 
 @contextlib.contextmanager
 def control_plane(directory):
-    """With kube-scheduler. Gives a Manager, which runs once it is configured."""
+    """With kube-scheduler. Gives its Manager, and the arguments of a Site."""
     scheduler = [peers.peer("kube-scheduler"), "--leader-elect=false", "--secure-port=0"]
     controllers = "resourcequota,resourceclaim-controller"
     with ControlPlane(directory, crds=["apache"], controllers=controllers) as cluster:
         scheduler.append(f"--kubeconfig={cluster.kubeconfig}")
         peers.install_crds(cluster, [_schemaless_crd(PROVISIONING_REQUEST)])
+        operator = peers.Operator(cluster)
         with Manager(cluster) as manager, peers.running(cluster, scheduler):
             cluster.kinds |= {WORKLOAD, LOCAL_QUEUE}
-            yield manager
+            yield manager, (cluster, operator)
 
 
 def _schemaless_crd(kind):
