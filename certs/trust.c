@@ -234,11 +234,27 @@ static bool sync_bundle(const struct round *round, struct error *error)
     return true;
 }
 
+/* `configuration` and `error` are the result of a GET. */
+static bool is_gone(const json_t *configuration, const struct error *error)
+{
+    return configuration ? json_at(configuration, "metadata", "deletionTimestamp") != NULL
+                         : error->status == HTTP_NOT_FOUND;
+}
+
+bool trust_is_uninstalled(struct kube_client *client, const char *configuration)
+{
+    ARENA(arena);
+    struct error error = {0};
+    struct kube_call request = {.path =
+                                    kube_path(arena, &trust_configurations, NULL, configuration),
+                                .deadline = clock_now() + CALL_TIME};
+    return is_gone(kube_send_json(client, arena, &request, &error), &error);
+}
+
 static bool read_configuration(struct round *round, struct error *error)
 {
     round->configuration = call(round, "GET", round->configuration_path, NULL, error);
-    bool missing = !round->configuration && error->status == HTTP_NOT_FOUND;
-    if (missing || json_at(round->configuration, "metadata", "deletionTimestamp")) {
+    if (is_gone(round->configuration, error)) {
         round->state->uninstalled = true;
         return fail(error, "it does not exist; install it, or correct --webhook-configuration");
     }

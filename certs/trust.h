@@ -31,3 +31,6 @@ struct trust_state {
  */
 bool trust_sync(struct arena *arena, const struct trust *trust, struct list known,
                 struct trust_state *state, struct error *error);
+
+/* Whether the API server says that the configuration is missing, or being deleted. */
+bool trust_is_uninstalled(struct kube_client *client, const char *configuration);

@@ -101,8 +101,8 @@ certificates:
 # Use the nodes' network, for a control plane that cannot reach pod addresses. Needs another
 # ports.webhook, and a namespace whose Pod Security level is privileged.
 hostNetwork: false
-# "::" on an IPv6 cluster.
-listenAddress: 0.0.0.0
+# Empty is every address, of IPv4 and of IPv6.
+listenAddress: ""
 ports:
   # The firewall of a private GKE cluster lets the control plane reach 10250.
   webhook: 10250
@@ -125,7 +125,7 @@ resources:
 # How long a terminating replica keeps answering, while the Service stops sending to it.
 shutdownDelaySeconds: 5
 podDisruptionBudget:
-  # Evict one replica at a time.
+  # Evict one replica at a time. Left out where Helm finds only one node for them.
   enabled: true
 
 # Both satisfy the restricted Pod Security profile. The user comes from the image or the platform.

@@ -31,6 +31,11 @@ void threads_stop(void)
     pthread_cond_broadcast(&stopped);
 }
 
+void threads_resume(void)
+{
+    stopping = false;
+}
+
 bool threads_stopping(void)
 {
     return stopping;

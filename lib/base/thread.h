@@ -13,6 +13,9 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
 void threads_stop(void);
 bool threads_stopping(void);
 
+/* Lets the caller make API calls again, once all other threads have finished. */
+void threads_resume(void);
+
 /* Returns false, at once, when threads are stopping. */
 bool thread_sleep(millis duration);
 

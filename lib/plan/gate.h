@@ -68,6 +68,7 @@ struct status;
 
 struct gate_rules {
     const char *option;           /* The flag that turns it on. */
+    const char *queue_label;      /* The label with which a pod asks for it. */
     const char *placement_prefix; /* Of the annotations with which a pod says where it belongs. */
     const struct own_kind *const *kinds; /* Ends with NULL. The first shows that it is installed. */
     bool (*takes)(struct job *job);      /* Whether it will gate the incoming pod. */

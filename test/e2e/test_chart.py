@@ -33,7 +33,7 @@ EVERYTHING = {
         "clientCA": {"configMap": "callers"},
     },
     "networkPolicy": {**ON, "webhookFrom": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]},
-    "monitoring": {"serviceMonitor": ON, "alerts": ON, "dashboard": ON},
+    "monitoring": {"dashboard": ON},
 }
 
 
@@ -42,8 +42,11 @@ def run(*argv, stdin=None):
     return subprocess.run(argv, input=stdin, capture_output=True, text=True, check=False)
 
 
-def template(values, kubernetes="1.34.0", release="trial", namespace="default"):
+def template(values, kubernetes="1.34.0", release="trial", namespace="default", cluster=None):
+    """With a cluster the chart can look objects up, as in `helm install`."""
     flags = [f"--namespace={namespace}", f"--kube-version={kubernetes}", "--values=-"]
+    if cluster:
+        flags += ["--dry-run=server", f"--kubeconfig={cluster.kubeconfig}"]
     return run("helm", "template", release, CHART, *flags, stdin=json.dumps(values))
 
 
@@ -113,6 +116,13 @@ def test_cert_manager_issues_what_is_mounted_and_injected():
         ({"podLabels": {"spark-role": "driver"}}, "could not start"),
         ({"certificates": {"mode": "secret", "secret": {"caBundle": PEM}}}, "secret.name"),
         ({"certificates": {"mode": "secret", "secret": {"name": "mine"}}}, "secret.caBundle"),
+        (
+            {
+                "certificates": {"mode": "secret", "secret": {"name": "mine"}},
+                "webhook": {"annotations": {"admissions.enforcer/disabled": "true"}},
+            },
+            "secret.caBundle",
+        ),
     ],
 )
 def test_values_that_cannot_work_are_refused(values, hint):
@@ -140,8 +150,8 @@ def test_the_hooks_that_see_jobs_with_no_scheduler_are_brief(values, kubernetes,
     [
         ({}, "1.30.0", ["grouped"]),
         ({"webhook": {"failurePolicy": "Ignore"}}, "1.30.0", []),
-        ({"kueue": ON}, "1.30.0", ["counted", "gated-only", "grouped", "handback-gated-only"]),
-        ({"kueue": ON, "audit": True}, "1.30.0", ["gated-only", "handback-gated-only"]),
+        ({"kueue": ON}, "1.30.0", ["counted", "gated-only", "grouped"]),
+        ({"kueue": ON, "audit": True}, "1.30.0", ["gated-only"]),
         ({"kueue": ON, "admissionPolicies": False}, "1.30.0", []),
         ({"kueue": ON}, "1.29.9-eks-1", []),
     ],
@@ -149,7 +159,7 @@ def test_the_hooks_that_see_jobs_with_no_scheduler_are_brief(values, kubernetes,
 def test_admission_policies_come_where_they_can(values, kubernetes, suffixes):
     policies = of_kind("ValidatingAdmissionPolicy", render(values, kubernetes=kubernetes))
     names = [policy["metadata"]["name"].removeprefix("trial-spark-gang-") for policy in policies]
-    always = ["handback-suspend-only", "suspend-only"] if policies else []
+    always = ["suspend-only"] if policies else []
     assert sorted(names) == sorted(suffixes + always)
 
 
@@ -200,11 +210,10 @@ def test_only_our_service_account_has_our_seats(cluster, chart, path):
 
 
 @pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["defaults", "everything"])
-def test_the_api_server_accepts_every_object_of_the_longest_release_name(api, values):
+def test_the_api_server_accepts_every_object_of_the_longest_release_name(cluster, api, values):
     version = api.request("GET", "/version").json()["gitVersion"]
-    for obj in render(values, release="r" * 53, kubernetes=version):
-        if not obj["apiVersion"].startswith("monitoring.coreos.com"):
-            assert api.create(obj, dryRun="All", fieldValidation="Strict")["kind"] == obj["kind"]
+    for obj in render(values, release="r" * 53, kubernetes=version, cluster=cluster):
+        assert api.create(obj, dryRun="All", fieldValidation="Strict")["kind"] == obj["kind"]
 
 
 def test_our_pods_meet_the_restricted_profile(api, ns, chart):
@@ -212,14 +221,14 @@ def test_our_pods_meet_the_restricted_profile(api, ns, chart):
     api.patch(ns.object, {"metadata": {"labels": restricted}})
     eventually(lambda: "PodSecurity" in refusal(ns, build.pod("careless")))
     assert not refusal(ns, own_pod(chart))
-    objects = render({})
+    objects = render({}, cluster=ns.cluster)
     assert not refusal(ns, of_kind("Pod", objects)[0])
     hand_back = of_kind("Job", objects)[0]["spec"]["template"]
     assert not refusal(ns, build.resource(POD, "hand-back", spec=hand_back["spec"]))
 
 
-def test_the_hand_back_job_has_its_own_way_out_and_few_rights():
-    objects = render(EVERYTHING)
+def test_the_hand_back_job_has_its_own_way_out_and_few_rights(cluster):
+    objects = render(EVERYTHING, cluster=cluster)
     hook = [obj for obj in objects if obj["metadata"]["name"].endswith("-handback")]
     (job,), (policy,), (role,) = (of_kind(kind, hook) for kind in ("Job", "NetworkPolicy", "Role"))
     (usual,) = (obj for obj in of_kind("NetworkPolicy", objects) if obj is not policy)
@@ -234,6 +243,12 @@ def test_the_hand_back_job_has_its_own_way_out_and_few_rights():
         "sparkconnects": ["get", "list"],
         "podgroups": ["get", "list", "create", "patch", "delete"],
     }
+
+
+def test_the_hand_back_job_is_confined_as_the_replicas_are(cluster):
+    policies = of_kind("ValidatingAdmissionPolicy", render({"kueue": ON}, cluster=cluster))
+    names = {policy["metadata"]["name"].removeprefix("trial-spark-gang-") for policy in policies}
+    assert {"handback-gated-only", "handback-suspend-only"} <= names
 
 
 def refusal(ns, obj):
@@ -339,7 +354,7 @@ def test_audit_mode_can_neither_block_nor_write(cluster, ns, outage):
 @pytest.fixture(scope="module")
 def monitoring():
     """The rendered alert rules, and the dashboard's queries."""
-    objects = render(EVERYTHING)
+    objects = render({"monitoring": {"serviceMonitor": ON, "alerts": ON, "dashboard": ON}})
     dashboard = json.loads(of_kind("ConfigMap", objects)[0]["data"]["spark-gang.json"])
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
     return of_kind("PrometheusRule", objects)[0]["spec"], queries

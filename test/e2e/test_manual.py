@@ -46,3 +46,11 @@ def test_each_link_of_the_settings_page_leads_to_a_heading():
         headings = re.findall(r"^#+ (.*)", (DOCS / (page or "settings.md")).read_text(), re.M)
         anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
         assert anchor in ["", *anchors], f"docs/{page} has no heading for #{anchor}"
+
+
+def test_each_helm_command_of_the_manual_waits_for_the_new_replicas():
+    """Until they are ready, a job would meet the old ones, with the old settings."""
+    text = "".join(page.read_text() for page in [REPO / "README.md", *DOCS.glob("*.md")])
+    commands = re.findall(r"^helm (?:install|upgrade) .*", text.replace("\\\n", ""), re.M)
+    assert commands
+    assert [command for command in commands if "--wait" not in command] == []

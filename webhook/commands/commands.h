@@ -19,6 +19,9 @@ struct kube_flags {
 
 const struct command_option *flags_for_kubeconfig(struct arena *arena, struct kube_flags *flags);
 
+/* The work of `hand-back`, in all namespaces if none is listed. Returns its exit status. */
+int hand_back_jobs(const struct kube_flags *kube, struct list namespaces, bool dry_run);
+
 /* Where a command that only reads is to look. */
 struct scope_flags {
     struct kube_flags kube;

@@ -161,17 +161,31 @@ static int run(struct hand_back *self)
     return self->failed ? EXIT_FINDINGS : EXIT_FINE;
 }
 
+int hand_back_jobs(const struct kube_flags *kube, struct list namespaces, bool dry_run)
+{
+    log_set_level("warn"); /* The writer would log each write that is printed here. */
+
+    struct error error = {0};
+    AUTO(kube_client_free)
+    struct kube_client *client = kube_client_new(kube->kubeconfig, kube->context, &error);
+    if (!client)
+        return cannot_run("%s", error.message);
+    struct settings settings = {.namespaces = namespaces};
+    AUTO(cluster_free) struct cluster *cluster = cluster_new(&settings, client);
+    return run(&(struct hand_back){cluster, dry_run});
+}
+
 int command_hand_back(int argc, char **argv)
 {
     ARENA(arena);
-    struct hand_back self = {0};
-    struct settings settings = {0};
+    struct list namespaces = {0};
+    bool dry_run = false;
     struct kube_flags kube = {0};
     const struct command_option options[] = {
         {"namespaces", 0, "NAME,...", NULL, "Change only these, instead of all.",
-         .names = &settings.namespaces},
+         .names = &namespaces},
         {"dry-run", 0, NULL, NULL, "Print what would be done, and write nothing.",
-         .flag = &self.dry_run},
+         .flag = &dry_run},
         {0},
     };
     const struct command_line line = {
@@ -189,14 +203,5 @@ int command_hand_back(int argc, char **argv)
         .shared = {flags_for_kubeconfig(arena, &kube)},
     };
     options_parse(arena, &line, argc, argv);
-    log_set_level("warn"); /* The writer would log each write that is printed here. */
-
-    struct error error = {0};
-    AUTO(kube_client_free)
-    struct kube_client *client = kube_client_new(kube.kubeconfig, kube.context, &error);
-    if (!client)
-        return cannot_run("%s", error.message);
-    AUTO(cluster_free) struct cluster *cluster = cluster_new(&settings, client);
-    self.cluster = cluster;
-    return run(&self);
+    return hand_back_jobs(&kube, namespaces, dry_run);
 }

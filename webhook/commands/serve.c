@@ -1,5 +1,6 @@
 /* `spark-gang serve`: its flags, and starting and stopping the parts in order. */
 #include "certs/identity.h"
+#include "certs/trust.h"
 #include "lib/base/log.h"
 #include "lib/base/manifest.h"
 #include "webhook/commands/commands.h"
@@ -43,7 +44,8 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
     const char *level = NULL;
     const struct command_option options[] = {
         {"listen", 0, "HOST:PORT", "127.0.0.1:8443",
-         "Where the API server sends admission reviews: HTTPS, POST /mutate.",
+         "Where the API server sends admission reviews: HTTPS, POST /mutate. With no HOST, every "
+         "address of IPv4 and IPv6.",
          .text = &flags->listen, .chart = "listenAddress, ports.webhook"},
         {"health-listen", 0, "HOST:PORT", "127.0.0.1:8080",
          "Plain HTTP, for /healthz, /readyz and /metrics.", .text = &flags->health_listen,
@@ -82,8 +84,10 @@ static void read_flags(struct arena *arena, int argc, char **argv, struct flags 
         {"service", 0, "NAME.NAMESPACE", NULL, "With --ca-secret: the Service to be certified.",
          .text = &identity->service, .chart = "certificates.mode"},
         {"webhook-configuration", 0, "NAME", NULL,
-         "With --ca-secret: the MutatingWebhookConfiguration whose caBundle is kept up to date.",
-         .text = &identity->webhook_configuration, .chart = "certificates.mode"},
+         "Our MutatingWebhookConfiguration. If it is gone at shutdown, jobs are handed back. With "
+         "--ca-secret, its caBundle is kept up to date.",
+         .text = &identity->webhook_configuration, .chart = "fullnameOverride",
+         .page = "install.md#gitops"},
         {"leaf-lifetime", 0, "DURATION", "30d",
          "With --ca-secret: how long each process's certificate is valid.",
          .duration = &identity->leaf_lifetime, .chart = "certificates.selfManaged.leafLifetime"},
@@ -220,6 +224,14 @@ static void run_until_signalled(struct service *service, const struct flags *fla
     thread_sleep(flags->shutdown_delay);
 }
 
+/* A replica that stops after its hooks were deleted is being removed, and not replaced. */
+static bool is_being_removed(const struct service *service, const struct flags *flags)
+{
+    const char *configuration = flags->identity.webhook_configuration;
+    return service->client && configuration && !service->settings.audit &&
+           trust_is_uninstalled(service->client, configuration);
+}
+
 int command_serve(int argc, char **argv)
 {
     ARENA(arena);
@@ -238,6 +250,13 @@ int command_serve(int argc, char **argv)
                    start_servers(&service, &flags, &error);
     if (started)
         run_until_signalled(&service, &flags, &ending);
+    bool hands_back = started && is_being_removed(&service, &flags);
     stop(&service);
+    /* For tools that run no Helm hook. When the last replica does it, none is left to undo it. */
+    if (hands_back) {
+        log_info("the webhook configuration is gone, so jobs are handed back");
+        threads_resume();
+        return hand_back_jobs(&flags.kube, service.settings.namespaces, false);
+    }
     return started ? EXIT_FINE : cannot_run("%s", error.message);
 }

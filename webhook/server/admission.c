@@ -124,6 +124,9 @@ static bool is_unmarked(const struct settings *settings, const struct spark_pod 
     for (size_t i = 0; i < pod->marks.annotations.count; i++)
         if (text_starts(pod->marks.annotations.items[i].key, "spark-gang/"))
             return false;
+    const struct scheduler *gatekeeper = settings_gatekeeper(settings);
+    if (gatekeeper && pairs_get(pod->marks.labels, gatekeeper->gate->queue_label))
+        return false;
     return !registry_is_in_group(pod) && !settings_scheduler_called(settings, pod->scheduler_name);
 }
 

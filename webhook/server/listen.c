@@ -36,7 +36,21 @@ static const char *bound_address(struct arena *arena, int listener)
     return arena_printf(arena, address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
 }
 
-static int resolve_and_open(struct arena *arena, const char *address, struct error *error)
+static int open_host(const char *host, const char *port, struct error *error)
+{
+    struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    struct addrinfo *found;
+    int code = getaddrinfo(host, port, &hints, &found);
+    if (code) {
+        fail(error, "%s", gai_strerror(code));
+        return -1;
+    }
+    int listener = open_socket(found, error);
+    freeaddrinfo(found);
+    return listener;
+}
+
+static int parse_and_open(struct arena *arena, const char *address, struct error *error)
 {
     const char *colon = strrchr(address, ':');
     long port;
@@ -47,21 +61,16 @@ static int resolve_and_open(struct arena *arena, const char *address, struct err
     bool bracketed = address[0] == '[' && colon[-1] == ']';
     const char *host =
         arena_strndup(arena, address + bracketed, (size_t)(colon - address) - (bracketed ? 2 : 0));
-    struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
-    int code = getaddrinfo(*host ? host : NULL, colon + 1, &hints, &found);
-    if (code) {
-        fail(error, "%s", gai_strerror(code));
-        return -1;
-    }
-    int listener = open_socket(found, error);
-    freeaddrinfo(found);
-    return listener;
+    if (*host)
+        return open_host(host, colon + 1, error);
+    /* "::" takes the connections of both families, but a kernel may have no IPv6. */
+    int listener = open_host("::", colon + 1, error);
+    return listener >= 0 ? listener : open_host("0.0.0.0", colon + 1, error);
 }
 
 int listen_on(struct arena *arena, const char *address, const char **bound, struct error *error)
 {
-    int listener = resolve_and_open(arena, address, error);
+    int listener = parse_and_open(arena, address, error);
     if (listener < 0)
         fail_in(error, "cannot listen on %s", address);
     else

@@ -89,6 +89,33 @@ default scheduler may run a plugin, but every pod has its name, so that asks for
 has(object.spec.schedulerName) && object.spec.schedulerName in {{ without (concat .Values.schedulerNames.volcano .Values.schedulerNames.coscheduling) "default-scheduler" | toJson }}
 {{- end }}
 
+{{- /* Argo CD and `helm template` render the chart without a cluster, and look nothing up. */}}
+{{- define "spark-gang.helmHasCluster" -}}
+{{ not (empty (lookup "v1" "Namespace" "" "default")) }}
+{{- end }}
+
+{{- /* Whether only one node could run a replica. Any toleration is taken to open every node. */}}
+{{- define "spark-gang.hasOneNode" -}}
+{{- $usable := 0 }}
+{{- range (lookup "v1" "Node" "" "").items }}
+{{- $isReserved := false }}
+{{- range (.spec | default dict).taints }}
+{{- /* Kubernetes' own taints, such as those of a node that is cordoned or not ready, pass. */}}
+{{- if not (or $.Values.tolerations (eq .effect "PreferNoSchedule") (hasPrefix "node.kubernetes.io/" .key)) }}
+{{- $isReserved = true }}
+{{- end }}
+{{- end }}
+{{- if not $isReserved }}{{ $usable = add1 $usable }}{{ end }}
+{{- end }}
+{{- eq (int $usable) 1 }}
+{{- end }}
+
+{{- /* Argo CD deletes objects with this annotation after the others. A replica needs them while it
+hands jobs back. */}}
+{{- define "spark-gang.outlastsReplicas" -}}
+argocd.argoproj.io/sync-wave: "-1"
+{{- end }}
+
 {{- define "spark-gang.hasPolicies" -}}
 {{ and .Values.admissionPolicies (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
 {{- end }}

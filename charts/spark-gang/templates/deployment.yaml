@@ -19,7 +19,12 @@ kind: Deployment
 metadata:
   {{- include "spark-gang.metadata" . | nindent 2 }}
 spec:
+  {{- if and .Values.hostNetwork (eq (include "spark-gang.hasOneNode" .) "true") }}
+  {{- /* Two replicas cannot share a node's ports. */}}
+  replicas: {{ min 1 .Values.replicas }}
+  {{- else }}
   replicas: {{ .Values.replicas }}
+  {{- end }}
   strategy:
     rollingUpdate:
       {{- /* On the nodes' network a new pod may have nowhere to run until an old one frees its ports. */}}
@@ -74,13 +79,13 @@ spec:
             - serve
             - --listen={{ $host }}:{{ .Values.ports.webhook }}
             - --health-listen={{ $host }}:{{ .Values.ports.health }}
+            - --webhook-configuration={{ $name }}
             {{- if $tlsSecret }}
             - --tls-cert=/etc/spark-gang/tls/tls.crt
             - --tls-key=/etc/spark-gang/tls/tls.key
             {{- else }}
             - --ca-secret={{ .Release.Namespace }}/{{ $name }}-ca
             - --service={{ $name }}.{{ .Release.Namespace }}
-            - --webhook-configuration={{ $name }}
             {{- with .Values.certificates.selfManaged.leafLifetime }}
             - --leaf-lifetime={{ . }}
             {{- end }}

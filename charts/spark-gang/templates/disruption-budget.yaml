@@ -1,4 +1,5 @@
-{{- if .Values.podDisruptionBudget.enabled -}}
+{{- /* On one node an evicted replica has nowhere to go, so a budget would block the drain for ever. */ -}}
+{{- if and .Values.podDisruptionBudget.enabled (ne (include "spark-gang.hasOneNode" .) "true") -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -27,6 +27,8 @@ rights and NetworkPolicy are gone by then, so it has its own, which last only as
 {{- end }}
 {{- end }}
 
+{{- /* Argo CD can hang on hooks that belong to no namespace. Under it, the replicas hand back. */}}
+{{- if eq (include "spark-gang.helmHasCluster" .) "true" }}
 {{- $name := printf "%s-handback" (include "spark-gang.name" .) }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $labels := include "spark-gang.labels" . | fromYaml }}
@@ -72,9 +74,9 @@ metadata:
     helm.sh/hook-weight: "1"
     helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
 spec:
-  {{- /* It gives up before Helm does, after five minutes. If it fails, its log stays for a day. */}}
-  activeDeadlineSeconds: 240
-  backoffLimit: 2
+  {{- /* For a pod that finds no node. This deadline deletes the pod, whereas its own keeps it. */}}
+  activeDeadlineSeconds: 120
+  backoffLimit: 0
   ttlSecondsAfterFinished: 86400
   template:
     metadata:
@@ -86,6 +88,7 @@ spec:
       {{- end }}
     spec:
       restartPolicy: Never
+      activeDeadlineSeconds: 60
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
       {{- include "spark-gang.singlePodPlacement" . | nindent 6 }}
@@ -110,3 +113,4 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
+{{- end }}

@@ -17,6 +17,8 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   {{- include "spark-gang.metadata" . | nindent 2 }}
+  annotations:
+    {{- include "spark-gang.outlastsReplicas" . | nindent 4 }}
 spec:
   podSelector:
     matchLabels:

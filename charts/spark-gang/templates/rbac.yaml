@@ -72,12 +72,10 @@
   resourceNames: [cluster-autoscaler-status]
   verbs: [list, watch]
 {{- end }}
-{{- if eq .Values.certificates.mode "selfManaged" }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]
   resourceNames: [{{ include "spark-gang.name" . }}]
-  verbs: [get, list, watch, patch]
-{{- end }}
+  verbs: [get{{ if eq .Values.certificates.mode "selfManaged" }}, list, watch, patch{{ end }}]
 {{- if not .Values.namespaces }}
 {{ include "spark-gang.jobRules" . }}
 {{- end }}
@@ -139,8 +137,7 @@ validations:
 {{- /* A role with the rules of the named template, and its binding; cluster-wide without a namespace. */}}
 {{- define "spark-gang.grant" }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
-{{- $account := .account | default (include "spark-gang.name" .root) }}
-{{- $metadata := dict "name" (print $account .suffix) "labels" (include "spark-gang.labels" .root | fromYaml) }}
+{{- $metadata := dict "name" (print .account .suffix) "labels" (include "spark-gang.labels" .root | fromYaml) }}
 {{- with .namespace }}{{ $_ := set $metadata "namespace" . }}{{ end }}
 {{- with .annotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
 ---
@@ -161,23 +158,24 @@ roleRef:
   name: {{ $metadata.name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ $account }}
+    name: {{ .account }}
     namespace: {{ .root.Release.Namespace | quote }}
-{{- end -}}
+{{- end }}
+
+{{- $annotations := include "spark-gang.outlastsReplicas" . | fromYaml }}
+{{- $own := dict "root" . "account" (include "spark-gang.name" .) "annotations" $annotations -}}
 
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "spark-gang.metadata" . | nindent 2 }}
-  {{- with .Values.serviceAccount.annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-{{- include "spark-gang.grant" (dict "root" . "rules" "spark-gang.clusterRules" "suffix" "") }}
-{{- include "spark-gang.confine" (dict "root" . "account" (include "spark-gang.name" .)) }}
+    {{- merge (dict) .Values.serviceAccount.annotations $annotations | toYaml | nindent 4 }}
+{{- include "spark-gang.grant" (merge (dict "rules" "spark-gang.clusterRules" "suffix" "") $own) }}
+{{- include "spark-gang.confine" $own }}
 {{- range .Values.namespaces }}
-{{- include "spark-gang.grant" (dict "root" $ "rules" "spark-gang.jobRules" "suffix" "-jobs" "namespace" .) }}
+{{- include "spark-gang.grant" (merge (dict "rules" "spark-gang.jobRules" "suffix" "-jobs" "namespace" .) $own) }}
 {{- end }}
 {{- if eq .Values.certificates.mode "selfManaged" }}
-{{- include "spark-gang.grant" (dict "root" . "rules" "spark-gang.caRules" "suffix" "-ca" "namespace" .Release.Namespace) }}
+{{- include "spark-gang.grant" (merge (dict "rules" "spark-gang.caRules" "suffix" "-ca" "namespace" .Release.Namespace) $own) }}
 {{- end }}

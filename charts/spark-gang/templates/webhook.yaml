@@ -17,31 +17,34 @@ clientConfig:
 {{- $name := include "spark-gang.name" . }}
 {{- $certificates := .Values.certificates }}
 {{- $hasMatchConditions := eq (include "spark-gang.hasMatchConditions" .) "true" }}
-{{- $annotations := deepCopy .Values.webhook.annotations }}
+{{- /* Without this annotation AKS rewrites every namespaceSelector, and Helm 4's upgrades conflict. */}}
+{{- $keepsSelectors := "admissions.enforcer/disabled" }}
+{{- $annotations := merge (deepCopy .Values.webhook.annotations) (dict $keepsSelectors "true") }}
 {{- if eq $certificates.mode "certManager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace $name) }}
-{{- else if and (eq $certificates.mode "secret") (not $certificates.secret.caBundle) (not $annotations) }}
+{{- else if and (eq $certificates.mode "secret") (not $certificates.secret.caBundle) (not (omit $annotations $keepsSelectors)) }}
 {{- fail "the API server would not trust your certificate; add --set-file certificates.secret.caBundle=ca.crt, or an injector's annotation in webhook.annotations" }}
 {{- end }}
 {{- $schedulers := list }}
 {{- range .Values.schedulerNames }}{{ $schedulers = without (concat $schedulers .) "default-scheduler" }}{{ end }}
 
-{{- /* Hooks run in the order of their configurations' names, and before Kueue's a driver may still
-lack its label. Then, as on a cluster without matchConditions, `pods` gets every Spark pod. */}}
-{{- $sortsPods := and $hasMatchConditions (not (and .Values.kueue.enabled (lt $name "kueue-"))) }}
 {{- $failsClosed := eq (include "spark-gang.podFailurePolicy" .) "Fail" }}
+{{- $hasQueueLabel := `"kueue.x-k8s.io/queue-name" in object.metadata.labels` }}
 {{- $isExecutor := `object.metadata.labels["spark-role"] == "executor"` }}
 {{- $isOperators := `object.metadata.labels.exists(key, key in ["sparkoperator.k8s.io/app-name", "sparkoperator.k8s.io/connect-name", "spark.operator/spark-app-name"])` }}
 
-{{- /* CEL expressions for the pods that go to `pods` by their labels alone, and never to `unmarked`. */}}
-{{- $byLabel := list }}
-{{- if not $failsClosed }}{{ $byLabel = append $byLabel $isOperators }}{{ end }}
-{{- if .Values.kueue.enabled }}
-{{- $byLabel = append $byLabel `"kueue.x-k8s.io/queue-name" in object.metadata.labels` }}
-{{- /* Nothing on an executor shows that its driver is gated. Only outage-policies.yaml can tell. */}}
-{{- if not (and $failsClosed (eq (include "spark-gang.hasPolicies" .) "true")) }}
-{{- $byLabel = append $byLabel $isExecutor }}
+{{- /* CEL expressions for the drivers that may turn out to want us: an operator's, and those that
+Kueue's webhook gives to a LocalQueue called default. It may run before ours or after. */}}
+{{- $undecided := list $isOperators }}
+{{- with and .Values.kueue.enabled .Values.kueue.defaultQueueNamespaces }}
+{{- $undecided = append $undecided (has "*" . | ternary "true" (printf "request.namespace in %s" (toJson .))) }}
 {{- end }}
+
+{{- /* CEL expressions for the pods that always go to `pods`, and never to `unmarked`. */}}
+{{- $always := ternary (list) $undecided $failsClosed }}
+{{- if and .Values.kueue.enabled (not (and $failsClosed (eq (include "spark-gang.hasPolicies" .) "true"))) }}
+{{- /* Nothing on an executor shows that its driver is gated. Only outage-policies.yaml can tell. */}}
+{{- $always = append $always $isExecutor }}
 {{- end -}}
 
 apiVersion: admissionregistration.k8s.io/v1
@@ -50,10 +53,8 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "spark-gang.labels" . | nindent 4 }}
-  {{- with $annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- toYaml $annotations | nindent 4 }}
 webhooks:
   - name: pods.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
@@ -67,13 +68,16 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: spark-role, operator: In, values: [driver, executor, connect-server]}
-    {{- if $sortsPods }}
+    {{- if $hasMatchConditions }}
     matchConditions:
       - name: visibly-asks-for-a-scheduler
         expression: >-
           has(object.spec.schedulerName) && object.spec.schedulerName in {{ toJson $schedulers }}
-          {{- range $byLabel }}
+          {{- range $always }}
           || {{ . }}
+          {{- end }}
+          {{- if .Values.kueue.enabled }}
+          || {{ $hasQueueLabel }}
           {{- end }}
           || {{ include "spark-gang.isMarked" . | nindent 10 | trim }}
     {{- end }}
@@ -184,7 +188,7 @@ webhooks:
         resources: [sparkapplications, sparkconnects]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-  {{- if $sortsPods }}
+  {{- if $hasMatchConditions }}
 
   {{- /* Pods that show nothing, but whose application, driver or a later webhook may yet ask for a
   scheduler. Most belong to jobs that want nothing of us, so this hook fails open. It may be called
@@ -193,7 +197,7 @@ webhooks:
   It comes after `pods`, whose patch marks a pod, so that no pod goes to both. But the API server
   tests the condition again before a second call, and never calls a hook that it skipped the first
   time. So the condition has to hold after our own patch, which then adds review-again, and after
-  Kubeflow's or YuniKorn's webhook has named a scheduler. */}}
+  another webhook has named a scheduler or a LocalQueue. */}}
 
   - name: unmarked.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
@@ -209,8 +213,8 @@ webhooks:
     matchConditions:
       - name: others-may-ask-for-it
         expression: >-
-          ({{ $isExecutor }} || {{ $isOperators }})
-          {{- range $byLabel }}
+          ({{ $isExecutor }} || {{ join " || " $undecided }})
+          {{- range $always }}
           && !({{ . }})
           {{- end }}
       - name: shows-nothing-itself
@@ -218,5 +222,6 @@ webhooks:
           has(object.metadata.annotations) && "spark-gang/review-again" in object.metadata.annotations
           || !({{ include "spark-gang.needsGroup" . }}
           && !("sparkoperator.k8s.io/app-name" in object.metadata.labels)
+          || "spark-gang/gated-job" in object.metadata.labels
           || {{ include "spark-gang.isMarked" . | nindent 10 | trim }})
   {{- end }}

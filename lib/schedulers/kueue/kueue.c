@@ -235,8 +235,8 @@ static void check_driver(const struct pod_checkup *checkup)
         !pairs_get(pod->marks.labels, KUEUE_PREFIX "pod-group-name"))
         findings_add(
             checkup->cluster->findings, CHECK_BYPASSED, SEVERITY_WARNING, checkup->job,
-            "unless its ClusterQueue is one that spark-gang leaves to Kueue, run spark-gang with "
-            "kueue.enabled; it takes effect from the job's next run",
+            "run the job again once every replica has kueue.enabled, as after helm upgrade --wait; "
+            "in a ClusterQueue that spark-gang leaves to Kueue, there is nothing to do",
             "Kueue counts pod %s by itself, so the job does not wait for its executors' quota",
             pod->name);
 }
@@ -246,8 +246,17 @@ static const struct own_kind *const kinds[] = {&kueue_workloads,        &kueue_p
                                                &kueue_flavors,          &kueue_priority_classes,
                                                &kueue_admission_checks, NULL};
 
-static const struct gate_rules gate = {"kueue",   TOPOLOGY_PREFIX, kinds,           choose,
-                                       hand_back, lineup_fill,     describe_queues, describe_job};
+static const struct gate_rules gate = {
+    .option = "kueue",
+    .queue_label = QUEUE_LABEL,
+    .placement_prefix = TOPOLOGY_PREFIX,
+    .kinds = kinds,
+    .takes = choose,
+    .hand_back = hand_back,
+    .line_up = lineup_fill,
+    .describe_queues = describe_queues,
+    .describe_job = describe_job,
+};
 
 static const struct shape pod_keys[] = {{KUEUE_PREFIX "*"}, {PROVISIONING_PREFIX "*"}, {0}};
 

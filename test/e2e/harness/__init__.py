@@ -8,6 +8,7 @@ control_plane  etcd, kube-apiserver and kube-controller-manager
 expect         assertions about groups, pods and Events
 jobs           what Spark and the operators do to start and end a job
 kueue          a stand-in for Kueue, which admits, evicts and counts Workloads
+later_webhook  somebody else's webhook for pods, called after ours
 namespace      one test's namespace, with shortcuts for what tests do there
 network        a namespace with only loopback, for peers that listen everywhere
 offline        `serve --manifests`

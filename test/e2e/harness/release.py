@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import build
 from .api import GROUP, WEBHOOK_CONFIGURATION, ApiError, Kind, answers, session
+from .control_plane import load_yaml
 from .process import REPO, Process, eventually, free_port, require
 from .webhook import BINARY, SANITIZER_REPORT
 
@@ -67,12 +68,24 @@ class Release:
 
     def install(self, **values):
         self._deploy("install", values)
+        self._point_service_at_loopback()
+
+    def sync(self, **values):
+        """Installs as Argo CD does, which applies what Helm renders without a cluster."""
+        self.values = build.merge(self.values, values)
+        flags = ["--values=-", "--skip-tests", "--kube-version=1.34.0"]
+        objects = load_yaml(self.helm("template", self.name, self.chart, *flags).stdout)
+        objects = [self.cluster.api.apply(obj, "argocd-controller") for obj in objects]
+        self._point_service_at_loopback()
+        return objects
+
+    def _point_service_at_loopback(self):
         # The API server dials an ExternalName itself, and still verifies the Service's name.
         external = {"type": "ExternalName", "externalName": "127.0.0.1"}
         self.cluster.api.patch(self.ns.get(SERVICE, self.name), {"spec": external})
 
-    def upgrade(self, **values):
-        self._deploy("upgrade", values)
+    def upgrade(self, *flags, **values):
+        self._deploy("upgrade", values, *flags)
 
     def uninstall(self):
         """Returns what the chart's hand-back Job printed."""
@@ -119,9 +132,9 @@ class Release:
         status["conditions"] = [{"type": name, "status": "True"} for name in conditions]
         self.cluster.api.set_status(job, startTime=created, **status)
 
-    def _deploy(self, verb, values):
+    def _deploy(self, verb, values, *flags):
         self.values = build.merge(self.values, values)
-        self.helm(verb, self.name, self.chart, "--values=-")
+        self.helm(verb, self.name, self.chart, "--values=-", *flags)
 
     def configuration(self):
         return self.cluster.api.get(WEBHOOK_CONFIGURATION, self.name)
