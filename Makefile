@@ -166,11 +166,22 @@ test-spark: ## set up, then submit jobs with the real spark-submit
 	@scripts/setup.sh test spark
 	+@$(SUBMAKE) test-e2e MARKERS=spark WORKERS=0
 
+# A variable of the environment must not choose the cluster.
+ifneq ($(origin CONTEXT),command line)
+override CONTEXT :=
+endif
 NEED_PEERS = $(if $(PEERS),,$(error name the directory of the schedulers' binaries: make $@ PEERS=DIR))
 
 test-scenarios: $(BINARY) $(SIM) ## run jobs under the real schedulers, whose binaries are in PEERS=DIR
 	$(NEED_PEERS)
 	SIM=$(abspath $(SIM)) PEERS=$(abspath $(PEERS)) $(PYTEST) test/scenarios $(PYTEST_ARGS)
+
+test-cluster: ## set up, then run real jobs on a node: of CONTEXT=NAME with REGISTRY=HOST/PATH, or its own with PEERS=DIR
+	$(if $(CONTEXT),$(if $(REGISTRY),,$(error name a registry that $(CONTEXT) pulls from: REGISTRY=HOST/PATH)),$(NEED_PEERS))
+	@scripts/setup.sh cluster $(if $(CONTEXT),,node)
+	+@$(SUBMAKE) release $(OLD_RELEASE)/spark-gang
+	OLD_RELEASE=$(abspath $(OLD_RELEASE)) PEERS=$(abspath $(PEERS)) $(PYTEST) test/cluster -v \
+	    $(if $(CONTEXT),--context='$(CONTEXT)' --registry='$(REGISTRY)') $(PYTEST_ARGS)
 
 fuzz: ## set up, then run each fuzzer for FUZZ_SECONDS
 	@scripts/setup.sh fuzz
@@ -211,7 +222,7 @@ lint-chart:
 	helm lint --quiet --strict charts/spark-gang
 
 lint-scripts:
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh test/cluster/*/*.sh
 	ruff check --quiet .
 	ruff format --check --quiet .
 
@@ -264,7 +275,7 @@ help:
 	@awk -F ':.*## ' '/^## / { print substr($$0, 4) } NF == 2 && /^[a-z]/ { printf "  %-16s%s\n", $$1, $$2 }' Makefile
 
 .PHONY: all release clean fuzzers benches demo run test test-unit test-sim test-e2e test-model test-spark \
-        test-scenarios fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
+        test-scenarios test-cluster fuzz bench lint format docs lint-format lint-chart lint-scripts lint-layers \
         lint-jansson bench-gains bench-growth install uninstall image push dist chart help FORCE
 .DELETE_ON_ERROR:
 -include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES))

@@ -12,6 +12,7 @@ say() { echo "setup: $*" >&2; }
 die() { say "$@"; exit 1; }
 
 has_program() { command -v "$1"; }
+has_file() { [[ -e $1 ]]; }
 has_library() { pkg-config --exists "$1"; }
 has_header() { echo "#include <$1>" | cc -E -; }
 has_module() { "$PYTHON" -c "import $1"; }
@@ -151,6 +152,25 @@ want_spark() {
     fi
 }
 
+want_cluster() {
+    want_test
+    want_spark
+    want program jlink default-jdk-headless
+    want program busybox busybox
+}
+
+want_node() {
+    ((EUID == 0)) || die "making a node takes root; or name a cluster with CONTEXT and REGISTRY"
+    want program qemu-system-x86_64 qemu-system-x86
+    want program mmdebstrap mmdebstrap
+    want file /usr/share/keyrings/debian-archive-keyring.gpg debian-archive-keyring
+    want program mke2fs e2fsprogs
+    want program ip iproute2
+    for program in kubelet kube-proxy kube-scheduler; do
+        fetch "$program" kubernetes-server=1.34 "no node can be made"
+    done
+}
+
 want_lint() {
     want_build
     for program in clang-format clang-tidy shellcheck; do
@@ -161,7 +181,7 @@ want_lint() {
 }
 
 for purpose in "${@:-}"; do
-    declare -F "want_$purpose" >/dev/null || die "usage: $0 build|demo|test|fuzz|spark|lint|image..."
+    declare -F "want_$purpose" >/dev/null || die "usage: $0 build|demo|test|fuzz|spark|lint|image|cluster|node..."
     "want_$purpose"
 done
 install_wanted

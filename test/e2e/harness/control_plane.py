@@ -76,6 +76,16 @@ class ControlPlane:
     `cert` is also the CA to trust. `flags` are added to kube-apiserver's.
     """
 
+    addresses = ("127.0.0.1",)  # Those in the certificate.
+    network_flags = (
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        # Both wait for controllers that do not run here.
+        "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+    )
+
     def __init__(self, directory, crds=USUAL_CRDS, controllers=None, flags=()):
         require("etcd", "kube-apiserver", "openssl")
         self.directory = Path(directory)
@@ -109,10 +119,11 @@ class ControlPlane:
             self._processes.popitem()[1].stop()
 
     def _write_credentials(self):
+        names = [f"IP:{address}" for address in self.addresses] + ["DNS:localhost"]
         openssl(
             *("req", "-x509", "-nodes", "-days", "30", "-subj", "/CN=spark-gang tests"),
             *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-            *("-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"),
+            *("-addext", f"subjectAltName={','.join(names)}"),
             *("-keyout", self.key, "-out", self.cert),
         )
         (self.directory / "tokens.csv").write_text(f"{self.admin_token},admin,1,system:masters\n")
@@ -140,11 +151,7 @@ class ControlPlane:
         self._start(
             "kube-apiserver",
             f"--etcd-servers={self._etcd_url}",
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}",
-            "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=10.96.0.0/16",
             f"--tls-cert-file={self.cert}",
             f"--tls-private-key-file={self.key}",
             f"--token-auth-file={self.directory}/tokens.csv",
@@ -152,10 +159,9 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self.cert}",
             f"--service-account-signing-key-file={self.key}",
-            # Both wait for controllers that do not run here.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--audit-policy-file={self.directory}/audit-policy.json",
             f"--audit-log-path={self.directory}/audit.log",
+            *self.network_flags,
             *self._flags,
         ).wait_until(lambda: answers(self.api.http, self.url + "/readyz"))
 

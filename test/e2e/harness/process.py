@@ -62,7 +62,7 @@ def free_port():
                 return port
 
 
-def eventually(check, timeout=20):
+def eventually(check, timeout=20, longest_pause=0.25):
     """Returns the first true result of check(), which may also fail by assertion until then.
 
     The default leaves room for a busy machine. It is shorter than the life of a watch, whose
@@ -82,7 +82,7 @@ def eventually(check, timeout=20):
         else:
             assert not last_try, f"still {result!r} after {timeout} s"
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.25)
+        pause = min(pause * 1.5, longest_pause)
 
 
 class Process:

@@ -1,0 +1,21 @@
+#!/bin/sh
+# The Spark image's entry point. Spark passes the pod's role, and for a driver its arguments.
+set -eu
+role=$1
+shift
+for package in java.lang java.lang.invoke java.nio java.util sun.nio.ch; do
+    JDK_JAVA_OPTIONS="${JDK_JAVA_OPTIONS:-} --add-opens=java.base/$package=ALL-UNNAMED"
+done
+# The job is short, so the optimising compiler would only take the node's time.
+export JDK_JAVA_OPTIONS="$JDK_JAVA_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none"
+export CLASSPATH="${SPARK_CONF_DIR:-}:/opt/spark/jars/*"
+
+if [ "$role" = driver ]; then
+    exec java -Xmx512m org.apache.spark.deploy.SparkSubmit --deploy-mode client \
+        --conf "spark.driver.host=$SPARK_DRIVER_BIND_ADDRESS" "$@"
+fi
+exec java "-Xmx$SPARK_EXECUTOR_MEMORY" org.apache.spark.scheduler.cluster.k8s.KubernetesExecutorBackend \
+    --driver-url "$SPARK_DRIVER_URL" --app-id "$SPARK_APPLICATION_ID" \
+    --executor-id "$SPARK_EXECUTOR_ID" --cores "$SPARK_EXECUTOR_CORES" \
+    --hostname "$SPARK_EXECUTOR_POD_IP" --podName "$SPARK_EXECUTOR_POD_NAME" \
+    --resourceProfileId "$SPARK_RESOURCE_PROFILE_ID"
