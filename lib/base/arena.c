@@ -129,6 +129,7 @@ json_t *arena_json(struct arena *arena, json_t *json)
 
 char *arena_strndup(struct arena *arena, const char *text, size_t length)
 {
+    length = strnlen(text, length);
     char *copy = take(arena, length + 1, true);
     memcpy(copy, text, length);
     copy[length] = '\0';

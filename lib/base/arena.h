@@ -46,6 +46,8 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__(
 
 /* NULL stays NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
+
+/* As strndup: at most `length` bytes, and none after a NUL. */
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF(2, 0);

@@ -65,7 +65,7 @@ const char *group_name(struct arena *arena, const struct scheduler *scheduler, s
     if (strlen(key.name) <= room && can_be_in_name(key.name))
         return arena_printf(arena, "%s%s%s", prefix, key.name, suffix);
 
-    char *stem = arena_strndup(arena, key.name, strnlen(key.name, room - DIGEST_LENGTH));
+    char *stem = arena_strndup(arena, key.name, room - DIGEST_LENGTH);
     for (char *c = stem; *c; c++)
         *c = isalnum((unsigned char)*c) ? (char)tolower((unsigned char)*c) : '-';
     return arena_printf(arena, "%s%s-%08" PRIx32 "%s", prefix, stem,

@@ -6,8 +6,7 @@
 #include "lib/spark/predict.h"
 #include "lib/spark/properties.h"
 
-/* They mostly follow the driver within a second. Later ones resize the job, since it cannot start.
- */
+/* Settings mostly follow the driver within a second. Later ones still resize the job. */
 #define SETTINGS_TIME (5 * SECOND)
 
 /* Real jobs are far below these. Parsed settings take many times the memory of their text. */

@@ -28,7 +28,7 @@ static json_t *new_event(struct arena *arena, const char *name, json_t *subject,
 {
     struct timestamp now = clock_format_time(time(NULL));
     const char *text = notice_text(arena, notice);
-    const char *message = arena_strndup(arena, text, strnlen(text, LONGEST_MESSAGE));
+    const char *message = arena_strndup(arena, text, LONGEST_MESSAGE);
     return arena_json(
         arena, json_pack("{s:{s:s}, s:O, s:s, s:o, s:s, s:{s:s}, s:s, s:s, s:i}", "metadata",
                          "name", name, "involvedObject", subject, "reason", notice->code->reason,

@@ -152,7 +152,7 @@ static void put(struct buffer *out, const char *text)
 /* These reach a user's terminal, and the API server drops warnings with control characters. */
 static void put_message(struct arena *arena, struct buffer *out, const char *message)
 {
-    const char *cut = arena_strndup(arena, message, strnlen(message, LONGEST_MESSAGE));
+    const char *cut = arena_strndup(arena, message, LONGEST_MESSAGE);
     buffer_quote(out, text_printable(arena, cut));
 }
 
