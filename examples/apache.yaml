@@ -9,6 +9,10 @@ spec:
   jars: local:///opt/spark/examples/jars/spark-examples.jar
   runtimeVersions:
     sparkVersion: 4.1.2
+  applicationTolerations:
+    applicationTimeoutConfig:
+      # By default the operator fails a job whose driver has waited five minutes.
+      driverStartTimeoutMillis: 0
   sparkConf:
     spark.kubernetes.container.image: apache/spark:4.1.2
     spark.kubernetes.authenticate.driver.serviceAccountName: spark

@@ -71,6 +71,7 @@ def test_a_namespaces_own_user_is_told_what_was_skipped_and_gets_the_rest(ns):
     assert skipped(findings) == {
         "configmaps",
         "deployments.apps",
+        "limitranges",
         "mutatingwebhookconfigurations.admissionregistration.k8s.io",
         "namespaces",
         "nodes",

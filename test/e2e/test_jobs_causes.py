@@ -194,6 +194,12 @@ def more_executors_than_its_queue_holds(saved):
 
 @case("Stuck", "quota", 'ResourceQuota "team"', "an executor needs 1")
 def drivers_that_fill_a_quota(saved):
+    saved.quota({"requests.cpu": "2"}, {"requests.cpu": "2"})
+    saved.volcano(phase="Running", driver="Running")
+
+
+@case("Stuck", "executors-refused", 'ResourceQuota "team"', "with nothing else running")
+def a_quota_that_only_its_driver_fits(saved):
     saved.quota({"requests.cpu": "1"}, {"requests.cpu": "1"})
     saved.volcano(phase="Running", driver="Running")
 

@@ -276,7 +276,8 @@ def test_a_job_that_is_refused_even_one_executor_reserves_nothing(webhook, ns):
     assert all(any(f" {n} of 16" in text for text in reductions(ns)) for n in (1, 0))
 
 
-def test_a_quota_for_other_pods_neither_cuts_a_job_nor_is_blamed(webhook, ns):
+def test_a_quota_for_other_pods_matters_only_once_volcano_refuses_the_job(webhook, ns):
+    """Volcano's resourcequota plugin, where it is on, knows no scopes."""
     spec = {"hard": {"cpu": "3"}, "scopes": ["Terminating"]}
     quota = ns.create(build.resource(RESOURCE_QUOTA, "team", spec=spec))
     ns.api.set_status(quota, hard={"cpu": "3"}, used={"cpu": "0"})
@@ -287,9 +288,7 @@ def test_a_quota_for_other_pods_neither_cuts_a_job_nor_is_blamed(webhook, ns):
     assert ns.events() == []
 
     ns.api.set_status(group_of(ns, "a"), **REFUSAL)
-    assert listed(ns)["a"]["cause"] != "quota"
-    event = eventually(lambda: expect.event(ns, run.app, "refused", "1 of 5"))
-    assert "ResourceQuota" not in event["message"]
+    eventually(lambda: expect.event(ns, run.app, "refused", 'ResourceQuota "team"', "1 of 5"))
 
 
 def test_a_job_that_exactly_fits_its_quota_starts_while_jobs_run_elsewhere(webhook, ns):

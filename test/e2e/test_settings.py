@@ -354,6 +354,7 @@ def test_a_forged_review_of_settings_changes_nothing(webhook, ns):
     waiting = jobs.Submission(ns, jobs.plain_run(), {"spark.executor.instances": "400"})
     started = jobs.Submission(ns, jobs.plain_run(), THREE, pod_template())
     ns.api.bind(started.run.pod, "big")
+    ns.api.set_status(started.run.pod, phase="Running")
     webhook.settle()
     before = group_of(ns, started.run, gang(1))
 

@@ -184,7 +184,7 @@ def test_evicting_a_surplus_executor_takes_only_that_pod(webhook, ns):
     assert not is_terminating(ns, first) and not is_terminating(ns, job.driver)
     ns.api.delete(second)
     eventually(lambda: not ns.api.reread(own))
-    eventually(lambda: expect.event(ns, job.driver, "evicted 1 executor of", "make room"))
+    eventually(lambda: expect.event(ns, job.driver, "quota for 1 executor of", "make room"))
 
 
 def test_a_preempted_job_gives_back_what_is_needed_and_its_driver_last(webhook, ns):
@@ -200,7 +200,7 @@ def test_a_preempted_job_gives_back_what_is_needed_and_its_driver_last(webhook, 
     eventually(lambda: kueue.counted(job.workload) == {"driver": 1, "executor": 1})
     assert not kueue.holds(job.workload, "Evicted") and not kueue.holds(job.workload, "Preempted")
     assert not is_terminating(ns, oldest) and not is_terminating(ns, job.driver)
-    eventually(lambda: expect.event(ns, job.driver, "evicted 2 executors of"))
+    eventually(lambda: expect.event(ns, job.driver, "quota for 2 executors of"))
 
     tell(ns, kueue.evict, job.workload, by=preemptor)
     eventually(lambda: is_terminating(ns, oldest) and is_terminating(ns, job.driver))
