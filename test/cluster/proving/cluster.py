@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from harness.process import eventually
 
@@ -36,7 +36,6 @@ class Cluster:
     context: str
     registry: str
     kubeconfig: str = ""  # Empty is where kubectl looks.
-    spark_conf: dict = field(default_factory=dict)
     enforces_network_policies: bool = False  # False where that is not known.
 
     def kubectl(self, *arguments, **options):

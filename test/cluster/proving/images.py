@@ -63,7 +63,8 @@ def _push(image, root, *entry_point):
     command = ", ".join(f'"{word}"' for word in entry_point)
     settings = ["--user=65532:65532", "--env=PATH=/bin:/opt/java/bin", "--workingdir=/tmp"]
     run("buildah", "config", *settings, f"--entrypoint=[{command}]", container)
-    run("buildah", "commit", "--rm", container, f"docker://{image}")
+    run("buildah", "commit", "--rm", container, image)
+    run("buildah", "push", image)
     return image
 
 

@@ -38,7 +38,6 @@ class Job:
             "spark.kubernetes.driver.connectionTimeout": "120000",
             "spark.kubernetes.driver.requestTimeout": "120000",
             "spark.scheduler.maxRegisteredResourcesWaitingTime": "0",
-            **self.cluster.spark_conf,
         }
         for role in ROLES:
             conf[f"spark.{role}.memory"] = "512m"

@@ -96,6 +96,4 @@ def cluster(directory, namespace):
         )
         _start_peers(stack, plane, namespace)
         node.wait_until(lambda: _is_ready(plane), PATIENCE)
-        # The node has no DNS, so a driver cannot find kubernetes.default.svc.
-        conf = {"spark.kubernetes.driver.master": f"https://{HOST}:{plane.port}"}
-        yield Cluster("test", REGISTRY, plane.kubeconfig, conf, "kube-network-policies" in files)
+        yield Cluster("test", REGISTRY, plane.kubeconfig, "kube-network-policies" in files)

@@ -11,7 +11,13 @@ export JDK_JAVA_OPTIONS="$JDK_JAVA_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSeria
 export CLASSPATH="${SPARK_CONF_DIR:-}:/opt/spark/jars/*"
 
 if [ "$role" = driver ]; then
+    # With addresses in the place of names, the cluster needs no DNS.
+    case $KUBERNETES_SERVICE_HOST in
+    *:*) api="[$KUBERNETES_SERVICE_HOST]" ;;
+    *) api=$KUBERNETES_SERVICE_HOST ;;
+    esac
     exec java -Xmx512m org.apache.spark.deploy.SparkSubmit --deploy-mode client \
+        --conf "spark.kubernetes.driver.master=https://$api:$KUBERNETES_SERVICE_PORT" \
         --conf "spark.driver.host=$SPARK_DRIVER_BIND_ADDRESS" "$@"
 fi
 exec java "-Xmx$SPARK_EXECUTOR_MEMORY" org.apache.spark.scheduler.cluster.k8s.KubernetesExecutorBackend \

@@ -193,6 +193,7 @@ class ControlPlane:
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             f"--controllers={controllers}",
+            f"--root-ca-file={self.cert}",
             "--leader-elect=false",
             "--secure-port=0",
         )
