@@ -71,8 +71,9 @@ def running(directory, files, pause_image):
     kernel = "root=/dev/vda rw init=/start console=ttyS0 quiet net.ifnames=0 mitigations=off"
     argv = [
         *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial", "stdio"),
-        *("-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "2", "-m", "6G", "-no-reboot"),
-        *("-kernel", system() / "vmlinuz", "-initrd", system() / "initrd.img"),
+        # A fifth level of page tables would slow the emulation down.
+        *("-accel", "tcg,thread=multi", "-cpu", "max,la57=off", "-smp", "2", "-m", "6G"),
+        *("-no-reboot", "-kernel", system() / "vmlinuz", "-initrd", system() / "initrd.img"),
         *("-append", " ".join([kernel, "panic=-1", *settings])),
         *("-drive", f"file={system()}/disk,format=raw,if=virtio,snapshot=on"),
         *("-drive", f"file={directory}/files.disk,format=raw,if=virtio,readonly=on"),
