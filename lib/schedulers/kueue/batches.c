@@ -36,8 +36,7 @@ static int32_t count_owed(const struct run *run)
 {
     const struct pod_set *set = run->own.workload->sets[SPARK_EXECUTOR];
     int32_t initial = set ? set->count : 1;
-    /* Settings that came late could no longer change the Workload, which then has a guess of one.
-     */
+    /* If the settings came too late to change the Workload, it has a guess of one. */
     if (initial == 1 && run->driver && run_introduce_whole(run, run->driver))
         initial = request_demand(run->job, run->job->driver).executors;
     int32_t owed =
@@ -59,10 +58,11 @@ static const struct gated_pod *find_anchor(const struct run *run, struct pairs a
     return anchor;
 }
 
-static void create(struct run *run, struct list members, int32_t priority)
+/* All members are like the first. */
+static void create(struct run *run, const struct gated_pod *first, struct list members,
+                   int32_t priority)
 {
     struct job *job = run->job;
-    const struct gated_pod *first = members.items[0];
     struct pairs asked = first->template->role.marks.annotations;
     const struct gated_pod *anchor = first->is_gated ? find_anchor(run, asked) : NULL;
     const char *level = pairs_get(asked, REQUIRED_TOPOLOGY);
@@ -111,7 +111,7 @@ static void ask_for_kind(struct run *run, const struct gated_pod *first, struct 
         return;
     size_t most = owed && owed < MOST_MEMBERS ? (size_t)owed : MOST_MEMBERS;
     alike.count = alike.count < most ? alike.count : most;
-    create(run, alike, owed ? initial_priority(run) : surplus_priority(jobs));
+    create(run, first, alike, owed ? initial_priority(run) : surplus_priority(jobs));
 }
 
 static void ask_for_gated(struct run *run)
@@ -145,7 +145,8 @@ static void count_again(struct run *run, const struct gated_pod *cached)
     struct gated_pod executor = *now;
     if (!executor.template)
         executor.template = ARENA_MAKE(arena, struct pod_template, {executor.requests});
-    create(run, (struct list){(const void *[]){&executor}, 1}, run->own.workload->priority);
+    create(run, &executor, (struct list){(const void *[]){&executor}, 1},
+           run->own.workload->priority);
 }
 
 static void count_resized_again(struct run *run, const struct allotment *allotment)

@@ -50,13 +50,6 @@ int32_t run_places_for(const struct workload *workload, struct list executors)
     return set ? places_for(set, taken_by(scratch, executors)) : 0;
 }
 
-int32_t run_places(const struct run *run, const struct workload *workload)
-{
-    bool driver_limits = run->driver && !workload_is_batch(workload);
-    return gang_lesser(workload_executors(workload),
-                       driver_limits ? run->driver->places : workload->places);
-}
-
 /* Kueue is often told to ignore storage, which a LimitRange may then give to every pod. */
 static bool has_other_resource(const struct run *run, const struct pod_set *set,
                                const struct gated_pod *executor)

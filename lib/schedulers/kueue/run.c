@@ -195,6 +195,13 @@ const struct spark_pod *run_introduce_whole(const struct run *run, const struct 
     return *(first->is_driver ? &job->driver : &job->executor) = pod;
 }
 
+int32_t run_places(const struct run *run, const struct workload *workload)
+{
+    bool driver_limits = run->driver && !workload_is_batch(workload);
+    return gang_lesser(workload_executors(workload),
+                       driver_limits ? run->driver->places : workload->places);
+}
+
 void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload)
 {
     /* A patch that changes nothing keeps the pod's version, so a lower limit needs a new value. */

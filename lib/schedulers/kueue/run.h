@@ -59,6 +59,9 @@ void run_introduce(const struct run *run);
 /* The same, with all that is known of that pod. NULL if it is not live, or not known. */
 const struct spark_pod *run_introduce_whole(const struct run *run, const struct gated_pod *first);
 
+/* How many of a Workload's places may be filled. */
+int32_t run_places(const struct run *run, const struct workload *workload);
+
 /* Changes `pod`'s version, so that another replica's late patch to lift its gate conflicts. */
 void run_fence(struct run *run, const struct gated_pod *pod, const struct workload *workload);
 
@@ -80,8 +83,7 @@ void run_wait(struct run *run);
 bool run_go_last_if_hopeless(struct run *run, const struct workload *workload);
 bool run_restore_priority(struct run *run);
 
-/* places.c. The places that may be filled, and how many of them some executors take up. */
-int32_t run_places(const struct run *run, const struct workload *workload);
+/* places.c. How many places some executors take up. */
 int32_t run_places_for(const struct workload *workload, struct list executors);
 
 /* Whether an executor could ever have one of the job's own places. */
@@ -121,7 +123,7 @@ struct write *run_return_quota(struct run *run);
 /* eviction.c */
 void run_evict(struct run *run, struct allotment *allotment);
 
-/* Whether the job is to ask for no quota, because it was just preempted and that still goes on. */
+/* making_way.c. Whether the job is to ask for no quota while its preemptor still waits. */
 bool run_makes_way(const struct run *run);
 
 /* Lets a preempted Workload queue again, once run_makes_way no longer holds it out of line. */
