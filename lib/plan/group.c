@@ -29,6 +29,7 @@ uint64_t group_stamp(const struct group *group)
 {
     uint64_t stamp = text_hash(text_hash(TEXT_HASH_SEED, group->uid), group->queue);
     const int64_t fields[] = {group->hold, group->sizing.executors, group->sizing.reduction,
+                              group->asked_again,
                               group->hold == HOLD_NONE && group_is_enqueued(group)};
     for (size_t i = 0; i < COUNT(fields); i++)
         stamp = text_hash(stamp + (uint64_t)fields[i], "");

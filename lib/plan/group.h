@@ -90,6 +90,7 @@ struct group {
     /* What we note on it. */
     bool managed;        /* We created it. */
     bool named_by_spark; /* Its first executor named it before it existed. */
+    bool asked_again;    /* We changed it only so that its scheduler would try its pod again. */
     struct sizing sizing;
     enum hold hold;
     time_t held_since;          /* 0 unless it is a holding group. */

@@ -217,6 +217,18 @@ static void join_line(struct job *job, struct group *wanted, const struct asked 
             NOT_REDUCED);
 }
 
+/*
+ * A scheduler that only checks for room tries a refused pod again when its group changes, but not
+ * when room is freed. Even then it may read the group as it was before the change. So its refusal
+ * may be stale, and is believed only once a change of our note has made it try again.
+ */
+static bool must_ask_again(const struct job *job, const struct group *previous,
+                           const struct verdict *verdict)
+{
+    return !job->scheduler->groups->reserves && verdict->cause == CAUSE_REFUSED &&
+           !previous->asked_again;
+}
+
 static void follow_line(struct job *job, struct group *wanted, const struct asked *asked,
                         const struct group *previous)
 {
@@ -233,8 +245,12 @@ static void follow_line(struct job *job, struct group *wanted, const struct aske
                        !(job->driver && obstacle_of_pod(job, job->driver).code);
     bool must_wait = verdict->ruling == RULING_WAIT || has_nothing ||
                      (is_held && verdict->ruling != RULING_START);
-    bool has_ruled = gives_up || verdict->ruling == RULING_START;
+    bool asks_again = must_ask_again(job, previous, verdict);
+    bool has_ruled = gives_up || (verdict->ruling == RULING_START && !asks_again);
     int32_t part = has_ruled ? gang_lesser(stored, verdict->part) : stored;
+    /* The note holds for one size, and until the job has to wait for room again. */
+    wanted->asked_again = (asks_again || previous->asked_again) && part == stored && !must_wait &&
+                          job->decision.state == JOB_WAITING;
 
     /* Of limits that it has met, its owner is told for as long as they hold. */
     int32_t most =

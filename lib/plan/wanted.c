@@ -16,6 +16,7 @@ static void reserve_nothing(struct group *group)
     group->min_resources = (struct resources){0};
     group->sizing = (struct sizing){0};
     group->hold = HOLD_NONE;
+    group->asked_again = false;
 }
 
 struct group *wanted_emptied(const struct job *job, const struct group *stored)
@@ -202,7 +203,8 @@ static bool bookkeeping_differs(const struct group *stored, const struct group *
     return stored->owner.kind != wanted->owner.kind ||
            !text_is(stored->owner.uid, wanted->owner.uid) || stored->phase != wanted->phase ||
            stored->refused != wanted->refused || stored->held_since != wanted->held_since ||
-           stored->hold != wanted->hold || !text_is(stored->submitted, wanted->submitted) ||
+           stored->asked_again != wanted->asked_again || stored->hold != wanted->hold ||
+           !text_is(stored->submitted, wanted->submitted) ||
            !text_is(stored->held_for, wanted->held_for) ||
            !text_is(stored->prepared_after, wanted->prepared_after) ||
            sizing_differs(stored->sizing, wanted->sizing);

@@ -14,6 +14,7 @@
 #define HELD_NOTE "spark-gang/held-since"
 #define HELD_FOR_NOTE "spark-gang/held-for"
 #define NAMED_NOTE "spark-gang/named-by-spark"
+#define ASKED_NOTE "spark-gang/asked-again"
 #define PREPARED_NOTE "spark-gang/prepared-after"
 
 static const char *const reductions[] = {
@@ -73,6 +74,7 @@ struct group *podgroup_read(struct keeper *keeper, const json_t *object)
         .held_for = json_keep(arena, notes, HELD_FOR_NOTE),
         .running = json_integer_value(json_at(object, "status", "running")),
         .named_by_spark = json_text(notes, NAMED_NOTE) != NULL,
+        .asked_again = json_text(notes, ASKED_NOTE) != NULL,
         .submitted = keep_text(keeper, SUBMITTED_NOTE, json_text(notes, SUBMITTED_NOTE)),
         .prepared_after = json_keep(arena, notes, PREPARED_NOTE),
     };
@@ -130,6 +132,7 @@ json_t *podgroup_spell(struct arena *arena, const struct group *group)
         note(object, HELD_FOR_NOTE, group->held_for);
     }
     note(object, NAMED_NOTE, group->named_by_spark ? "true" : NULL);
+    note(object, ASKED_NOTE, group->asked_again ? "true" : NULL);
     note(object, SUBMITTED_NOTE, group->submitted);
     note(object, PREPARED_NOTE, group->prepared_after);
     note(object, PODGROUP_SETTINGS_NOTE, group->pod_settings);

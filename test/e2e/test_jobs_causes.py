@@ -98,6 +98,14 @@ def held_in_line(saved):
     saved.held(wants=2)
 
 
+@case("Waiting", "queue-full", "1 of its 5 cpu free", "needs 3")
+def refused_by_the_coscheduling_plugin(saved):
+    saved.node["status"]["allocatable"]["cpu"] = "5"
+    saved.minutes = 0
+    saved.coscheduled("holder", "Running", wants=3, driver="Running", executors=["Running"] * 3)
+    saved.coscheduled("job", "Scheduling", wants=2, status=unschedulable("resource gap: map[cpu"))
+
+
 @case("Waiting", "priority", 'higher priority waits in queue "q"')
 def behind_a_job_of_higher_priority(saved):
     saved.running(wants=1)

@@ -124,6 +124,10 @@ static bool explain_pending_group(const struct subject *subject, const struct sp
     const struct ledger *ledger = &known->line->ledger;
     const struct group *group = job->group;
     bool is_held = group->hold == HOLD_IN_LINE;
+    /* A scheduler that only checks for room holds no job back, but refuses one that lacks it. */
+    if (!job->scheduler->groups->reserves)
+        return pod->unschedulable && subject->verdict && subject->verdict->cause == CAUSE_FULL &&
+               room_explain_verdict(subject, subject->verdict);
     if (!is_held && (!group_is_pending(group) || !group->queue || known->setup.never_enqueues))
         return false;
     bool sees_queue = known->capacity.queues_known && !subject->status->input->lacks_groups;

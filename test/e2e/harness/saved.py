@@ -3,7 +3,7 @@
 import json
 
 from . import build, jobs, kueue
-from .api import CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_QUOTA, WORKLOAD
+from .api import CLUSTER_QUEUE, COSCHEDULING_GROUP, LOCAL_QUEUE, RESOURCE_QUOTA, WORKLOAD
 from .offline import stored
 from .status import Status
 
@@ -91,6 +91,16 @@ class Saved:
             "annotations": {"spark-gang/reserved-mode": "auto"},
         }
         return run
+
+    def coscheduled(self, name, phase, wants, **pod):
+        """As volcano(), for the coscheduling plugin."""
+        scheduler = "scheduler-plugins-scheduler"
+        spec = {"batchScheduler": scheduler, "executor": {"instances": wants}}
+        app = self.application(name, None, "RUNNING", **spec)
+        details = {"kind": COSCHEDULING_GROUP, "minResources": pods(1 + wants)}
+        self.add(jobs.operator_group(app, f"{name}-pg", **details), phase=phase)
+        labels = {"scheduling.x-k8s.io/pod-group": f"{name}-pg"}
+        return self.start(build.Run(app, scheduler, labels), **pod)
 
     def yunikorn(self, name="job", queue="root.a", **pod):
         app = self.application(name, queue, "RUNNING", batchScheduler="yunikorn")

@@ -163,7 +163,7 @@ def group(name, **details):
         **notes("reserved-executors", "2"),
         **notes("run held-for prepared-after reduced-for reduced-to gives-way template-queue", "a"),
         **notes("held-since stepping-since first-since unused-since idle-since", TIME),
-        **notes("gated released named-by-spark executor-guessed", "true"),
+        **notes("gated released asked-again named-by-spark executor-guessed", "true"),
         **notes("executor-requests minimum whole", {"$json": AMOUNTS}),
         **notes("pod-settings", {"$json": {"volcano.sh/revocable-zone": "a"}}),
         **notes("submitted", {"$json": {"template": {"spec": {"tolerations": TOLERATIONS}}}}),

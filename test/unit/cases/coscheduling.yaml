@@ -15,15 +15,51 @@ stored: [coscheduled_app: {}, coscheduled_driver: {spec: {nodeName: node}}, cosc
 reconcile: {app: pi, scheduler: coscheduling}
 expect: {state: running, update: {metadata: {annotations: untouched}, spec: {minResources: null}}}
 ---
-case: a driver that has been refused for a while asks for one executor, and then for nothing
-stored:
-  - coscheduled_app: {}
-  - coscheduled_driver: {status: {conditions: [{reason: Unschedulable}]}}
-  - coscheduling_group: {}
+case: a refusal may be stale, so the plugin is asked again before the job asks for less
+stored: [coscheduled_app: {}, refused_driver: {}, coscheduling_group: {}]
 unchanged for: 3
 reconcile: {app: pi, scheduler: coscheduling}
-expect: {update: {spec: {minResources: {cpu: "2"}}}, ReservationReduced: ... 1 of 4}
-then: {update: {spec: {minResources: null}}, ReservationReduced: ... 0 of 4}
+expect: {update: {metadata: {annotations: {spark-gang/asked-again: "true"}}, spec: untouched}}
+then:
+  update: {metadata: {annotations: {spark-gang/asked-again: null}}, spec: {minResources: {cpu: "2"}}}
+  ReservationReduced: ... 1 of 4
+---
+case: asking again restarts the wait for an answer
+stored: [coscheduled_app: {}, refused_driver: {}, asked_group: {}]
+unchanged for: 2
+reconcile: {app: pi, scheduler: coscheduling}
+expect: {state: waiting}
+---
+case: a driver that is refused with one executor asks for nothing, and then asks again
+stored:
+  - coscheduled_app: {}
+  - refused_driver: {}
+  - asked_group:
+      metadata: {annotations: {spark-gang/reserved-executors: "1", spark-gang/reduced-for: start}}
+      spec: {minResources: {cpu: "2", memory: 2Gi}}
+unchanged for: 3
+reconcile: {app: pi, scheduler: coscheduling}
+expect: {update: {spec: {minResources: null}}, ReservationReduced: ... 0 of 4}
+then: {update: {metadata: {annotations: {spark-gang/asked-again: "true"}}, spec: untouched}}
+---
+case: a job that has to wait for room will ask again when there is some
+stored:
+  - node: {}
+  - coscheduled_app: {}
+  - refused_driver: {}
+  - asked_group: {}
+  - coscheduled_driver:
+      metadata: {name: rival, uid: rival-1, labels: {sparkoperator.k8s.io/app-name: null, spark-app-selector: rival, scheduling.x-k8s.io/pod-group: rival-podgroup}}
+      spec: {nodeName: node, containers: [{resources: {requests: {cpu: 7}}}]}
+  - coscheduling_group: {metadata: {name: rival-podgroup, uid: group-2, labels: null, annotations: null, ownerReferences: null}, status: {phase: Running}}
+unchanged for: 3
+reconcile: {app: pi, scheduler: coscheduling}
+expect: {update: {metadata: {annotations: {spark-gang/asked-again: null}}, spec: untouched}}
+---
+case: a bound driver needs no asking
+stored: [coscheduled_app: {}, coscheduled_driver: {spec: {nodeName: node}}, asked_group: {}]
+reconcile: {app: pi, scheduler: coscheduling}
+expect: {update: {metadata: {annotations: {spark-gang/asked-again: null}}, spec: {minResources: null}}}
 ---
 case: the group goes with its job
 stored: [coscheduled_app: {status: {applicationState: {state: COMPLETED}}}, coscheduling_group: {}]

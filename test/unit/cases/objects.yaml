@@ -199,6 +199,10 @@ coscheduled_driver:
       spec: {schedulerName: coscheduling}
 coscheduling_group:
   like: {group: {apiVersion: scheduling.x-k8s.io/v1alpha1, metadata: {name: pi-pg}, spec: {queue: null}, status: {phase: Scheduling}}}
+refused_driver:
+  like: {coscheduled_driver: {status: {conditions: [{reason: Unschedulable}]}}}
+asked_group:
+  like: {coscheduling_group: {metadata: {annotations: {spark-gang/asked-again: "true"}}}}
 
 yunikorn_app:
   like: {app: {spec: {batchScheduler: yunikorn}}}
