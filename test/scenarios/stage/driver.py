@@ -103,7 +103,7 @@ class Driver:
     def __init__(self, conf, pod, template=None):
         self.conf, self.pod, self.template = conf, pod, template or {}
         self.job, self.app_id = conf["spark.app.name"], conf["spark.app.id"]
-        self.in_cluster_mode = conf["spark.submit.deployMode"] == "cluster"
+        self.in_cluster_mode = conf.get("spark.submit.deployMode") != "client"
         # Under dynamic allocation the job always has tasks for as many executors as it may have.
         most = conf.get("spark.dynamicAllocation.maxExecutors")
         self.instances = int(most or conf.get("spark.executor.instances", 2))

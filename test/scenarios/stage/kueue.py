@@ -7,7 +7,7 @@ import time
 import yaml
 from harness import build
 from harness.api import SECRET, Kind, answers, session
-from harness.control_plane import ControlPlane, load_yaml, openssl
+from harness.control_plane import ControlPlane, openssl
 from harness.process import free_port
 from harness.spark_operator import encoded
 
@@ -98,8 +98,7 @@ class Manager(contextlib.ExitStack):
     def _install(self):
         """Kueue itself gives the CA to each hook, and does not start unless the CRDs have one."""
         url = f"https://127.0.0.1:{self._port}"
-        paths = sorted(peers.peer("kueue-manifests").glob("*.yaml"))
-        objects = [obj for path in paths for obj in load_yaml(path.read_text())]
+        objects = peers.manifests(peers.peer("kueue-manifests"))
         converter = {"clientConfig": {"url": f"{url}/convert"}, "conversionReviewVersions": ["v1"]}
         for obj in objects:
             if spec := obj.get("spec"):

@@ -15,6 +15,8 @@ from harness.spark_operator import encoded, store_certificate
 
 PEERS = Path(os.environ.get("PEERS", "peers")).resolve()
 SCHEDULE_PERIOD = 0.2
+# For a JVM that lives for seconds, which the optimising compiler would double.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 def peer(name):
@@ -49,9 +51,15 @@ def running(cluster, argv, env=None):
         process.stop()
 
 
+def manifests(directory):
+    """The objects in a directory's YAML files."""
+    return [obj for path in sorted(directory.glob("*.yaml")) for obj in load_yaml(path.read_text())]
+
+
 def install_crds(cluster, objects):
+    """Each replaces any CRD of the same name, such as a stand-in from test/e2e/crds."""
     crds = [obj for obj in objects if obj["kind"] == "CustomResourceDefinition"]
-    for spec in [cluster.api.create(crd)["spec"] for crd in crds]:
+    for spec in [cluster.api.apply(crd)["spec"] for crd in crds]:
         kind = Kind(f"{spec['group']}/{spec['versions'][0]['name']}", spec["names"]["kind"])
         path = f"{cluster.url}/apis/{kind.api_version}/{spec['names']['plural']}"
         eventually(lambda path=path: answers(cluster.api.http, path), 60)
@@ -152,8 +160,7 @@ def spark_environment(cluster):
         "KUBERNETES_SERVICE_HOST": "127.0.0.1",
         "KUBERNETES_SERVICE_PORT": str(cluster.port),
         "SPARK_LOCAL_IP": "127.0.0.1",
-        # spark-submit lives for seconds, which the optimising compiler would double.
-        "SPARK_SUBMIT_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "SPARK_SUBMIT_OPTS": QUICK_JVM,
     }
 
 
@@ -162,8 +169,7 @@ class Operator:
 
     def __init__(self, cluster):
         self.cluster, self.binary = cluster, peer("spark-operator")
-        for path in sorted(peer("spark-operator-crds").glob("*.yaml")):
-            install_crds(cluster, load_yaml(path.read_text()))
+        install_crds(cluster, manifests(peer("spark-operator-crds")))
         self._cert = store_certificate(cluster)
 
     def _run(self, command, namespace, *flags):

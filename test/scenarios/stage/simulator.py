@@ -266,12 +266,20 @@ class Simulator:
         self.api.request("DELETE", POD.path(self.ns.name), labelSelector=selector)
 
     def _set_status(self, pod, phase, state, sidecars=None):
+        is_ready = "running" in state
         containers = [
-            {"name": each["name"], "image": each["image"]}
+            {"name": each["name"], "image": each["image"], "ready": is_ready}
             | {"state": state if each["name"].startswith("spark-") else sidecars or state}
             for each in pod["spec"]["containers"]
         ]
-        unless_gone(self.api.set_status, pod, phase=phase, containerStatuses=containers)
+        conditions = [{"type": "Ready", "status": str(is_ready)}]
+        status = {"phase": phase, "containerStatuses": containers, "conditions": conditions}
+        unless_gone(self._merge_status, pod, status=status)
+
+    def _merge_status(self, pod, status):
+        """A strategic merge keeps the conditions that the scheduler has set."""
+        kind = "application/strategic-merge-patch+json"
+        self.api.request("PATCH", f"{path_of(pod)}/status", {"status": status}, kind)
 
     def _set_phase(self, pod, phase, state):
         self._set_status(pod, phase, state)
