@@ -128,9 +128,8 @@ static void describe_waiting(struct contender *contender, const struct job *job,
 {
     const struct spark_pod *first = job_pod(job, job_first_role(job));
     bool has_pod = job_has_member(job, first);
-    if (asked->max_wait)
-        contender->overdue_at = (has_pod ? first->created : group->created) +
-                                (time_t)((asked->max_wait + SECOND - 1) / SECOND);
+    contender->overdue_at =
+        line_overdue_at(has_pod ? first->created : group->created, asked->max_wait);
     contender->insists = asked->mode == MODE_FULL || !has_pod;
     /* A scheduler that only checks for room puts its refusal on the pod. */
     bool is_refused =
@@ -218,7 +217,7 @@ static struct contender *contender_of(struct plan_view *view, const struct group
         .gang = {.driver = group->min_resources, .whole = group->min_resources},
         .reserved = reserved,
         .part = GANG_WHOLE,
-        .overdue_at = group->created + view->settings->max_wait / SECOND,
+        .overdue_at = line_overdue_at(group->created, view->settings->max_wait),
         .insists = true,
         .used = used_by(pods, reserved),
         .may_use_more = !pods->bound && group->running != group->min_member,

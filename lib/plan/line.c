@@ -25,6 +25,11 @@ uint64_t line_id(const char *namespace, const char *name)
     return text_hash(text_hash(TEXT_HASH_SEED, namespace), name);
 }
 
+time_t line_overdue_at(time_t since, millis max_wait)
+{
+    return max_wait ? since + (time_t)((max_wait + SECOND - 1) / SECOND) : 0;
+}
+
 static int by_id(const void *first, const void *second)
 {
     const struct verdict *a = first, *b = second;

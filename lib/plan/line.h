@@ -139,3 +139,6 @@ bool line_lets_in(const struct line *line, const char *queue, int32_t priority,
         for (struct contender *item = (struct contender *)(list).items[item##_index],              \
                               *item##_once = item;                                                 \
              item##_once; item##_once = NULL)
+
+/* The `overdue_at` of a job that began to wait at `since`. A `max_wait` of 0 is for ever. */
+time_t line_overdue_at(time_t since, millis max_wait);

@@ -73,9 +73,7 @@ static struct contender started(struct plan_view *view, const struct tenants *te
 static struct contender waiting(struct plan_view *view, const struct tenant *tenant)
 {
     struct contender contender = contender_of(view, tenant);
-    millis max_wait = tenant->demand.max_wait;
-    contender.overdue_at =
-        max_wait ? contender.created + (time_t)((max_wait + SECOND - 1) / SECOND) : 0;
+    contender.overdue_at = line_overdue_at(contender.created, tenant->demand.max_wait);
     contender.insists = tenant->demand.mode == MODE_FULL;
     return contender;
 }

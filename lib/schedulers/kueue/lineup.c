@@ -96,8 +96,7 @@ static bool describe_waiting(struct contender *contender, const struct run *run,
     struct demand demand = request_demand(job, pod);
     contender->gang.fewest = demand.minimum ? 1 : 0;
     contender->insists = demand.mode == MODE_FULL;
-    if (demand.max_wait)
-        contender->overdue_at = pod->created + (time_t)((demand.max_wait + SECOND - 1) / SECOND);
+    contender->overdue_at = line_overdue_at(pod->created, demand.max_wait);
     if (!workload->refusal || workload->is_inadmissible || workload->is_held)
         return !workload->is_inadmissible;
 

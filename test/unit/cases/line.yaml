@@ -57,6 +57,17 @@ stored:
 reconcile: {app: pi}
 expect: {}
 ---
+case: or for ever, with 0
+mode: auto
+stored:
+  - running_app: {}
+  - driver: {}
+  - held_auto_group: {}
+  - small_queue: {metadata: {annotations: {spark-gang/max-wait: "0"}}}
+  - other_job: {}
+reconcile: {app: pi}
+expect: {}
+---
 case: under full it waits on
 stored: [running_app: {}, driver: {}, held_group: {}, small_queue: {}, other_job: {}]
 reconcile: {app: pi}
