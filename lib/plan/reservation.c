@@ -4,6 +4,8 @@
 #include "lib/plan/obstacle.h"
 #include "lib/plan/shortfall.h"
 
+#define ASKING_INTERVAL (10 * SECOND)
+
 const struct notice_code reservation_guessed = {"ExecutorsUnknown", SEVERITY_INFO};
 
 static bool app_role_joins(const struct job *job, enum spark_role role)
@@ -229,6 +231,17 @@ static bool must_ask_again(const struct job *job, const struct group *previous,
            !previous->asked_again;
 }
 
+/*
+ * Pods that we do not count, such as terminating ones, may free room at any time. So while a size
+ * is refused, the note is taken off every so often, which makes the scheduler try again too.
+ */
+static bool answer_is_old(struct job *job, const struct group *previous,
+                          const struct verdict *verdict)
+{
+    return verdict->cause == CAUSE_REFUSED && previous->min_resources.count &&
+           job_has_lasted(job, verdict->progress_since, ASKING_INTERVAL);
+}
+
 static void follow_line(struct job *job, struct group *wanted, const struct asked *asked,
                         const struct group *previous)
 {
@@ -249,8 +262,10 @@ static void follow_line(struct job *job, struct group *wanted, const struct aske
     bool has_ruled = gives_up || (verdict->ruling == RULING_START && !asks_again);
     int32_t part = has_ruled ? gang_lesser(stored, verdict->part) : stored;
     /* The note holds for one size, and until the job has to wait for room again. */
-    wanted->asked_again = (asks_again || previous->asked_again) && part == stored && !must_wait &&
-                          job->decision.state == JOB_WAITING;
+    bool note_holds = part == stored && !must_wait && job->decision.state == JOB_WAITING;
+    wanted->asked_again =
+        note_holds &&
+        (asks_again || (previous->asked_again && !answer_is_old(job, previous, verdict)));
 
     /* Of limits that it has met, its owner is told for as long as they hold. */
     int32_t most =

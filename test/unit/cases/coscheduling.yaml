@@ -48,13 +48,23 @@ stored:
   - coscheduled_app: {}
   - refused_driver: {}
   - asked_group: {}
-  - coscheduled_driver:
-      metadata: {name: rival, uid: rival-1, labels: {sparkoperator.k8s.io/app-name: null, spark-app-selector: rival, scheduling.x-k8s.io/pod-group: rival-podgroup}}
-      spec: {nodeName: node, containers: [{resources: {requests: {cpu: 7}}}]}
-  - coscheduling_group: {metadata: {name: rival-podgroup, uid: group-2, labels: null, annotations: null, ownerReferences: null}, status: {phase: Running}}
+  - rival_driver: {spec: {containers: [{resources: {requests: {cpu: 7}}}]}}
+  - rival_group: {}
 unchanged for: 3
 reconcile: {app: pi, scheduler: coscheduling}
 expect: {update: {metadata: {annotations: {spark-gang/asked-again: null}}, spec: untouched}}
+---
+case: a job that insists on its size is not left with an old refusal
+stored:
+  - coscheduled_app: {}
+  - refused_driver: {}
+  - asked_group: {}
+  - rival_group: {}
+  - rival_driver: {}
+unchanged for: 10
+reconcile: {app: pi, scheduler: coscheduling}
+expect: {update: {metadata: {annotations: {spark-gang/asked-again: null}}, spec: untouched}}
+then: {update: {metadata: {annotations: {spark-gang/asked-again: "true"}}, spec: untouched}}
 ---
 case: a bound driver needs no asking
 stored: [coscheduled_app: {}, coscheduled_driver: {spec: {nodeName: node}}, asked_group: {}]

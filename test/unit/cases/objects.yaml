@@ -203,6 +203,19 @@ refused_driver:
   like: {coscheduled_driver: {status: {conditions: [{reason: Unschedulable}]}}}
 asked_group:
   like: {coscheduling_group: {metadata: {annotations: {spark-gang/asked-again: "true"}}}}
+rival_driver:
+  like:
+    coscheduled_driver:
+      metadata:
+        name: rival
+        uid: rival-1
+        labels: {sparkoperator.k8s.io/app-name: null, spark-app-selector: rival, scheduling.x-k8s.io/pod-group: rival-podgroup}
+      spec: {nodeName: node}
+rival_group:
+  like:
+    coscheduling_group:
+      metadata: {name: rival-podgroup, uid: group-2, labels: null, annotations: null, ownerReferences: null}
+      status: {phase: Running}
 
 yunikorn_app:
   like: {app: {spec: {batchScheduler: yunikorn}}}
