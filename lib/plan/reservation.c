@@ -4,6 +4,8 @@
 #include "lib/plan/obstacle.h"
 #include "lib/plan/shortfall.h"
 
+#define ASKING_INTERVAL (10 * SECOND)
+
 const struct notice_code reservation_guessed = {"ExecutorsUnknown", SEVERITY_INFO};
 
 static bool app_role_joins(const struct job *job, enum spark_role role)
@@ -217,6 +219,29 @@ static void join_line(struct job *job, struct group *wanted, const struct asked 
             NOT_REDUCED);
 }
 
+/*
+ * A scheduler that only checks for room tries a refused pod again when its group changes, but not
+ * when room is freed. Even then it may read the group as it was before the change. So its refusal
+ * may be stale, and is believed only once a change of our note has made it try again.
+ */
+static bool must_ask_again(const struct job *job, const struct group *previous,
+                           const struct verdict *verdict)
+{
+    return !job->scheduler->groups->reserves && verdict->cause == CAUSE_REFUSED &&
+           !previous->asked_again;
+}
+
+/*
+ * Pods that we do not count, such as terminating ones, may free room at any time. So while a size
+ * is refused, the note is taken off every so often, which makes the scheduler try again too.
+ */
+static bool answer_is_old(struct job *job, const struct group *previous,
+                          const struct verdict *verdict)
+{
+    return verdict->cause == CAUSE_REFUSED && previous->min_resources.count &&
+           job_has_lasted(job, verdict->progress_since, ASKING_INTERVAL);
+}
+
 static void follow_line(struct job *job, struct group *wanted, const struct asked *asked,
                         const struct group *previous)
 {
@@ -233,8 +258,14 @@ static void follow_line(struct job *job, struct group *wanted, const struct aske
                        !(job->driver && obstacle_of_pod(job, job->driver).code);
     bool must_wait = verdict->ruling == RULING_WAIT || has_nothing ||
                      (is_held && verdict->ruling != RULING_START);
-    bool has_ruled = gives_up || verdict->ruling == RULING_START;
+    bool asks_again = must_ask_again(job, previous, verdict);
+    bool has_ruled = gives_up || (verdict->ruling == RULING_START && !asks_again);
     int32_t part = has_ruled ? gang_lesser(stored, verdict->part) : stored;
+    /* The note holds for one size, and until the job has to wait for room again. */
+    bool note_holds = part == stored && !must_wait && job->decision.state == JOB_WAITING;
+    wanted->asked_again =
+        note_holds &&
+        (asks_again || (previous->asked_again && !answer_is_old(job, previous, verdict)));
 
     /* Of limits that it has met, its owner is told for as long as they hold. */
     int32_t most =
