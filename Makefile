@@ -9,6 +9,7 @@ BUILD        ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 PREFIX       ?= /usr/local
 IMAGE        ?= localhost/spark-gang
 TAG          ?= $(VERSION)
+E2E          ?= test/e2e
 MARKERS      ?= not spark
 WORKERS      ?= 4
 FUZZ_SECONDS ?= 60
@@ -154,9 +155,10 @@ test-sim: $(SIM) ## simulate SEEDS random clusters with spark-gang and without, 
 	@$(SIM) $(or $(SEED),1) $(SEEDS)
 	@$(SIM) --kueue $(or $(SEED),1) $(SEEDS)
 
+# The API servers spend much of their time collecting garbage, so GOGC trades memory for it.
 test-e2e: $(if $(findstring not slow,$(MARKERS)),,$(OLD_RELEASE)/spark-gang)
-test-e2e: $(BINARY) ## run the tests against a real API server; takes MARKERS, WORKERS, PYTEST_ARGS
-	$(PYTEST) test/e2e -n $(WORKERS) -m '$(MARKERS)' $(PYTEST_ARGS)
+test-e2e: $(BINARY) ## run the tests against a real API server; takes E2E, MARKERS, WORKERS, PYTEST_ARGS
+	GOGC=300 $(PYTEST) $(E2E) -n $(WORKERS) -m '$(MARKERS)' $(PYTEST_ARGS)
 
 test-model: $(BINARY) ## run random jobs under faults until STARTS have started; takes SEED
 	MODEL_STARTS=$(STARTS) MODEL_SEED=$(or $(SEED),$$(date +%s)) \
@@ -232,8 +234,12 @@ lint-layers: $(call objects,$(SOURCES))
 lint-jansson:
 	@scripts/check-jansson.sh $(ALL_C) $(HEADERS)
 
+# The analyzer follows this many steps in each function. Its own default, 225000, takes four times as long.
+TIDY_STEPS ?= 30000
+
 tidy/%: FORCE
-	$(call quietly,TIDY) clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	$(call quietly,TIDY) clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 
 ## Ship
 

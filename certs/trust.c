@@ -243,12 +243,19 @@ static bool is_gone(const json_t *configuration, const struct error *error)
 
 bool trust_is_uninstalled(struct kube_client *client, const char *configuration)
 {
+    enum { ATTEMPTS = 3 };
     ARENA(arena);
+    const char *path = kube_path(arena, &trust_configurations, NULL, configuration);
     struct error error = {0};
-    struct kube_call request = {.path =
-                                    kube_path(arena, &trust_configurations, NULL, configuration),
-                                .deadline = clock_now() + CALL_TIME};
-    return is_gone(kube_send_json(client, arena, &request, &error), &error);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        struct kube_call request = {.path = path, .deadline = clock_now() + CALL_TIME};
+        const json_t *found = kube_send_json(client, arena, &request, &error);
+        if (found || error.status == HTTP_NOT_FOUND)
+            return is_gone(found, &error);
+    }
+    log_warn("cannot tell whether spark-gang is being removed; if it is, run hand-back", "error",
+             error.message);
+    return false;
 }
 
 static bool read_configuration(struct round *round, struct error *error)

@@ -41,7 +41,8 @@ kueue:
   # v1beta2, and gives spark-gang the right to patch and delete pods; see admissionPolicies.
   enabled: false
   # The namespaces that have a LocalQueue called default. Any job there may use Kueue without saying
-  # so, so with readSettings the settings of all are sent. "*" is every namespace, and [] is none.
+  # so, so the hooks get every driver, and with readSettings its settings. Leave none out, or its
+  # jobs' executors may go uncounted. "*" is every namespace, and [] is none.
   defaultQueueNamespaces: ["*"]
 # From Kubernetes 1.30, ValidatingAdmissionPolicies that let spark-gang patch and delete only the pods
 # it gated, and that refuse pods which turn out to need it while no replica answers.
@@ -114,6 +115,9 @@ service:
   annotations: {}
 
 replicas: 2
+# Whether only one node can run the replicas. Then there is no disruption budget, which would block
+# that node's drain, and with hostNetwork there is one replica. With auto, Helm counts the nodes.
+oneNode: auto
 # The request covers the cache of about 6,000 applications. The limit leaves room for the 32 MB
 # of request bodies that may be in flight. A CPU limit would only delay pods.
 resources:
@@ -125,7 +129,7 @@ resources:
 # How long a terminating replica keeps answering, while the Service stops sending to it.
 shutdownDelaySeconds: 5
 podDisruptionBudget:
-  # Evict one replica at a time. Left out where Helm finds only one node for them.
+  # Evict one replica at a time.
   enabled: true
 
 # Both satisfy the restricted Pod Security profile. The user comes from the image or the platform.

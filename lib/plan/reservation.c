@@ -6,6 +6,9 @@
 
 #define ASKING_INTERVAL (10 * SECOND)
 
+/* A job that has waited long asks less often, which adds at most a twentieth to its wait. */
+enum { WAIT_PER_ASKING_INTERVAL = 20 };
+
 const struct notice_code reservation_guessed = {"ExecutorsUnknown", SEVERITY_INFO};
 
 static bool app_role_joins(const struct job *job, enum spark_role role)
@@ -238,8 +241,10 @@ static bool must_ask_again(const struct job *job, const struct group *previous,
 static bool answer_is_old(struct job *job, const struct group *previous,
                           const struct verdict *verdict)
 {
+    millis waited = (verdict->progress_since - previous->created) * SECOND;
     return verdict->cause == CAUSE_REFUSED && previous->min_resources.count &&
-           job_has_lasted(job, verdict->progress_since, ASKING_INTERVAL);
+           job_has_lasted(job, verdict->progress_since, ASKING_INTERVAL) &&
+           job_has_lasted(job, verdict->progress_since, waited / WAIT_PER_ASKING_INTERVAL);
 }
 
 static void follow_line(struct job *job, struct group *wanted, const struct asked *asked,

@@ -105,8 +105,7 @@ def release(cluster, schedulers):
     with_kueue = any(isinstance(each, Kueue) for each in schedulers)
     release = Release(cluster, OURS, JOBS, image, with_kueue)
     yield release
-    if release.is_installed():
-        release.helm("uninstall")
+    release.remove()
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ def test_jobs_that_started_before_audit_mode_stay_in_their_groups(webhook, audit
     expected = {step: APP_GROUP, own: "mine", plain: plain.native_group}
     expected[client] = client.native_group
     webhook.settle()
-    assert set(ns.groups()) == set(expected.values())
+    eventually(lambda: set(ns.groups()) == set(expected.values()))
 
     auditor = audit(webhook)
     mark = cluster.audit_mark()

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from harness import build, expect, jobs
 from harness.api import COSCHEDULING_GROUP, GROUP, SERVICE_ACCOUNT
 from harness.build import GROUP_NAME, Run, application
@@ -191,3 +192,26 @@ def test_without_the_right_to_read_it_says_so(ns):
     assert (done.returncode, done.stdout) == (2, "")
     assert "reading podgroups" in done.stderr
     assert "forbidden" in done.stderr
+
+
+def test_it_can_keep_trying_through_a_failure(webhook, ns, proxy):
+    jobs.launch(ns, application())
+    remove(webhook)
+    kubeconfig = ns.cluster.write_kubeconfig("proxied", ns.cluster.admin_token, proxy.url)
+    proxy.inject(r"GET .*/pods\?", status=500, times=2)
+    assert run_command(ns, kubeconfig=kubeconfig).returncode == 2
+    assert run_command(ns, "--keep-trying=20s", kubeconfig=kubeconfig).returncode == 0
+    expect.one_group(ns, APP_GROUP, reserves={})
+
+
+@pytest.mark.parametrize(("failures", "hands_back"), [(2, True), (3, False)])
+def test_a_stopping_replica_asks_again_whether_it_is_removed(
+    serve, ns, proxy, failures, hands_back
+):
+    webhook = serve("--webhook-configuration=deleted", proxy=proxy)
+    jobs.launch(ns, application())
+    webhook.settle()
+    proxy.inject("GET .*/mutatingwebhookconfigurations/deleted", status=500, times=failures)
+    webhook.stop()
+    assert ("minResources" not in ns.groups()[APP_GROUP]["spec"]) == hands_back
+    assert ("run hand-back" not in webhook.log.read_text()) == hands_back

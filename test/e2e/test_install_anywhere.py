@@ -42,23 +42,29 @@ def test_leaving_audit_mode_on_aks_makes_the_hook_fail_closed(release, api, disa
     assert release.configuration()["webhooks"][0]["failurePolicy"] == "Fail"
 
 
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+
+
 @pytest.mark.parametrize(
-    ("taint", "host_network", "replicas", "has_budget"),
+    ("taint", "values", "replicas", "has_budget"),
     [
-        ("node-role.kubernetes.io/control-plane", False, 2, False),
-        ("node-role.kubernetes.io/control-plane", True, 1, False),
-        ("node.kubernetes.io/unschedulable", True, 2, True),
-        (None, True, 2, True),
+        (CONTROL_PLANE, {}, 2, False),
+        (CONTROL_PLANE, {"hostNetwork": True}, 1, False),
+        (CONTROL_PLANE, {"hostNetwork": True, "oneNode": False}, 2, True),
+        ("node.kubernetes.io/unschedulable", {"hostNetwork": True}, 2, True),
+        (None, {"hostNetwork": True, "nodeSelector": {"pool": "system"}}, 1, False),
+        (None, {"oneNode": True}, 2, False),
     ],
 )
 def test_one_usable_node_can_run_every_replica_and_be_drained(
-    release, ns, taint, host_network, replicas, has_budget
+    release, ns, taint, values, replicas, has_budget
 ):
     assert len(ns.api.list(NODE)) == 1
     taints = [{"key": taint, "effect": "NoSchedule"}] if taint else []
-    second = ns.api.create(build.merge(build.node("second"), {"spec": {"taints": taints}}))
+    changes = {"metadata": {"labels": {"pool": "system"}}, "spec": {"taints": taints}}
+    second = ns.api.create(build.merge(build.node("second"), changes))
     try:
-        release.install(hostNetwork=host_network)
+        release.install(**values)
     finally:
         ns.api.delete(second)
     assert ns.get(DEPLOYMENT, release.name)["spec"]["replicas"] == replicas

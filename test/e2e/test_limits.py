@@ -392,7 +392,8 @@ def test_names_stay_text_in_paths_and_selectors(serve, ns):
             webhook.post(review_of(pod))
         webhook.post(review_of(ns.place(Run(None, "volcano").driver()), namespace=text))
     urls = [urlsplit(call["requestURI"]) for call in webhook.calls(mark) if call["verb"] != "watch"]
-    urls = [url for url in urls if url.query != "limit=1"]  # A watch checks its version.
+    # A watch checks its version, and one that readiness does not wait for may still be listing.
+    urls = [url for url in urls if url.query != "limit=1" and "resourceVersion=1&" not in url.query]
     assert urls
     for url in urls:
         # An escaped slash does not help: the API server decodes the path before it routes.

@@ -19,8 +19,15 @@ struct kube_flags {
 
 const struct command_option *flags_for_kubeconfig(struct arena *arena, struct kube_flags *flags);
 
-/* The work of `hand-back`, in all namespaces if none is listed. Returns its exit status. */
-int hand_back_jobs(const struct kube_flags *kube, struct list namespaces, bool dry_run);
+struct hand_back_flags {
+    struct kube_flags kube;
+    struct list namespaces; /* Empty for all. */
+    bool dry_run;
+    millis keep_trying;
+};
+
+/* The work of `hand-back`. Returns its exit status. */
+int hand_back_jobs(const struct hand_back_flags *flags);
 
 /* Where a command that only reads is to look. */
 struct scope_flags {

@@ -1,6 +1,7 @@
 /* `spark-gang hand-back`: leaves every job able to finish without the webhook. */
 #include "lib/base/log.h"
 #include "lib/base/terminal.h"
+#include "lib/base/thread.h"
 #include "lib/plan/suspend.h"
 #include "webhook/commands/commands.h"
 #include "webhook/controller/writer.h"
@@ -9,6 +10,7 @@
 
 #define LIST_TIME (2 * MINUTE)
 #define WRITE_TIME (30 * SECOND)
+#define RETRY_PAUSE (2 * SECOND)
 
 struct hand_back {
     struct cluster *cluster;
@@ -161,31 +163,38 @@ static int run(struct hand_back *self)
     return self->failed ? EXIT_FINDINGS : EXIT_FINE;
 }
 
-int hand_back_jobs(const struct kube_flags *kube, struct list namespaces, bool dry_run)
+int hand_back_jobs(const struct hand_back_flags *flags)
 {
     log_set_level("warn"); /* The writer would log each write that is printed here. */
 
     struct error error = {0};
     AUTO(kube_client_free)
-    struct kube_client *client = kube_client_new(kube->kubeconfig, kube->context, &error);
+    struct kube_client *client =
+        kube_client_new(flags->kube.kubeconfig, flags->kube.context, &error);
     if (!client)
         return cannot_run("%s", error.message);
-    struct settings settings = {.namespaces = namespaces};
-    AUTO(cluster_free) struct cluster *cluster = cluster_new(&settings, client);
-    return run(&(struct hand_back){cluster, dry_run});
+    struct settings settings = {.namespaces = flags->namespaces};
+    millis last_try = clock_now() + flags->keep_trying;
+    for (;;) {
+        AUTO(cluster_free) struct cluster *cluster = cluster_new(&settings, client);
+        int status = run(&(struct hand_back){cluster, flags->dry_run});
+        if (status == EXIT_FINE || clock_now() >= last_try)
+            return status;
+        thread_sleep(RETRY_PAUSE);
+    }
 }
 
 int command_hand_back(int argc, char **argv)
 {
     ARENA(arena);
-    struct list namespaces = {0};
-    bool dry_run = false;
-    struct kube_flags kube = {0};
+    struct hand_back_flags flags = {0};
     const struct command_option options[] = {
         {"namespaces", 0, "NAME,...", NULL, "Change only these, instead of all.",
-         .names = &namespaces},
+         .names = &flags.namespaces},
         {"dry-run", 0, NULL, NULL, "Print what would be done, and write nothing.",
-         .flag = &dry_run},
+         .flag = &flags.dry_run},
+        {"keep-trying", 0, "DURATION", "0s", "After a failure, start again for this long.",
+         .duration = &flags.keep_trying},
         {0},
     };
     const struct command_line line = {
@@ -200,8 +209,8 @@ int command_hand_back(int argc, char **argv)
         .examples = "  spark-gang hand-back --dry-run\n"
                     "  kubectl spark-gang hand-back --namespaces data,reports",
         .options = options,
-        .shared = {flags_for_kubeconfig(arena, &kube)},
+        .shared = {flags_for_kubeconfig(arena, &flags.kube)},
     };
     options_parse(arena, &line, argc, argv);
-    return hand_back_jobs(&kube, namespaces, dry_run);
+    return hand_back_jobs(&flags);
 }

@@ -256,7 +256,8 @@ int command_serve(int argc, char **argv)
     if (hands_back) {
         log_info("the webhook configuration is gone, so jobs are handed back");
         threads_resume();
-        return hand_back_jobs(&flags.kube, service.settings.namespaces, false);
+        return hand_back_jobs(&(struct hand_back_flags){flags.kube, service.settings.namespaces,
+                                                        .keep_trying = MINUTE});
     }
     return started ? EXIT_FINE : cannot_run("%s", error.message);
 }

@@ -96,18 +96,25 @@ has(object.spec.schedulerName) && object.spec.schedulerName in {{ without (conca
 
 {{- /* Whether only one node could run a replica. Any toleration is taken to open every node. */}}
 {{- define "spark-gang.hasOneNode" -}}
+{{- if has (toString .Values.oneNode) (list "true" "false") }}
+{{- .Values.oneNode }}
+{{- else }}
 {{- $usable := 0 }}
-{{- range (lookup "v1" "Node" "" "").items }}
-{{- $isReserved := false }}
-{{- range (.spec | default dict).taints }}
+{{- range $node := (lookup "v1" "Node" "" "").items }}
+{{- $isUsable := true }}
+{{- range $key, $value := $.Values.nodeSelector }}
+{{- if ne (get ($node.metadata.labels | default dict) $key) $value }}{{ $isUsable = false }}{{ end }}
+{{- end }}
+{{- range ($node.spec | default dict).taints }}
 {{- /* Kubernetes' own taints, such as those of a node that is cordoned or not ready, pass. */}}
 {{- if not (or $.Values.tolerations (eq .effect "PreferNoSchedule") (hasPrefix "node.kubernetes.io/" .key)) }}
-{{- $isReserved = true }}
+{{- $isUsable = false }}
 {{- end }}
 {{- end }}
-{{- if not $isReserved }}{{ $usable = add1 $usable }}{{ end }}
+{{- if $isUsable }}{{ $usable = add1 $usable }}{{ end }}
 {{- end }}
 {{- eq (int $usable) 1 }}
+{{- end }}
 {{- end }}
 
 {{- /* Argo CD deletes objects with this annotation after the others. A replica needs them while it

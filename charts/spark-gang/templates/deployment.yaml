@@ -45,7 +45,8 @@ spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
       {{- /* The longest that a request in flight can take is 30 seconds. */}}
-      terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 30 }}
+      {{- /* Only a replica that hands jobs back needs so long. */}}
+      terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 300 }}
       {{- include "spark-gang.podPlacement" . | nindent 6 }}
       {{- if .Values.hostNetwork }}
       hostNetwork: true

@@ -101,6 +101,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - hand-back
+            - --keep-trying=30s
             {{- with .Values.namespaces }}
             - --namespaces={{ join "," . }}
             {{- end }}

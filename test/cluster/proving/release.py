@@ -9,6 +9,10 @@ from .cluster import PATIENCE
 
 REPLICAS = "app.kubernetes.io/name=spark-gang"
 NOBODY = [{"ipBlock": {"cidr": "192.0.2.0/24"}}]
+CLUSTER_WIDE = (
+    "clusterroles,clusterrolebindings,mutatingwebhookconfigurations,validatingadmissionpolicies,"
+    "validatingadmissionpolicybindings,flowschemas,prioritylevelconfigurations"
+)
 API_SERVICE = "kubernetes.io/service-name=kubernetes"
 
 
@@ -17,6 +21,7 @@ class Release:
 
     def __init__(self, cluster, name, jobs, image, with_kueue):
         self.cluster, self.name = cluster, name
+        self.selector = f"app.kubernetes.io/instance={name}"
         self.values = {
             "image": image,
             "namespaces": [jobs],
@@ -42,9 +47,13 @@ class Release:
 
     def leftovers(self):
         """The names of its objects, in every namespace and in none."""
-        kinds = (
-            "all,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,"
-            "networkpolicies,mutatingwebhookconfigurations,flowschemas,prioritylevelconfigurations"
-        )
-        selector = f"app.kubernetes.io/instance={self.name}"
-        return self.cluster.kubectl("get", kinds, "-A", "-l", selector, "-oname").stdout.split()
+        kinds = f"all,serviceaccounts,roles,rolebindings,networkpolicies,{CLUSTER_WIDE}"
+        return self.cluster.kubectl(
+            "get", kinds, "-A", "-l", self.selector, "-oname"
+        ).stdout.split()
+
+    def remove(self):
+        """Also what a failed hook has left outside the namespace."""
+        if self.is_installed():
+            self.helm("uninstall", check=False)
+        self.cluster.kubectl("delete", CLUSTER_WIDE, "-l", self.selector)

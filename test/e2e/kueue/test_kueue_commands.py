@@ -85,7 +85,7 @@ def test_doctor_finds_gated_jobs_healthy_until_their_queue_is_gone(webhook, ns):
 
 def test_doctor_reports_a_driver_that_kueue_counts_alone(ns):
     jobs.start(ns, build.Run(labels=kueue.ASKS | {MANAGED: "true"}))
-    Doctor(ns).only("bypassed-webhook", "Kueue counts", "kueue.enabled")
+    Doctor(ns).only("bypassed-webhook", "Kueue counts", "run the job again", "kueue.enabled")
 
 
 def rights(chart):

@@ -66,6 +66,17 @@ reconcile: {app: pi, scheduler: coscheduling}
 expect: {update: {metadata: {annotations: {spark-gang/asked-again: null}}, spec: untouched}}
 then: {update: {metadata: {annotations: {spark-gang/asked-again: "true"}}, spec: untouched}}
 ---
+case: a job that has waited for an hour asks less often
+stored:
+  - coscheduled_app: {}
+  - refused_driver: {}
+  - asked_group: {metadata: {creationTimestamp: "2026-01-01T11:00:00Z"}}
+  - rival_group: {}
+  - rival_driver: {}
+unchanged for: 10
+reconcile: {app: pi, scheduler: coscheduling}
+expect: {state: waiting}
+---
 case: a bound driver needs no asking
 stored: [coscheduled_app: {}, coscheduled_driver: {spec: {nodeName: node}}, asked_group: {}]
 reconcile: {app: pi, scheduler: coscheduling}
