@@ -71,8 +71,8 @@ def running(directory, files, pause_image):
     kernel = "root=/dev/vda rw init=/start console=ttyS0 quiet net.ifnames=0 mitigations=off"
     argv = [
         *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial", "stdio"),
-        # A fifth level of page tables would slow the emulation down.
-        *("-accel", "tcg,thread=multi", "-cpu", "max,la57=off", "-smp", "2", "-m", "6G"),
+        # Programs would use a newer model's wide vectors, which are slow to emulate.
+        *("-accel", "tcg,thread=multi", "-cpu", "Westmere", "-smp", "2", "-m", "6G"),
         *("-no-reboot", "-kernel", system() / "vmlinuz", "-initrd", system() / "initrd.img"),
         *("-append", " ".join([kernel, "panic=-1", *settings])),
         *("-drive", f"file={system()}/disk,format=raw,if=virtio,snapshot=on"),
