@@ -12,7 +12,7 @@ PATIENCE = int(os.environ.get("PATIENCE", "600"))
 
 def until(check):
     __tracebackhide__ = True
-    return eventually(check, PATIENCE, longest_pause=2)
+    return eventually(check, PATIENCE, longest_pause=5)
 
 
 def run(*argv, stdin=None, env=None, check=True):

@@ -33,7 +33,7 @@ def _add_shell(root):
     (root / "bin").mkdir()
     shutil.copy(shutil.which("busybox"), root / "bin")
     _add_program(root, root / "bin/busybox")
-    for name in ("sh", "sleep", "touch"):
+    for name in ("sh", "rm", "sleep", "touch"):
         (root / "bin" / name).symlink_to("busybox")
 
 

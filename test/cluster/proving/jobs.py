@@ -33,7 +33,9 @@ class Job:
             "spark.kubernetes.container.image": self.tenant.image,
             "spark.kubernetes.driver.pod.name": self.name,
             "spark.kubernetes.authenticate.driver.serviceAccountName": ACCOUNT,
-            "spark.kubernetes.executor.apiPollingInterval": "3s",
+            # With an old etcd Spark's watch fails, and its retries would take half of the node.
+            "spark.kubernetes.executor.enableApiWatcher": "false",
+            "spark.kubernetes.executor.apiPollingInterval": "5s",
             # An emulated node is slow to make its first TLS connection.
             "spark.kubernetes.driver.connectionTimeout": "120000",
             "spark.kubernetes.driver.requestTimeout": "120000",

@@ -7,7 +7,7 @@ for package in java.lang java.lang.invoke java.nio java.util sun.nio.ch; do
     JDK_JAVA_OPTIONS="${JDK_JAVA_OPTIONS:-} --add-opens=java.base/$package=ALL-UNNAMED"
 done
 # The job is short, so the optimising compiler would only take the node's time.
-export JDK_JAVA_OPTIONS="$JDK_JAVA_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none"
+export JDK_JAVA_OPTIONS="$JDK_JAVA_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xverify:none"
 export CLASSPATH="${SPARK_CONF_DIR:-}:/opt/spark/jars/*"
 
 if [ "$role" = driver ]; then
