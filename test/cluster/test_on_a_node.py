@@ -1,4 +1,4 @@
-"""The image and the chart under a real kubelet, with real Spark jobs."""
+"""The image and the chart under a real kubelet, with real Spark jobs. The quick tests come first."""
 
 import os
 import threading
@@ -32,62 +32,6 @@ def test_the_network_policy_keeps_others_from_the_metrics(installed, cluster):
     assert not metrics()
     installed.deploy("--wait", networkPolicy={"metricsFrom": []})
     until(lambda: "spark_gang_admission_requests_total" in metrics())
-
-
-def check_halfway(job, *sizes):
-    """Every pod has joined, and what is reserved is what they request."""
-    pods = job.wait_until_halfway().pods()
-    assert [job.scheduler.has_joined(pod) for pod in pods] == [True, True]
-    assert build.total(*map(requests_of, pods)) == build.total(*sizes)
-    if job.scheduler.reserves:
-        assert job.scheduler.reserved() == build.total(*sizes)
-
-
-def wait_until_nothing_is_reserved_beyond(job, size):
-    def is_so():
-        limit = build.amounts(size)
-        return all(n <= limit.get(name, 0) for name, n in job.scheduler.reserved().items())
-
-    if job.scheduler.reserves:
-        until(is_so)
-
-
-def test_spark_submit_runs_a_job_to_its_result(scheduler, installed, tenant):
-    job = Job(tenant, scheduler, "submitted").submit()
-    check_halfway(job, POD_SIZE, POD_SIZE)
-    job.finish()
-    until(lambda: job.pods()[0]["status"]["phase"] == "Succeeded")
-    wait_until_nothing_is_reserved_beyond(job, {})
-
-
-def test_the_operators_job_frees_its_room_although_a_sidecar_lives_on(
-    cluster, schedulers, installed, tenant
-):
-    if not cluster.serves(APPLICATIONS):
-        pytest.skip("the cluster has no Kubeflow operator")
-    job = Job(tenant, schedulers[0], "operated").apply_with_sidecar()
-    check_halfway(job, POD_SIZE, SIDECAR_SIZE, POD_SIZE)
-    job.finish()
-    until(lambda: job.state() == "COMPLETED")
-    wait_until_nothing_is_reserved_beyond(job, {"cpu": "250m", "memory": "928Mi"})
-    assert job.pods()[0]["status"]["phase"] == "Running"
-
-
-def test_jobs_finish_after_an_uninstall_in_their_middle(cluster, schedulers, installed, tenant):
-    """Under Kueue if there is one, where a pod that we have gated could wait for ever."""
-    scheduler = max(schedulers, key=lambda each: bool(each.labels))
-    running = Job(tenant, scheduler, "running").submit().wait_until_halfway()
-    waiting = tenant.small_driver(scheduler)
-    if scheduler.reserves:
-        about = ["-n", tenant.namespace, "--field-selector=source=spark-gang,reason=Waiting"]
-        until(lambda: cluster.list("events", *about))
-        assert not tenant.api.reread(waiting)["spec"].get("nodeName")
-
-    installed.helm("uninstall", "--wait")
-    until(lambda: not installed.leftovers())
-    tenant.api.delete(running.pods()[1])  # The second sum needs an executor that we never saw.
-    running.finish()
-    until(lambda: tenant.api.reread(waiting)["status"]["phase"] == "Succeeded")
 
 
 def test_an_upgrade_from_the_last_release_refuses_no_pod(schedulers, not_installed, tenant):
@@ -130,3 +74,60 @@ def test_an_uninstall_with_a_mistyped_image_keeps_the_pod_that_shows_why(not_ins
     described = cluster.kubectl("describe", "pod", "-n", release.name, pod["metadata"]["name"])
     assert "Failed to pull image" in described.stdout
     assert not release.is_installed()
+
+
+def check_halfway(job, *sizes):
+    """Every pod has joined, and what is reserved is what they request."""
+    pods = job.wait_until_halfway().pods()
+    assert [job.scheduler.has_joined(pod) for pod in pods] == [True, True]
+    assert build.total(*map(requests_of, pods)) == build.total(*sizes)
+    if job.scheduler.reserves:
+        assert job.scheduler.reserved() == build.total(*sizes)
+
+
+def wait_until_nothing_is_reserved_beyond(job, size):
+    def is_so():
+        limit = build.amounts(size)
+        return all(n <= limit.get(name, 0) for name, n in job.scheduler.reserved().items())
+
+    if job.scheduler.reserves:
+        until(is_so)
+
+
+def test_jobs_finish_after_an_uninstall_in_their_middle(cluster, schedulers, installed, tenant):
+    """Under Kueue if there is one, where a pod that we have gated could wait for ever."""
+    scheduler = max(schedulers, key=lambda each: bool(each.labels))
+    running = Job(tenant, scheduler, "running").submit()
+    until(lambda: [pod["status"]["phase"] for pod in running.pods()] == ["Running", "Running"])
+    waiting = tenant.small_driver(scheduler)
+    if scheduler.reserves:
+        about = ["-n", tenant.namespace, "--field-selector=source=spark-gang,reason=Waiting"]
+        until(lambda: cluster.list("events", *about))
+        assert not tenant.api.reread(waiting)["spec"].get("nodeName")
+
+    installed.helm("uninstall", "--wait")
+    until(lambda: not installed.leftovers())
+    cluster.delete(running.pods()[1])  # The job now needs an executor that we never saw.
+    running.finish()
+    until(lambda: tenant.api.reread(waiting)["status"]["phase"] == "Succeeded")
+
+
+def test_spark_submit_runs_a_job_to_its_result(scheduler, installed, tenant):
+    job = Job(tenant, scheduler, "submitted").submit()
+    check_halfway(job, POD_SIZE, POD_SIZE)
+    job.finish()
+    until(lambda: job.pods()[0]["status"]["phase"] == "Succeeded")
+    wait_until_nothing_is_reserved_beyond(job, {})
+
+
+def test_the_operators_job_frees_its_room_although_a_sidecar_lives_on(
+    cluster, schedulers, installed, tenant
+):
+    if not cluster.serves(APPLICATIONS):
+        pytest.skip("the cluster has no Kubeflow operator")
+    job = Job(tenant, schedulers[0], "operated").apply_with_sidecar()
+    check_halfway(job, POD_SIZE, SIDECAR_SIZE, POD_SIZE)
+    job.finish()
+    until(lambda: job.state() == "COMPLETED")
+    wait_until_nothing_is_reserved_beyond(job, {"cpu": "250m", "memory": "928Mi"})
+    assert job.pods()[0]["status"]["phase"] == "Running"

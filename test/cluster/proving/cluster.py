@@ -15,12 +15,13 @@ def until(check):
     return eventually(check, PATIENCE, longest_pause=5)
 
 
-def run(*argv, stdin=None, env=None, check=True):
+def run(*argv, stdin=None, env=None, cwd=None, check=True):
     __tracebackhide__ = True
     done = subprocess.run(
         [str(word) for word in argv],
         input=stdin,
         env={**os.environ, **(env or {})},
+        cwd=cwd,
         capture_output=True,
         text=True,
         check=False,

@@ -1,5 +1,6 @@
 """Builds the images from what is on this machine, and pushes them. Nothing is pulled."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -11,7 +12,7 @@ from stage.peers import spark_home
 from .cluster import run
 
 SPARK_SOURCES = Path(__file__).parents[1] / "spark"
-JAR = "/opt/sum.jar"
+JAR = "/opt/spark/jars/sum.jar"
 # An emulated node takes seconds for every 10 MB, and the job needs only Spark's core.
 UNUSED_JARS = re.compile(
     r"rocksdb|icu4j|breeze|spire|cats-|algebra|hive|derby|datanucleus|parquet|orc-|arrow|"
@@ -33,28 +34,44 @@ def _add_shell(root):
     (root / "bin").mkdir()
     shutil.copy(shutil.which("busybox"), root / "bin")
     _add_program(root, root / "bin/busybox")
-    for name in ("sh", "rm", "sleep", "touch"):
+    for name in ("sh", "cat", "rm", "sleep", "touch"):
         (root / "bin" / name).symlink_to("busybox")
+
+
+def _archive_classes(root):
+    """Has the JVM keep the classes of a rehearsal ready to map, which saves an emulated node
+    minutes. It uses them only with the same class path, and jars of the same age."""
+    spark = root / "opt/spark"
+    jars = sorted(f"jars/{jar.name}" for jar in spark.glob("jars/*.jar"))
+    for jar in jars:
+        os.utime(spark / jar, (1, 1))  # An image keeps only whole seconds.
+    (spark / "class-path").write_text(":".join(jars))
+    java = [root / "opt/java/bin/java", f"@{SPARK_SOURCES}/options", "-cp", ":".join(jars)]
+    with tempfile.NamedTemporaryFile() as classes:
+        run(*java, f"-XX:DumpLoadedClassList={classes.name}", "Rehearsal", cwd=spark)
+        run(*java, f"-XX:SharedClassListFile={classes.name}", "-Xshare:dump", cwd=spark)
 
 
 def _add_spark(root):
     java, jars = root / "opt/java", root / "opt/spark/jars"
     modules = "java.se,jdk.unsupported,jdk.crypto.ec,jdk.security.auth,jdk.management,jdk.net"
     run("jlink", f"--add-modules={modules}", "--no-header-files", f"--output={java}")
-    run(java / "bin/java", "-Xshare:dump")
     _add_program(root, java / "bin/java", java / "lib/server/libjvm.so", java / "lib/libzip.so")
     jars.mkdir(parents=True)
     for jar in spark_home().glob("jars/*.jar"):
         if not UNUSED_JARS.match(jar.name):
             shutil.copy(jar, jars)
     with tempfile.TemporaryDirectory() as classes:
-        run("javac", "-proc:none", "-cp", f"{jars}/*", "-d", classes, SPARK_SOURCES / "Sum.java")
+        run("javac", "-proc:none", "-cp", f"{jars}/*", "-d", classes, *SPARK_SOURCES.glob("*.java"))
         run("jar", "--create", f"--file={root}{JAR}", "-C", classes, ".")
+    _archive_classes(root)
     shutil.copy(SPARK_SOURCES / "start.sh", root)
+    shutil.copy(SPARK_SOURCES / "options", root / "opt/spark")
     (root / "etc").mkdir()
     (root / "etc/passwd").write_text("spark:x:65532:65532::/tmp:/bin/sh\n")
     (root / "tmp").mkdir()
-    (root / "tmp").chmod(0o1777)
+    for writable in ("tmp", "opt/spark"):
+        (root / writable).chmod(0o1777)
 
 
 def _push(image, root, *entry_point):

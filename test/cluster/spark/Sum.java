@@ -16,7 +16,7 @@ public final class Sum {
         }
     }
 
-    private static int sumTo(JavaSparkContext spark, int last) {
+    static int sumTo(JavaSparkContext spark, int last) {
         return spark.parallelize(IntStream.rangeClosed(1, last).boxed().toList(), 2)
                 .reduce(Integer::sum);
     }

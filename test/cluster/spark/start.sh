@@ -3,12 +3,9 @@
 set -eu
 role=$1
 shift
-for package in java.lang java.lang.invoke java.nio java.util sun.nio.ch; do
-    JDK_JAVA_OPTIONS="${JDK_JAVA_OPTIONS:-} --add-opens=java.base/$package=ALL-UNNAMED"
-done
-# The job is short, so the optimising compiler would only take the node's time.
-export JDK_JAVA_OPTIONS="$JDK_JAVA_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xverify:none"
-export CLASSPATH="${SPARK_CONF_DIR:-}:/opt/spark/jars/*"
+cd /opt/spark
+CLASSPATH="$(cat class-path):${SPARK_CONF_DIR:-}"
+export CLASSPATH
 
 if [ "$role" = driver ]; then
     # With addresses in the place of names, the cluster needs no DNS.
@@ -16,11 +13,12 @@ if [ "$role" = driver ]; then
     *:*) api="[$KUBERNETES_SERVICE_HOST]" ;;
     *) api=$KUBERNETES_SERVICE_HOST ;;
     esac
-    exec java -Xmx512m org.apache.spark.deploy.SparkSubmit --deploy-mode client \
+    exec java @options -Xmx512m org.apache.spark.deploy.SparkSubmit --deploy-mode client \
         --conf "spark.kubernetes.driver.master=https://$api:$KUBERNETES_SERVICE_PORT" \
         --conf "spark.driver.host=$SPARK_DRIVER_BIND_ADDRESS" "$@"
 fi
-exec java "-Xmx$SPARK_EXECUTOR_MEMORY" org.apache.spark.scheduler.cluster.k8s.KubernetesExecutorBackend \
+exec java @options "-Xmx$SPARK_EXECUTOR_MEMORY" \
+    org.apache.spark.scheduler.cluster.k8s.KubernetesExecutorBackend \
     --driver-url "$SPARK_DRIVER_URL" --app-id "$SPARK_APPLICATION_ID" \
     --executor-id "$SPARK_EXECUTOR_ID" --cores "$SPARK_EXECUTOR_CORES" \
     --hostname "$SPARK_EXECUTOR_POD_IP" --podName "$SPARK_EXECUTOR_POD_NAME" \

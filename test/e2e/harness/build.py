@@ -40,7 +40,7 @@ def amounts(resources):
 
     They are rounded up to thousandths, as the API server rounds a pod's requests.
     """
-    parts = {k: re.fullmatch(r"([\d.]+)(\w*)", str(v)) for k, v in (resources or {}).items()}
+    parts = {k: re.fullmatch(r"([\d./]+)(\w*)", str(v)) for k, v in (resources or {}).items()}
     exact = {name: Fraction(part[1]) * _SUFFIXES[part[2]] for name, part in parts.items()}
     return {name: Fraction(math.ceil(amount * 1000), 1000) for name, amount in exact.items()}
 
