@@ -75,7 +75,7 @@ stored:
   - rival_driver: {}
 unchanged for: 10
 reconcile: {app: pi, scheduler: coscheduling}
-expect: {state: waiting}
+expect: {again: "2026-01-01T12:02:50Z"}
 ---
 case: a bound driver needs no asking
 stored: [coscheduled_app: {}, coscheduled_driver: {spec: {nodeName: node}}, asked_group: {}]
