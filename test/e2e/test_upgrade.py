@@ -262,6 +262,19 @@ def upgrade(ns):
         yield Upgrade(ns, cleanup)
 
 
+def test_every_hook_trusts_us_from_the_moment_of_the_upgrade(ns):
+    with Release(ns, OLD_CHART) as release:
+        release.install()
+        with release.replica(OLD_BINARY):
+            trusted = trust(release)
+        release.chart = CHART
+        for _ in range(2):
+            release.upgrade()
+            assert trust(release) == trusted
+        release.helm("rollback", release.name)
+        assert trust(release) == trusted
+
+
 def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrade):
     traffic, beginning = upgrade.traffic, revision(ns)
     upgrade.install_old_release()
@@ -279,7 +292,6 @@ def test_a_rolling_upgrade_refuses_no_pod_and_disturbs_no_running_job(ns, upgrad
 
     with traffic.flowing():
         upgrade.upgrade_chart()
-        eventually(lambda: trust(upgrade.release) == trusted)
     read_by_old = Job(ns, jobs.submit(ns, {"spark.executor.instances": "2"}), 3)
 
     with traffic.flowing():

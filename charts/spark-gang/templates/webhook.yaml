@@ -2,6 +2,7 @@
 even an empty one: whoever injects it owns it, and no upgrade or sync can blank it. */}}
 {{- define "spark-gang.hook" -}}
 admissionReviewVersions: [v1]
+{{ include "spark-gang.namespaceSelector" . }}
 clientConfig:
   service:
     name: {{ include "spark-gang.name" . }}
@@ -11,7 +12,6 @@ clientConfig:
   {{- if and (eq .Values.certificates.mode "secret") .Values.certificates.secret.caBundle }}
   caBundle: {{ b64enc .Values.certificates.secret.caBundle }}
   {{- end }}
-{{ include "spark-gang.namespaceSelector" . }}
 {{- end }}
 
 {{- $name := include "spark-gang.name" . }}
@@ -201,6 +201,15 @@ webhooks:
 
   - name: unmarked.spark-gang.internal
     {{- include "spark-gang.hook" . | nindent 4 }}
+      {{- /* An upgrade that adds this hook takes pods away from `pods` at once. They would pass
+      unseen until its caBundle is injected, so it gets a copy of the one that is in use. */}}
+      {{- if not (and (eq $certificates.mode "secret") $certificates.secret.caBundle) }}
+      {{- with (lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" $name).webhooks }}
+      {{- with (first .).clientConfig.caBundle }}
+      caBundle: {{ . }}
+      {{- end }}
+      {{- end }}
+      {{- end }}
     timeoutSeconds: {{ min 4 .Values.webhook.timeoutSeconds }}
     failurePolicy: Ignore
     sideEffects: NoneOnDryRun
