@@ -18,7 +18,7 @@ def audit(serve, cluster):
         if enforcing:
             enforcing.chart.unregister()
             enforcing.stop()
-        return serve("--audit", chart=Chart(cluster, {"audit": True}, release="trial"))
+        return serve("--audit", chart=Chart(cluster, {"audit": True}, release="auditor"))
 
     return start
 

@@ -208,10 +208,11 @@ def test_it_can_keep_trying_through_a_failure(webhook, ns, proxy):
 def test_a_stopping_replica_asks_again_whether_it_is_removed(
     serve, ns, proxy, failures, hands_back
 ):
-    webhook = serve("--webhook-configuration=deleted", proxy=proxy)
+    webhook = serve("--webhook-configuration=spark-gang", proxy=proxy)
     jobs.launch(ns, application())
     webhook.settle()
-    proxy.inject("GET .*/mutatingwebhookconfigurations/deleted", status=500, times=failures)
+    webhook.chart.unregister()
+    proxy.inject("GET .*/mutatingwebhookconfigurations/", status=500, times=failures)
     webhook.stop()
     assert ("minResources" not in ns.groups()[APP_GROUP]["spec"]) == hands_back
     assert ("run hand-back" not in webhook.log.read_text()) == hands_back

@@ -215,4 +215,5 @@ def node(name, cpu="1000", memory="4000Gi", **more):
     resources = {"cpu": cpu, "memory": memory, "pods": "5000", **more}
     ready = [{"type": "Ready", "status": "True"}]
     status = {"capacity": resources, "allocatable": resources, "conditions": ready}
-    return resource(NODE, name, {"kubernetes.io/hostname": name}, status=status)
+    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}
+    return resource(NODE, name, labels, status=status)
