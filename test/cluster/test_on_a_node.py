@@ -128,6 +128,6 @@ def test_the_operators_job_frees_its_room_although_a_sidecar_lives_on(
     job = Job(tenant, schedulers[0], "operated").apply_with_sidecar()
     check_halfway(job, POD_SIZE, SIDECAR_SIZE, POD_SIZE)
     job.finish()
-    until(lambda: job.state() == "COMPLETED")
+    # The operator may go on calling it RUNNING, since it looks only when a pod changes phase.
     wait_until_nothing_is_reserved_beyond(job, {"cpu": "250m", "memory": "928Mi"})
     assert job.pods()[0]["status"]["phase"] == "Running"

@@ -87,10 +87,6 @@ class Job:
         self.cluster.apply(application, "-n", self.namespace)
         return self
 
-    def state(self):
-        (application,) = self.cluster.list(APPLICATIONS, "-n", self.namespace)
-        return application["status"]["applicationState"]["state"]
-
     def pods(self):
         """The driver first."""
         pods = self.tenant.pods(f"spark-app-name={self.name}")
