@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 from harness import build
-from harness.api import CONFIG_MAP, QUEUE, WEBHOOK_CONFIGURATION, Kind, answers
+from harness.api import CONFIG_MAP, QUEUE, WEBHOOK_CONFIGURATION
 from harness.control_plane import load_yaml
 from harness.process import REPO, Process, eventually, free_port, listening
 from harness.spark_operator import encoded, store_certificate
@@ -60,9 +60,16 @@ def install_crds(cluster, objects):
     """Each replaces any CRD of the same name, such as a stand-in from test/e2e/crds."""
     crds = [obj for obj in objects if obj["kind"] == "CustomResourceDefinition"]
     for spec in [cluster.api.apply(crd)["spec"] for crd in crds]:
-        kind = Kind(f"{spec['group']}/{spec['versions'][0]['name']}", spec["names"]["kind"])
-        path = f"{cluster.url}/apis/{kind.api_version}/{spec['names']['plural']}"
-        eventually(lambda path=path: answers(cluster.api.http, path), 60)
+        eventually(lambda spec=spec: is_discoverable(cluster, spec), 60)
+
+
+def is_discoverable(cluster, spec):
+    """Discovery lists a kind a little after it is served, and the peers exit if it does not."""
+    response = cluster.api.http.get(
+        f"{cluster.url}/apis/{spec['group']}/{spec['versions'][0]['name']}", timeout=20
+    )
+    resources = response.json()["resources"] if response.ok else []
+    return any(resource["name"] == spec["names"]["plural"] for resource in resources)
 
 
 class Volcano:
