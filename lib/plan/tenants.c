@@ -67,6 +67,13 @@ static void add_drivers(struct plan_view *view, const char *namespace, struct te
     tenants->used = resources_max(view->arena, quota_used(view->arena, tenants->quotas), used);
 }
 
+/* A driver that is larger than a whole quota will be refused, so it takes no room from others. */
+static void add_coming(struct arena *arena, struct tenants *tenants, const struct tenant *tenant)
+{
+    if (!quota_shortage(tenants->quotas, (struct resources){0}, tenant->gang.driver).quota)
+        list_append(arena, &tenants->under_way, tenant);
+}
+
 struct tenants tenants_find(struct plan_view *view, const char *namespace)
 {
     struct tenants tenants = {view->all_in(view, ALL_QUOTAS, namespace)};
@@ -79,8 +86,7 @@ struct tenants tenants_find(struct plan_view *view, const char *namespace)
             list_append(view->arena, &tenants.held, tenants_describe(view, app, NULL, namespace));
         else if (tenants.quotas.count && awaits_driver(app) &&
                  !json_object_get(with_driver, text_or(app->uid, "")))
-            list_append(view->arena, &tenants.under_way,
-                        tenants_describe(view, app, NULL, namespace));
+            add_coming(view->arena, &tenants, tenants_describe(view, app, NULL, namespace));
     }
     return tenants;
 }

@@ -84,11 +84,21 @@ def test_applications_wait_suspended_and_are_resumed_in_order(full_quota, ns, ur
     eventually(lambda: not is_suspended(ns, "b"))
 
 
-def test_only_what_has_to_wait_and_asks_for_a_scheduler_is_suspended(full_quota, ns):
+def test_neither_what_fits_nor_what_never_will_is_suspended(full_quota, ns):
+    webhook, _ = full_quota
     ns.create(build.application("fits", executor={"instances": 2}))
-    ns.create(of_five_cpu("unbatched", batchScheduler=None, batchSchedulerOptions=None))
     ns.create(of_five_cpu("never-fits", driver={"cores": 9}))
-    assert not suspended(ns, ["fits", "unbatched", "never-fits"])
+    set_quota(ns, {"requests.cpu": "8"}, used={"requests.cpu": "5100m"})  # It looks again.
+    webhook.settle()
+    assert not suspended(ns, ["fits", "never-fits"])
+    assert '"action":"suspend"' not in webhook.log.read_text()
+
+
+def test_what_asks_for_no_scheduler_is_not_suspended(full_quota, ns):
+    webhook, _ = full_quota
+    ns.create(of_five_cpu("unbatched", batchScheduler=None, batchSchedulerOptions=None))
+    webhook.settle()
+    assert not is_suspended(ns, "unbatched")
 
 
 def test_after_max_wait_the_first_starts_with_what_fits(serve, ns, clock):
