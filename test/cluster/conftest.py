@@ -111,7 +111,7 @@ def release(cluster, schedulers):
 @pytest.fixture
 def installed(release):
     if not release.is_installed():
-        release.deploy("--wait")
+        release.install()
     yield release
     print(release.cluster.kubectl("logs", "-n", OURS, "-l", REPLICAS, "--tail=40").stdout)
 

@@ -51,8 +51,7 @@ def test_an_upgrade_from_the_last_release_refuses_no_pod(schedulers, not_install
     old = {"tag": release.values["image"]["tag"] + "-old"}
     image = f"{release.values['image']['repository']}:{old['tag']}"
     images.push_old_release(image, OLD_RELEASE / "spark-gang")
-    release.deploy("--wait", chart=OLD_RELEASE / "charts/spark-gang", image=old, listenAddress="::")
-    release.helm("test")
+    release.install(chart=OLD_RELEASE / "charts/spark-gang", image=old, listenAddress="::")
     with ThreadPoolExecutor() as background:
         load = [background.submit(submit_until_done, each) for each in schedulers]
         try:

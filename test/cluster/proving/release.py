@@ -5,7 +5,7 @@ import json
 from harness import build
 from harness.release import CHART
 
-from .cluster import PATIENCE
+from .cluster import PATIENCE, until
 
 REPLICAS = "app.kubernetes.io/name=spark-gang"
 NOBODY = [{"ipBlock": {"cidr": "192.0.2.0/24"}}]
@@ -38,6 +38,11 @@ class Release:
     def deploy(self, *flags, chart=CHART, **changes):
         values = json.dumps(build.merge(self.values, changes))
         self.helm("upgrade", chart, "--install", "--values=-", *flags, stdin=values)
+
+    def install(self, **options):
+        """Helm's wait ends when the replicas are ready, a moment before the Service has them."""
+        self.deploy("--wait", **options)
+        until(lambda: self.helm("test", check=False).returncode == 0)
 
     def is_installed(self):
         return self.cluster.helm("status", self.name, "-n", self.name, check=False).returncode == 0
