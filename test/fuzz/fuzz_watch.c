@@ -32,11 +32,18 @@ static void check_put(struct arena *arena, const struct store_kind *kind, struct
     const void *record = kind->read(kind, arena, object, &keys);
     store_put(store, object);
     if (keys.keys[0]) {
-        json_put(identities, json_true(),
-                 arena_printf(arena, "%zu %s%s", strlen(keys.keys[0]), keys.keys[0],
-                              text_or(keys.namespace, "")));
+        const char *identity = arena_printf(arena, "%zu %s%s", strlen(keys.keys[0]), keys.keys[0],
+                                            text_or(keys.namespace, ""));
         const void *kept = store_get(store, arena, BY_NAME, keys.namespace, keys.keys[0]);
-        assert(kept && !(kind->better && kind->better(record, kept)));
+        if (keys.is_unwanted) {
+            /* The record of another object that has the same key stays. */
+            assert(!kept || json_at(identities, identity));
+            if (!kept)
+                json_object_del(identities, identity);
+        } else {
+            json_put(identities, json_true(), identity);
+            assert(kept && !(kind->better && kind->better(record, kept)));
+        }
     }
     assert(store_count(store) == json_object_size(identities));
 }
