@@ -35,14 +35,11 @@ static void check_put(struct arena *arena, const struct store_kind *kind, struct
         const char *identity = arena_printf(arena, "%zu %s%s", strlen(keys.keys[0]), keys.keys[0],
                                             text_or(keys.namespace, ""));
         const void *kept = store_get(store, arena, BY_NAME, keys.namespace, keys.keys[0]);
-        if (keys.is_unwanted) {
-            /* The record of another object that has the same key stays. */
-            assert(!kept || json_at(identities, identity));
-            if (!kept)
-                json_object_del(identities, identity);
-        } else {
-            json_put(identities, json_true(), identity);
+        if (!keys.is_unwanted) {
+            json_put(identities, keys.uid ? json_string(keys.uid) : json_false(), identity);
             assert(kept && !(kind->better && kind->better(record, kept)));
+        } else if (text_is(json_text(identities, identity), keys.uid)) {
+            json_object_del(identities, identity);
         }
     }
     assert(store_count(store) == json_object_size(identities));

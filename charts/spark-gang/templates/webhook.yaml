@@ -1,5 +1,6 @@
 {{- /* What the hooks share. Unless the user supplies the CA there is no caBundle field, not
-even an empty one: whoever injects it owns it, and no upgrade or sync can blank it. */}}
+even an empty one: whoever injects it owns it, and no upgrade or sync can blank it.
+clientConfig comes last, so that `unmarked` can add the copy that it needs. */}}
 {{- define "spark-gang.hook" -}}
 admissionReviewVersions: [v1]
 {{ include "spark-gang.namespaceSelector" . }}
